@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS include/xfer/base.h xfer_version REGEX "^#define XFER_VERSION_")
+string(REGEX MATCHALL "[0-9]+" xfer_version "${xfer_version}")
+list(JOIN xfer_version . xfer_version)
+project(xfer VERSION ${xfer_version} LANGUAGES C
+        DESCRIPTION "Host and device buffers with fast copies on CUDA and OpenCL")
+
+option(XFER_WITH_CUDA "Build the CUDA backend if the toolkit is found" ON)
+option(XFER_WITH_OPENCL "Build the OpenCL backend if its headers are found" ON)
+option(XFER_BUILD_TOOLS "Build the xfer command" ${PROJECT_IS_TOP_LEVEL})
+option(XFER_BUILD_EXAMPLES "Build the examples (needs libpng)" OFF)
+option(XFER_BUILD_TESTS "Build the tests (needs cmocka)" OFF)
+option(XFER_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
+option(XFER_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+add_compile_definitions(_GNU_SOURCE CL_TARGET_OPENCL_VERSION=120)
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wconversion;-Wshadow>"
+                    "$<$<AND:$<COMPILE_LANGUAGE:C>,$<BOOL:${XFER_WERROR}>>:-Werror>")
+
+find_package(Threads REQUIRED)
+include(cmake/Backends.cmake)
+
+add_subdirectory(src)
+if(XFER_BUILD_TESTS)
+  enable_testing()
+endif()
+if(XFER_BUILD_TOOLS)
+  add_subdirectory(tools)
+endif()
+if(XFER_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(XFER_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()
+if(XFER_INSTALL)
+  include(cmake/Install.cmake)
+endif()

@@ -1,0 +1,63 @@
+/* Allocating and freeing, as buffers or as raw pointers. */
+#ifndef XFER_BUFFER_H
+#define XFER_BUFFER_H
+
+#include <xfer/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct {
+    xfer_kind kind;
+    size_t bytes;
+    xfer_device *device; /**< NULL: the queue's device, else the default device. */
+    /** Promises that the first use is ordered on this queue. XFER_DEVICE memory that was given to
+     *  xfer_free_async() on it can then be reused while the queue is still busy. */
+    xfer_queue *queue;
+    uint64_t reserved[12];
+} xfer_buffer_desc;
+
+/** Allocates uninitialised memory, aligned to 256 bytes, from the default device's pool for that
+ *  kind. Zero bytes gives a valid, empty buffer. It waits for device work only when the pool is
+ *  at a limit or memory has run out. */
+XFER_API xfer_status xfer_alloc(xfer_kind kind, size_t bytes, xfer_buffer **out);
+
+/** xfer_alloc() with a choice of device or queue. */
+XFER_API xfer_status xfer_buffer_create(const xfer_buffer_desc *desc, xfer_buffer **out);
+
+/** Frees without waiting; NULL does nothing. The memory is reused only when all work already
+ *  submitted that could touch it is done, your own included: on any CUDA stream, and on any OpenCL
+ *  queue that came from libxfer. Mappings that are still open are dropped. */
+XFER_API void xfer_free(xfer_buffer *buffer);
+
+/** Frees in queue order: you promise that your own work on the buffer is on `queue`, or ordered
+ *  before this point of it. Other streams then do not delay reuse. On error the buffer lives on. */
+XFER_API xfer_status xfer_free_async(xfer_queue *queue, xfer_buffer *buffer);
+
+/** A host pointer that holds for the buffer's life. NULL, with a message, for device memory, for
+ *  an empty buffer, and for zero-copy memory without XFER_FEATURE_ZERO_COPY_POINTER. */
+XFER_API void *xfer_host_ptr(xfer_buffer *buffer);
+
+/** xfer_alloc() for code that passes pointers. Zero bytes gives NULL.
+ *
+ *  An XFER_DEVICE pointer on CUDA is an ordinary device pointer. On OpenCL it is an address that
+ *  can be offset and given to libxfer but not dereferenced; xfer_buffer_of() leads to its cl_mem.
+ *  XFER_ZERO_COPY needs XFER_FEATURE_ZERO_COPY_POINTER. */
+XFER_API xfer_status xfer_malloc(xfer_kind kind, size_t bytes, void **out);
+
+/** xfer_malloc() on a given device. */
+XFER_API xfer_status xfer_malloc_on(xfer_device *device, xfer_kind kind, size_t bytes, void **out);
+
+/** xfer_free() for a pointer from xfer_malloc(); NULL does nothing. Any other pointer, or one
+ *  that is already free, is refused. */
+XFER_API xfer_status xfer_free_ptr(void *ptr);
+
+/** The live buffer that `ptr` points into. No ownership passes. */
+XFER_API xfer_status xfer_buffer_of(const void *ptr, xfer_buffer **out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,88 @@
+/* Finding, opening and warming up devices. */
+#ifndef XFER_DEVICE_H
+#define XFER_DEVICE_H
+
+#include <xfer/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** In order of preference. */
+typedef enum { XFER_BACKEND_CUDA, XFER_BACKEND_OPENCL, XFER_BACKEND_HOST } xfer_backend;
+
+typedef enum {
+    XFER_BACKEND_READY,     /**< It has at least one device. */
+    XFER_BACKEND_NOT_BUILT, /**< Its headers were missing, or it was turned off, at build time. */
+    XFER_BACKEND_ABSENT,    /**< No driver, or a driver with no device. */
+    XFER_BACKEND_BROKEN     /**< A driver is installed but fails. */
+} xfer_backend_state;
+
+typedef struct {
+    char name[16];    /**< "cuda", "opencl" or "host". */
+    char detail[256]; /**< The driver's version, or why it or a part of it was passed over. */
+    xfer_backend_state state;
+    uint32_t reserved[7];
+} xfer_backend_info;
+
+/** Bits of xfer_device_info.features. */
+enum {
+    XFER_FEATURE_GPU = 1 << 0,           /**< An accelerator, not the CPU. */
+    XFER_FEATURE_SHARED_MEMORY = 1 << 1, /**< Device memory is the host's own RAM. */
+    XFER_FEATURE_ZERO_COPY = 1 << 2,     /**< XFER_ZERO_COPY buffers can be allocated. */
+    /** They also have a lasting host pointer. Without this, reach them through xfer_map(). */
+    XFER_FEATURE_ZERO_COPY_POINTER = 1 << 3,
+    /** Queued pageable copies are staged in the background, behind your own kernels too. */
+    XFER_FEATURE_QUEUED_STAGING = 1 << 4
+};
+
+typedef struct {
+    char name[16];   /**< For xfer_device_open(): "cuda:0", "opencl:1" or "host". */
+    char model[128]; /**< The driver's description. */
+    xfer_backend backend;
+    int ordinal; /**< Within the backend. On CUDA it is the number for cudaSetDevice(). */
+    uint64_t features;
+    size_t memory_bytes;     /**< All of the device's memory. */
+    size_t max_buffer_bytes; /**< The largest XFER_DEVICE buffer. */
+    uint64_t reserved[8];
+} xfer_device_info;
+
+typedef struct {
+    size_t pinned_bytes; /**< Have this much free in the pinned pool, in one piece. */
+    size_t device_bytes; /**< The same for the device pool. */
+    uint64_t reserved[6];
+} xfer_warm_up_desc;
+
+/** Loads the backend's driver, if that has not happened yet, and reports how it went. */
+XFER_API xfer_status xfer_backend_get_info(xfer_backend backend, xfer_backend_info *out);
+
+/** Loads every driver and describes the first `capacity` devices. `count` receives the number
+ *  that exist; `out` may be NULL when `capacity` is 0. Creates no context. */
+XFER_API xfer_status xfer_device_list(xfer_device_info *out, size_t capacity, size_t *count);
+
+/** Opens "cuda:N", "opencl:N" or "host"; with a bare "cuda" or "opencl", that backend's default
+ *  device; with NULL, the default device. Opens are counted and share one handle.
+ *
+ *  The default device is, in order: XFER_DEFAULT_DEVICE, the thread's current CUDA device, the
+ *  earliest opened device that is still open, the best GPU (CUDA before OpenCL), an OpenCL CPU
+ *  device, the host. A broken GPU driver is an error, not a reason to fall back. */
+XFER_API xfer_status xfer_device_open(const char *name, xfer_device **out);
+
+/** Undoes one open; NULL does nothing. The last close waits for the device's work, releases its
+ *  pools and, with no other device open, joins libxfer's threads. Buffers, queues and fences that
+ *  are still alive stay valid: the release then happens when the last of them goes. A device that
+ *  was opened by using it as the default stays open until the process ends. */
+XFER_API void xfer_device_close(xfer_device *device);
+
+XFER_API xfer_status xfer_device_get_info(xfer_device *device, xfer_device_info *out);
+
+/** Pays the first-call costs now: context, worker threads, staging rings, first copies and first
+ *  slabs. `desc` may be NULL. Reserved memory stays in the pool until a trim, or until an
+ *  allocation needs the room. Waits like a blocking copy. */
+XFER_API xfer_status xfer_device_warm_up(xfer_device *device, const xfer_warm_up_desc *desc);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,52 @@
+/* Queues, and the fences that order them against each other. */
+#ifndef XFER_QUEUE_H
+#define XFER_QUEUE_H
+
+#include <xfer/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct {
+    xfer_device *device;
+    /** Blocking copies and maps do not wait for this queue. On CUDA it is a non-blocking stream;
+     *  other queues also order with the default stream, as streams from cudaStreamCreate do. */
+    bool independent;
+    uint64_t reserved[6];
+} xfer_queue_desc;
+
+/** An in-order queue: a CUDA stream or an OpenCL command queue. On the host device, work is done
+ *  during the call that queues it. */
+XFER_API xfer_status xfer_queue_create(xfer_device *device, xfer_queue **out);
+
+XFER_API xfer_status xfer_queue_create_with(const xfer_queue_desc *desc, xfer_queue **out);
+
+/** Waits for everything on the queue, your kernels included. After a failure in flight the queue
+ *  stays failed: every later call on it, or on its fences, reports that failure. */
+XFER_API xfer_status xfer_queue_wait(xfer_queue *queue);
+
+/** Waits for the queue, then releases it; NULL does nothing. Its fences stay valid. */
+XFER_API void xfer_queue_destroy(xfer_queue *queue);
+
+/** Marks the present end of the queue. Release the fence with xfer_fence_destroy(). */
+XFER_API xfer_status xfer_fence_create(xfer_queue *queue, xfer_fence **out);
+
+/** Holds later work on `queue` until the fence is reached. The call does not wait, unless the
+ *  fence is from another device. The fence may be destroyed straight afterwards. */
+XFER_API xfer_status xfer_queue_after(xfer_queue *queue, xfer_fence *fence);
+
+/** Waits until the work before the fence is done and its results are visible. */
+XFER_API xfer_status xfer_fence_wait(xfer_fence *fence);
+
+/** Does not wait. When `reached` comes back true, it is as good as xfer_fence_wait(). */
+XFER_API xfer_status xfer_fence_poll(xfer_fence *fence, bool *reached);
+
+/** Does not wait; NULL does nothing. */
+XFER_API void xfer_fence_destroy(xfer_fence *fence);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,20 @@
+/* libxfer: host and device buffers, and fast copies between them.
+ *
+ * Every function may be called from any thread. A handle must not be used while, or after,
+ * another thread destroys it. Where a function takes a device, NULL means the default device.
+ *
+ * Descs are zero-initialised and then assigned: zero is the default for every field. Their
+ * `reserved` fields must stay zero. */
+#ifndef XFER_XFER_H
+#define XFER_XFER_H
+
+#include <xfer/base.h>
+#include <xfer/buffer.h>
+#include <xfer/copy.h>
+#include <xfer/device.h>
+#include <xfer/map.h>
+#include <xfer/pool.h>
+#include <xfer/queue.h>
+#include <xfer/view.h>
+
+#endif

@@ -1,0 +1,14 @@
+/* X-macro bodies for a function that has `library`, `api` and `missing` in scope. */
+#ifndef XF_SYMBOL_H
+#define XF_SYMBOL_H
+
+#include <dlfcn.h>
+
+#define XF_QUOTE(name) #name
+#define XF_RESOLVE(name) api->name = (__typeof__(api->name))dlsym(library, XF_QUOTE(name));
+#define XF_RESOLVE_REQUIRED(name)                                                                  \
+    XF_RESOLVE(name)                                                                               \
+    if (!api->name && !missing)                                                                    \
+        missing = XF_QUOTE(name);
+
+#endif

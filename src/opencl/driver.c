@@ -1,0 +1,10 @@
+#include "opencl/driver.h"
+
+#include "core/os/symbol.h"
+
+const char *xf_opencl_resolve(void *library, xf_opencl_api *api)
+{
+    const char *missing = NULL;
+    XF_OPENCL_REQUIRED(XF_RESOLVE_REQUIRED)
+    return missing;
+}

@@ -1,0 +1,48 @@
+/* The OpenCL 1.2 entry points, resolved from the ICD loader at run time. */
+#ifndef XF_OPENCL_DRIVER_H
+#define XF_OPENCL_DRIVER_H
+
+#include <CL/cl.h>
+
+#define XF_OPENCL_LIBRARY "libOpenCL.so.1"
+
+#define XF_OPENCL_REQUIRED(X)                                                                      \
+    X(clGetPlatformIDs)                                                                            \
+    X(clGetPlatformInfo)                                                                           \
+    X(clGetDeviceIDs)                                                                              \
+    X(clGetDeviceInfo)                                                                             \
+    X(clGetExtensionFunctionAddressForPlatform)                                                    \
+    X(clCreateContext)                                                                             \
+    X(clReleaseContext)                                                                            \
+    X(clCreateCommandQueue)                                                                        \
+    X(clReleaseCommandQueue)                                                                       \
+    X(clCreateBuffer)                                                                              \
+    X(clCreateSubBuffer)                                                                           \
+    X(clReleaseMemObject)                                                                          \
+    X(clSetMemObjectDestructorCallback)                                                            \
+    X(clEnqueueMigrateMemObjects)                                                                  \
+    X(clEnqueueReadBuffer)                                                                         \
+    X(clEnqueueWriteBuffer)                                                                        \
+    X(clEnqueueCopyBuffer)                                                                         \
+    X(clEnqueueFillBuffer)                                                                         \
+    X(clEnqueueMapBuffer)                                                                          \
+    X(clEnqueueUnmapMemObject)                                                                     \
+    X(clEnqueueMarkerWithWaitList)                                                                 \
+    X(clEnqueueBarrierWithWaitList)                                                                \
+    X(clGetEventInfo)                                                                              \
+    X(clWaitForEvents)                                                                             \
+    X(clReleaseEvent)                                                                              \
+    X(clFlush)                                                                                     \
+    X(clFinish)
+
+typedef struct {
+#define XF_FIELD(name) __typeof__(name) *(name);
+    XF_OPENCL_REQUIRED(XF_FIELD)
+#undef XF_FIELD
+} xf_opencl_api;
+
+/* Fills the table from a library that dlopen returned. Gives the name of the first required entry
+ * point that is missing, or NULL. */
+const char *xf_opencl_resolve(void *library, xf_opencl_api *api);
+
+#endif
