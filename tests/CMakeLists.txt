@@ -1,0 +1,23 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+if(XFER_HAVE_CUDA)
+  set(XFER_FAKE_CUDA_DIR ${PROJECT_BINARY_DIR}/fake_cuda CACHE INTERNAL
+      "Put this folder on LD_LIBRARY_PATH to use the fake CUDA driver")
+  add_subdirectory(fake_cuda)
+else()
+  unset(XFER_FAKE_CUDA_DIR CACHE)
+endif()
+
+set(suites unit packaging)
+if(XFER_BUILD_EXAMPLES)
+  list(APPEND suites examples)
+endif()
+if(XFER_BUILD_TOOLS)
+  list(APPEND suites tool)
+endif()
+foreach(suite IN LISTS suites)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${suite}/CMakeLists.txt)
+    add_subdirectory(${suite})
+  endif()
+endforeach()

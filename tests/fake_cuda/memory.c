@@ -1,0 +1,304 @@
+/* Allocation, registration, and what an address is. */
+#include "internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+typedef enum { DEVICE, MANAGED, PINNED, REGISTERED } region_type;
+
+typedef struct region {
+    struct region *next;
+    region_type type;
+    CUcontext context;
+    size_t bytes;
+    uintptr_t storage; /* The host's address too, except for DEVICE. */
+    uintptr_t device;  /* An inaccessible mapping for DEVICE and REGISTERED, else `storage`. */
+} region;
+
+/* The unused tail of each mapping keeps regions apart. */
+enum { GAP = 4096, POISONED_BYTES = 64 * 1024 };
+
+static region *regions;
+
+static bool intersects(uintptr_t start, size_t size, uintptr_t address, size_t bytes)
+{
+    return address - start < size || start - address < bytes;
+}
+
+static region *find_by_device(uintptr_t address)
+{
+    region *found = regions;
+    while (found && !intersects(found->device, found->bytes, address, 1))
+        found = found->next;
+    return found;
+}
+
+static region *find_by_host(uintptr_t address, size_t bytes)
+{
+    region *found = regions;
+    while (found &&
+           (found->type == DEVICE || !intersects(found->storage, found->bytes, address, bytes)))
+        found = found->next;
+    return found;
+}
+
+void *fake_device_range(CUdeviceptr address, size_t bytes)
+{
+    const region *found = find_by_device(address);
+    if (!found || bytes > found->bytes - (address - found->device))
+        return NULL;
+    return (void *)(found->storage + (address - found->device));
+}
+
+bool fake_is_managed(CUdeviceptr address)
+{
+    const region *found = find_by_device(address);
+    return found && found->type == MANAGED;
+}
+
+CUresult fake_host_range(const void *pointer, size_t bytes, bool *pageable)
+{
+    uintptr_t address = (uintptr_t)pointer;
+    const region *found = find_by_host(address, bytes);
+    *pageable = !found;
+    if (!found)
+        return pointer && !find_by_device(address) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    bool inside = address >= found->storage && bytes <= found->bytes - (address - found->storage);
+    return inside ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+static bool on_device(region_type type)
+{
+    return type == DEVICE || type == MANAGED;
+}
+
+static size_t free_device_bytes(void)
+{
+    return fake_config.memory_bytes - fake_current()->usage.device_bytes;
+}
+
+static uintptr_t map(size_t bytes, int protection)
+{
+    void *start = mmap(NULL, bytes + GAP, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return start == MAP_FAILED ? 0 : (uintptr_t)start;
+}
+
+static const region *add_region(region_type type, uintptr_t storage, size_t bytes)
+{
+    uintptr_t device = type == DEVICE || type == REGISTERED ? map(bytes, PROT_NONE) : storage;
+    if (!device)
+        abort();
+    region *added = fake_new(sizeof *added);
+    *added = (region){regions, type, fake_current(), bytes, storage, device};
+    fake_cuda_usage *usage = &added->context->usage;
+    *(on_device(type) ? &usage->device_blocks : &usage->host_blocks) += 1;
+    *(on_device(type) ? &usage->device_bytes : &usage->host_bytes) += bytes;
+    return regions = added;
+}
+
+static void unlink_region(const region *gone)
+{
+    region **link = &regions;
+    while (*link != gone)
+        link = &(*link)->next;
+    *link = gone->next;
+    fake_cuda_usage *usage = &gone->context->usage;
+    *(on_device(gone->type) ? &usage->device_blocks : &usage->host_blocks) -= 1;
+    *(on_device(gone->type) ? &usage->device_bytes : &usage->host_bytes) -= gone->bytes;
+}
+
+static void unmap_region(region *gone)
+{
+    if (gone->device != gone->storage)
+        munmap((void *)gone->device, gone->bytes + GAP);
+    if (gone->type != REGISTERED)
+        munmap((void *)gone->storage, gone->bytes + GAP);
+    free(gone);
+}
+
+void fake_drop_memory(CUcontext context)
+{
+    for (region *next, *candidate = regions; candidate; candidate = next) {
+        next = candidate->next;
+        if (candidate->context == context) {
+            unlink_region(candidate);
+            unmap_region(candidate);
+        }
+    }
+}
+
+static CUresult allocate(region_type type, size_t bytes, CUdeviceptr *out)
+{
+    FAKE_TRY(fake_check_unsafe_call());
+    if (!bytes)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (bytes > (on_device(type) ? free_device_bytes() : PTRDIFF_MAX))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    uintptr_t storage = map(bytes, PROT_READ | PROT_WRITE);
+    if (!storage)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    madvise((void *)storage, bytes, MADV_HUGEPAGE);
+    /* New memory is not zeroed. Spoiling only its start keeps large allocations cheap. */
+    memset((void *)storage, 0xd5, bytes < POISONED_BYTES ? bytes : POISONED_BYTES);
+    *out = add_region(type, storage, bytes)->device;
+    return CUDA_SUCCESS;
+}
+
+/* Waits for the work of every context that can reach the memory. */
+static CUresult release(region *gone)
+{
+    FAKE_TRY(fake_check_unsafe_call());
+    FAKE_TRY(fake_check_context_wait(gone->context));
+    unlink_region(gone);
+    for (unsigned device = 0; device < fake_config.devices; device++) {
+        CUcontext context = &fake_contexts[device];
+        if (context->usage.retains && (gone->type != DEVICE || context == gone->context))
+            fake_wait_context(context);
+    }
+    unmap_region(gone);
+    return fake_health(fake_current());
+}
+
+CUresult cuMemGetInfo(size_t *free, size_t *total)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    *free = free_device_bytes();
+    *total = fake_config.memory_bytes;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    return allocate(DEVICE, bytesize, dptr);
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    if (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST)
+        return CUDA_ERROR_INVALID_VALUE;
+    return allocate(MANAGED, bytesize, dptr);
+}
+
+CUresult cuMemFree(CUdeviceptr dptr)
+{
+    FAKE_CALL(FAKE_NEEDS_CONTEXT);
+    region *found = find_by_device(dptr);
+    if (!found || found->device != dptr || !on_device(found->type))
+        return fake_misuse(CUDA_ERROR_INVALID_VALUE);
+    return release(found);
+}
+
+CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    if (Flags & ~(unsigned)(CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP |
+                            CU_MEMHOSTALLOC_WRITECOMBINED))
+        return CUDA_ERROR_INVALID_VALUE;
+    CUdeviceptr address = 0;
+    FAKE_TRY(allocate(PINNED, bytesize, &address));
+    *pp = (void *)address;
+    return CUDA_SUCCESS;
+}
+
+static CUresult release_host(const void *pointer, region_type type, CUresult if_unknown)
+{
+    region *found = find_by_host((uintptr_t)pointer, 1);
+    if (!found || found->storage != (uintptr_t)pointer || found->type != type)
+        return fake_misuse(if_unknown);
+    return release(found);
+}
+
+CUresult cuMemFreeHost(void *p)
+{
+    FAKE_CALL(FAKE_NEEDS_CONTEXT);
+    return release_host(p, PINNED, CUDA_ERROR_INVALID_VALUE);
+}
+
+CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    FAKE_TRY(fake_check_unsafe_call());
+    if (fake_config.no_register ||
+        Flags & ~(unsigned)(CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP))
+        return CUDA_ERROR_NOT_SUPPORTED;
+    if (!p || !bytesize)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (find_by_host((uintptr_t)p, bytesize))
+        return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+    if (find_by_device((uintptr_t)p))
+        return CUDA_ERROR_INVALID_VALUE;
+    add_region(REGISTERED, (uintptr_t)p, bytesize);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostUnregister(void *p)
+{
+    FAKE_CALL(FAKE_NEEDS_CONTEXT);
+    return release_host(p, REGISTERED, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned int Flags)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    const region *found = find_by_host((uintptr_t)p, 1);
+    if (Flags || !found || on_device(found->type))
+        return CUDA_ERROR_INVALID_VALUE;
+    *pdptr = found->device + ((uintptr_t)p - found->storage);
+    return CUDA_SUCCESS;
+}
+
+/* `start` is the region's first address in the space that the caller asked about. */
+static CUresult describe(const region *found, uintptr_t start, size_t offset,
+                         CUpointer_attribute attribute, void *out)
+{
+    bool known = found->context;
+    switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_CONTEXT:
+        *(CUcontext *)out = found->context;
+        break;
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+        *(unsigned *)out = !known                   ? 0
+                           : on_device(found->type) ? CU_MEMORYTYPE_DEVICE
+                                                    : CU_MEMORYTYPE_HOST;
+        break;
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
+        *(CUdeviceptr *)out = found->device + offset;
+        break;
+    case CU_POINTER_ATTRIBUTE_HOST_POINTER:
+        *(void **)out = found->type == DEVICE ? NULL : (void *)(found->storage + offset);
+        break;
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+        *(unsigned *)out = found->type == MANAGED;
+        break;
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+        *(int *)out = known ? (int)(found->context - fake_contexts) : CU_DEVICE_INVALID;
+        break;
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+        *(CUdeviceptr *)out = start;
+        break;
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+        *(size_t *)out = found->bytes;
+        break;
+    default:
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes,
+                                void **data, CUdeviceptr ptr)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    static const region unknown;
+    const region *by_host = find_by_host(ptr, 1);
+    const region *found = by_host ? by_host : find_by_device(ptr);
+    if (!found)
+        found = &unknown;
+    uintptr_t start = by_host ? found->storage : found->device;
+    for (unsigned i = 0; i < numAttributes; i++)
+        FAKE_TRY(describe(found, start, start ? ptr - start : 0, attributes[i], data[i]));
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,221 @@
+/* Streams, events, host functions and stream memory operations. */
+#include "internal.h"
+
+static const fake_op mark = {.type = FAKE_OP_MARK};
+
+static CUevent all_events;
+
+CUresult fake_find_stream(CUstream *stream)
+{
+    if (*stream == CU_STREAM_PER_THREAD) /* not modelled */
+        return fake_misuse(CUDA_ERROR_NOT_SUPPORTED);
+    if (!*stream || *stream == CU_STREAM_LEGACY)
+        *stream = fake_current()->legacy;
+    if ((*stream)->destroyed || (*stream)->context != fake_current())
+        return fake_misuse(CUDA_ERROR_INVALID_HANDLE);
+    return CUDA_SUCCESS;
+}
+
+CUresult fake_use_stream(CUstream *stream)
+{
+    FAKE_TRY(fake_find_stream(stream));
+    return fake_check_stream_work(*stream);
+}
+
+CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    if (Flags > CU_STREAM_NON_BLOCKING)
+        return CUDA_ERROR_INVALID_VALUE;
+    *phStream = fake_stream_start(fake_current(), Flags ? FAKE_NON_BLOCKING : FAKE_BLOCKING);
+    fake_current()->usage.streams++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy(CUstream hStream)
+{
+    FAKE_CALL(FAKE_NEEDS_CONTEXT);
+    FAKE_TRY(fake_find_stream(&hStream));
+    if (hStream->order == FAKE_LEGACY)
+        return fake_misuse(CUDA_ERROR_INVALID_HANDLE);
+    fake_stream_stop(hStream);
+    hStream->context->usage.streams--;
+    return fake_health(hStream->context);
+}
+
+/* The legacy stream is idle only when the blocking streams are too. */
+CUresult cuStreamQuery(CUstream hStream)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    FAKE_TRY(fake_use_stream(&hStream));
+    FAKE_TRY(fake_check_stream_wait(hStream));
+    bool legacy = hStream->order == FAKE_LEGACY;
+    for (CUstream stream = hStream->context->streams; stream; stream = stream->next) {
+        bool counts = stream == hStream || (legacy && stream->order == FAKE_BLOCKING);
+        if (counts && !fake_reached((fake_point){stream, stream->submitted}))
+            return CUDA_ERROR_NOT_READY;
+    }
+    if (legacy)
+        fake_observe(&hStream->context->retired_edge);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream hStream)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    FAKE_TRY(fake_use_stream(&hStream));
+    FAKE_TRY(fake_check_stream_wait(hStream));
+    if (hStream->order == FAKE_LEGACY)
+        fake_submit(hStream, mark);
+    return fake_wait((fake_point){hStream, hStream->submitted});
+}
+
+CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    FAKE_TRY(fake_use_stream(&hStream));
+    fake_submit(hStream, (fake_op){.type = FAKE_OP_HOST_FUNCTION, .function = fn, .dst = userData});
+    return CUDA_SUCCESS;
+}
+
+static CUresult check_event(CUevent event)
+{
+    if (!event || event->destroyed || event->resets != event->context->resets)
+        return fake_misuse(CUDA_ERROR_INVALID_HANDLE);
+    return CUDA_SUCCESS;
+}
+
+static CUstream capture_of(CUevent event)
+{
+    CUstream stream = event->captured_in;
+    return stream && stream->capture.status != CU_STREAM_CAPTURE_STATUS_NONE ? stream : NULL;
+}
+
+CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    if (Flags & ~(unsigned)(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING))
+        return CUDA_ERROR_INVALID_VALUE;
+    CUevent event = fake_new(sizeof *event);
+    event->context = fake_current();
+    event->resets = event->context->resets;
+    event->context->usage.events++;
+    event->next = all_events;
+    *phEvent = all_events = event;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent hEvent)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    FAKE_TRY(check_event(hEvent));
+    hEvent->destroyed = true;
+    hEvent->context->usage.events--;
+    return fake_health(hEvent->context);
+}
+
+static CUresult record(CUevent event, CUstream stream)
+{
+    FAKE_TRY(check_event(event));
+    if (event->context != stream->context)
+        return fake_misuse(CUDA_ERROR_INVALID_HANDLE);
+    event->point = fake_submit(stream, mark);
+    event->captured_in = event->point.stream ? NULL : stream;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    FAKE_TRY(fake_use_stream(&hStream));
+    return record(hEvent, hStream);
+}
+
+static CUresult check_event_wait(CUevent event)
+{
+    FAKE_TRY(check_event(event));
+    FAKE_TRY(fake_health(event->context));
+    if (event->captured_in) {
+        if (capture_of(event))
+            fake_check_stream_wait(event->captured_in);
+        return CUDA_ERROR_CAPTURED_EVENT;
+    }
+    return fake_check_unsafe_call();
+}
+
+CUresult cuEventQuery(CUevent hEvent)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    FAKE_TRY(check_event_wait(hEvent));
+    return fake_reached(hEvent->point) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+CUresult cuEventSynchronize(CUevent hEvent)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    FAKE_TRY(check_event_wait(hEvent));
+    return fake_wait(hEvent->point);
+}
+
+CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    FAKE_TRY(fake_use_stream(&hStream));
+    FAKE_TRY(check_event(hEvent));
+    if (Flags)
+        return CUDA_ERROR_INVALID_VALUE;
+    CUstream origin = capture_of(hEvent);
+    if (origin && origin != hStream)
+        origin->capture.forked = true;
+    if (hStream->capture.status != CU_STREAM_CAPTURE_STATUS_NONE && hEvent->point.stream) {
+        hStream->capture.status = CU_STREAM_CAPTURE_STATUS_INVALIDATED;
+        return CUDA_ERROR_STREAM_CAPTURE_ISOLATION;
+    }
+    fake_submit(hStream, (fake_op){.type = FAKE_OP_MARK, .after = hEvent->point});
+    return CUDA_SUCCESS;
+}
+
+#if !FAKE_CUDA_OLD
+
+CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    if (!hCtx || !hCtx->usage.retains)
+        return fake_misuse(CUDA_ERROR_INVALID_CONTEXT);
+    FAKE_TRY(fake_health(hCtx));
+    FAKE_TRY(fake_check_context_wait(hCtx));
+    return record(hEvent, hCtx->whole);
+}
+
+static CUresult submit_value_op(CUstream stream, CUdeviceptr address, fake_op op)
+{
+    if (fake_config.no_memops)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    FAKE_TRY(fake_use_stream(&stream));
+    op.dst = fake_device_range(address, sizeof op.value);
+    if (!op.dst || address % sizeof op.value || fake_is_managed(address))
+        return CUDA_ERROR_INVALID_VALUE;
+    fake_submit(stream, op);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value,
+                             unsigned int flags)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    if (flags > CU_STREAM_WAIT_VALUE_NOR) /* The devices cannot flush remote writes. */
+        return CUDA_ERROR_NOT_SUPPORTED;
+    return submit_value_op(stream, addr,
+                           (fake_op){.type = FAKE_OP_WAIT_VALUE, .value = value, .flags = flags});
+}
+
+CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value,
+                              unsigned int flags)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    if (flags > CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER)
+        return CUDA_ERROR_INVALID_VALUE;
+    return submit_value_op(stream, addr, (fake_op){.type = FAKE_OP_WRITE_VALUE, .value = value});
+}
+
+#endif
