@@ -19,7 +19,6 @@
     X(clCreateBuffer)                                                                              \
     X(clCreateSubBuffer)                                                                           \
     X(clReleaseMemObject)                                                                          \
-    X(clSetMemObjectDestructorCallback)                                                            \
     X(clEnqueueMigrateMemObjects)                                                                  \
     X(clEnqueueReadBuffer)                                                                         \
     X(clEnqueueWriteBuffer)                                                                        \

@@ -1,0 +1,83 @@
+# The run-time symbol tables, which the benchmark's baselines use too.
+add_library(xfer_driver_headers INTERFACE)
+target_include_directories(xfer_driver_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(xfer_driver_headers INTERFACE XFER_HAVE_CUDA=${XFER_HAVE_CUDA}
+                                                         XFER_HAVE_OPENCL=${XFER_HAVE_OPENCL})
+set(drivers)
+set(backends host/backend.c cuda/interop.c opencl/interop.c)
+if(XFER_HAVE_CUDA)
+  target_include_directories(xfer_driver_headers SYSTEM INTERFACE ${XFER_CUDA_INCLUDE_DIR})
+  list(APPEND drivers cuda/driver.c)
+  list(APPEND backends cuda/backend.c cuda/barrier.c cuda/probe.c)
+endif()
+if(XFER_HAVE_OPENCL)
+  target_include_directories(xfer_driver_headers SYSTEM INTERFACE ${OpenCL_INCLUDE_DIR})
+  list(APPEND drivers opencl/driver.c)
+  list(APPEND backends opencl/backend.c opencl/memory.c opencl/probe.c)
+endif()
+if(drivers)
+  add_library(xfer_drivers STATIC EXCLUDE_FROM_ALL ${drivers})
+  set_target_properties(xfer_drivers PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(xfer_drivers PUBLIC xfer_driver_headers ${CMAKE_DL_LIBS})
+else()
+  add_library(xfer_drivers ALIAS xfer_driver_headers)
+endif()
+
+add_library(xfer_objects OBJECT
+  backends.c ${backends} ${drivers}
+  core/copy/copy.c
+  core/copy/fill.c
+  core/copy/layout.c
+  core/copy/operand.c
+  core/copy/plan.c
+  core/copy/queued.c
+  core/copy/view.c
+  core/device/config.c
+  core/device/device.c
+  core/device/discovery.c
+  core/device/native.c
+  core/device/warm_up.c
+  core/error.c
+  core/memory/buffer.c
+  core/memory/heap.c
+  core/memory/horizon.c
+  core/memory/map.c
+  core/memory/pool.c
+  core/memory/reclaim.c
+  core/memory/registry.c
+  core/memory/slab.c
+  core/os/library.c
+  core/os/limits.c
+  core/os/pages.c
+  core/os/threads.c
+  core/queue/fence.c
+  core/queue/hazards.c
+  core/queue/queue.c
+  core/staging/cpu_copy.c
+  core/staging/gate.c
+  core/staging/host_job.c
+  core/staging/job.c
+  core/staging/pump.c
+  core/staging/ring.c
+  core/staging/workers.c)
+target_include_directories(xfer_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(xfer_objects PRIVATE xfer_driver_headers)
+target_compile_options(xfer_objects PRIVATE -fno-semantic-interposition)
+set_target_properties(xfer_objects PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+
+add_library(xfer SHARED $<TARGET_OBJECTS:xfer_objects>)
+add_library(xfer_static STATIC $<TARGET_OBJECTS:xfer_objects>)
+foreach(library xfer xfer_static)
+  add_library(xfer::${library} ALIAS ${library})
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME xfer)
+  target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+
+# nodelete: worker threads may still be asleep in the library's code after a dlclose.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/xfer.map)
+target_link_options(xfer PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete
+                                 LINKER:-Bsymbolic-functions)
+set_target_properties(xfer PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                                      LINK_DEPENDS ${exports})

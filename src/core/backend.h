@@ -1,0 +1,175 @@
+/* What core asks of a backend.
+ *
+ * A backend translates: core has already checked every argument, and sizes are never zero. A call
+ * that fails sets the thread's message. Any call may come from any thread and leaves that thread's
+ * driver state as it found it. Whatever is queued is also flushed. A member that a backend has no
+ * use for is NULL; its comment says when. */
+#ifndef XF_BACKEND_H
+#define XF_BACKEND_H
+
+#include "core/error.h"
+
+#include <xfer/device.h>
+#include <xfer/map.h>
+
+#define XF_BACKENDS (XFER_BACKEND_HOST + 1)
+#define XF_KINDS (XFER_DEVICE + 1)
+#define XF_MAX_ORDINALS 31 /* Devices for each backend. */
+
+/* The backend's own objects. A stream or event is the native handle itself. */
+typedef struct xf_context xf_context;
+typedef struct xf_stream xf_stream;
+typedef struct xf_event xf_event;
+typedef struct xf_barrier xf_barrier;
+
+/* Where the slabs of one kind come from. */
+typedef enum {
+    XF_SOURCE_NONE,    /* The device has no such memory. */
+    XF_SOURCE_PAGES,   /* Core maps pages; the driver is not told. */
+    XF_SOURCE_ADOPTED, /* Core maps and touches pages, then memory_create hands them over. */
+    XF_SOURCE_DRIVER   /* memory_create allocates. */
+} xf_source;
+
+/* Facts about one device. They are known before it is opened. */
+typedef struct {
+    xfer_device_info info; /* Core fills in name, backend and ordinal. */
+    xf_source source[XF_KINDS];
+    size_t alignment;        /* Of a window's offset. */
+    size_t max_driver_bytes; /* Of any one memory_create; 0 for no limit. */
+    size_t max_fill_pattern; /* A power of two. */
+    /* A queued upload of up to this many pageable bytes may read its source during the call. */
+    size_t eager_upload_bytes;
+    /* A larger one, and any download to pageable memory, may wait in the call for the stream. */
+    bool pageable_copies_block;
+    bool default_stream_orders; /* It waits for every stream that is not independent. */
+    bool pinned_is_portable;    /* Pinned memory is pinned for all of the backend's devices. */
+} xf_caps;
+
+/* One allocation as the driver knows it. */
+typedef struct {
+    xfer_kind kind;
+    size_t bytes;
+    char *host;               /* NULL where the host has no lasting pointer. */
+    void *handle;             /* The native object, for a backend with windows. */
+    uintptr_t device_address; /* 0 where kernels do not work with addresses. */
+    bool adopted;             /* It lies in core's pages. */
+} xf_memory;
+
+/* A place in device memory: a window and an offset, or no window and an address. */
+typedef struct {
+    void *window;
+    uintptr_t offset;
+} xf_address;
+
+static inline xf_address xf_address_plus(xf_address address, size_t bytes)
+{
+    address.offset += bytes;
+    return address;
+}
+
+typedef enum { XF_UPLOAD, XF_DOWNLOAD, XF_ON_DEVICE, XF_ON_HOST } xf_direction;
+
+/* One driver copy. Each side uses the field that the direction calls for. */
+typedef struct {
+    xf_direction direction; /* Never XF_ON_HOST. */
+    xf_address dst, src;
+    char *host;
+    size_t bytes;
+} xf_transfer;
+
+static inline xf_transfer xf_transfer_part(const xf_transfer *whole, size_t offset, size_t bytes)
+{
+    return (xf_transfer){whole->direction, xf_address_plus(whole->dst, offset),
+                         xf_address_plus(whole->src, offset),
+                         whole->host ? whole->host + offset : NULL, bytes};
+}
+
+/* What a driver knows about a pointer that libxfer did not allocate. */
+typedef struct {
+    int ordinal;
+    char *host;         /* The host's address for that byte, or NULL. */
+    bool device_memory; /* Else pinned. Managed memory is device memory with a host address. */
+    size_t bytes_left;  /* From the pointer to the end of its allocation. */
+} xf_foreign;
+
+typedef enum { XF_NATIVE_CONTEXT, XF_NATIVE_DEVICE } xf_native;
+
+typedef struct {
+    /* Loads the driver and describes up to XF_MAX_ORDINALS devices. Called once. */
+    size_t (*probe)(xfer_backend_info *info, xf_caps *devices);
+
+    /* These two never load or start a driver, and may be NULL. `current` gives the ordinal that
+     * the application selected on this thread, or -1. */
+    int (*current)(void);
+    bool (*locate)(const void *ptr, xf_foreign *out);
+
+    xfer_status (*open)(int ordinal, xf_context **context, xf_stream **default_stream);
+    void (*close)(xf_context *context);
+    void *(*native)(xf_context *context, xf_native which);
+
+    /* Streams are in order. `stream_poll` is NULL where only an event can tell. */
+    xfer_status (*stream_create)(xf_context *context, bool independent, xf_stream **out);
+    void (*stream_destroy)(xf_context *context, xf_stream *stream);
+    xfer_status (*stream_wait)(xf_context *context, xf_stream *stream);
+    xfer_status (*stream_poll)(xf_context *context, xf_stream *stream, bool *idle);
+    xfer_status (*stream_after)(xf_context *context, xf_stream *stream, xf_event *event);
+    /* Whether the application is recording the stream instead of running it. May be NULL. */
+    bool (*stream_capturing)(xf_context *context, xf_stream *stream);
+
+    /* Recording reuses or replaces a non-NULL *event. A poll that reports `done` makes the
+     * results visible, as a wait does. */
+    xfer_status (*event_record)(xf_context *context, xf_stream *stream, xf_event **event);
+    xfer_status (*event_poll)(xf_context *context, xf_event *event, bool *done);
+    xfer_status (*event_wait)(xf_context *context, xf_event *event);
+    void (*event_destroy)(xf_context *context, xf_event *event);
+
+    /* The rest is NULL in a backend whose every source is XF_SOURCE_PAGES. */
+
+    /* Core sets kind and bytes, and for adoption `host` and `adopted`. XFER_ERROR_UNSUPPORTED from
+     * an adoption makes core ask for driver memory. Destroying may wait for running kernels. */
+    xfer_status (*memory_create)(xf_context *context, xf_memory *memory);
+    void (*memory_destroy)(xf_context *context, xf_memory *memory);
+
+    /* A native object for a part of `memory`. NULL where addresses serve. Neither call waits. */
+    xfer_status (*window_create)(const xf_memory *memory, size_t offset, size_t bytes, void **out);
+    void (*window_destroy)(void *window);
+
+    /* For zero-copy memory with no lasting host pointer. Both are done on return. */
+    xfer_status (*map)(xf_context *context, xf_address at, size_t bytes, xfer_access access,
+                       void **out);
+    xfer_status (*unmap)(xf_context *context, void *window, void *mapped);
+
+    /* With `wait` the copy is done on return; else a non-NULL `done` is recorded after it.
+     * XFER_ERROR_INVALID means that the driver refused the host range and did nothing. */
+    xfer_status (*copy)(xf_context *context, xf_stream *stream, const xf_transfer *transfer,
+                        bool wait, xf_event **done);
+    /* The pattern's size is a power of two that divides the offset and `bytes`. */
+    xfer_status (*fill)(xf_context *context, xf_stream *stream, xf_address dst, size_t bytes,
+                        const void *pattern, size_t pattern_bytes);
+
+    /* With XFER_FEATURE_QUEUED_STAGING: the stream waits until a 32-bit counter in pinned memory
+     * has reached `value`, wrapping around, or stores `value` there after its earlier work. */
+    xfer_status (*flag_wait)(xf_context *context, xf_stream *stream, uintptr_t flag,
+                             uint32_t value);
+    xfer_status (*flag_write)(xf_context *context, xf_stream *stream, uintptr_t flag,
+                              uint32_t value);
+
+    /* Where the application has streams that libxfer never sees: an event after the work on all
+     * of them, on this device or, with `everywhere`, on all that the process uses. Recording
+     * gives XFER_ERROR_BUSY during a capture that it would spoil. On a driver that has no such
+     * event, a barrier is done only after a poll with `may_block`. */
+    xfer_status (*barrier_record)(xf_context *context, bool everywhere, xf_barrier **barrier);
+    xfer_status (*barrier_poll)(xf_barrier *barrier, bool may_block, bool *done);
+    void (*barrier_destroy)(xf_barrier *barrier);
+} xf_backend;
+
+typedef struct {
+    const char *name;
+    const xf_backend *ops; /* NULL when it was left out of the build. */
+    bool numbered;         /* Its devices are "name:N". */
+} xf_backend_entry;
+
+/* Indexed by xfer_backend. */
+extern const xf_backend_entry xf_backends[XF_BACKENDS];
+
+#endif

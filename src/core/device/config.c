@@ -1,0 +1,90 @@
+#include "core/device/config.h"
+
+#include "core/os/os.h"
+#include "core/staging/workers.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DEFAULT_STAGING_MIB 256
+#define MAX_STAGING_MIB 65536
+
+static bool parse_number(const char *text, size_t low, size_t high, size_t *out)
+{
+    char *end = NULL;
+    *out = strtoul(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && *out >= low && *out <= high;
+}
+
+xfer_status xf_choice_parse(const char *name, xf_choice *out)
+{
+    for (int backend = 0; backend < XF_BACKENDS; backend++) {
+        const xf_backend_entry *entry = &xf_backends[backend];
+        size_t length = strlen(entry->name);
+        size_t ordinal = 0;
+        if (strncmp(name, entry->name, length) != 0)
+            continue;
+        if (!name[length]) {
+            *out = (xf_choice){backend, XF_ANY};
+            return XFER_OK;
+        }
+        if (entry->numbered && name[length] == ':' &&
+            parse_number(name + length + 1, 0, INT32_MAX, &ordinal)) {
+            *out = (xf_choice){backend, (int)ordinal};
+            return XFER_OK;
+        }
+    }
+    return XF_FAIL(XFER_ERROR_NO_DEVICE,
+                   "unknown device name \"%.64s\": names look like %s, %s:1, %s, %s:0 or %s", name,
+                   xf_backends[0].name, xf_backends[0].name, xf_backends[1].name,
+                   xf_backends[1].name, xf_backends[2].name);
+}
+
+/* An empty variable counts as unset. */
+static const char *variable(const char *name)
+{
+    const char *text = getenv(name);
+    return text && *text ? text : NULL;
+}
+
+static xfer_status read_number(const char *name, size_t low, size_t high, size_t *value)
+{
+    const char *text = variable(name);
+    if (text && !parse_number(text, low, high, value))
+        return XF_FAIL(XFER_ERROR_INVALID, "%s is \"%.64s\", not a whole number from %zu to %zu",
+                       name, text, low, high);
+    return XFER_OK;
+}
+
+static xfer_status read_strategy(xf_forced *out)
+{
+    static const char *const names[] = {
+        [XF_FORCE_NOTHING] = "auto", [XF_FORCE_DIRECT] = "direct", [XF_FORCE_STAGED] = "staged"};
+    const char *text = variable("XFER_STRATEGY");
+    for (size_t i = 0; i < XF_COUNT(names); i++) {
+        if (!text || strcmp(text, names[i]) == 0) {
+            *out = (xf_forced)i;
+            return XFER_OK;
+        }
+    }
+    return XF_FAIL(XFER_ERROR_INVALID, "XFER_STRATEGY is \"%.64s\", not auto, direct or staged",
+                   text);
+}
+
+xfer_status xf_config_read(xf_config *out)
+{
+    size_t staging_mib = DEFAULT_STAGING_MIB;
+    *out = (xf_config){.default_device = {XF_ANY, XF_ANY},
+                       .threads = xf_plan_thread_limit(xf_os_cpus()),
+                       .host_bytes = xf_os_memory()};
+
+    const char *device = variable("XFER_DEFAULT_DEVICE");
+    if (device)
+        XF_TRY(xf_within("XFER_DEFAULT_DEVICE", xf_choice_parse(device, &out->default_device)));
+    XF_TRY(read_strategy(&out->forced));
+    XF_TRY(read_number("XFER_THREADS", 1, XF_MAX_WORKERS, &out->threads));
+    XF_TRY(read_number("XFER_STAGING_MIB", 0, MAX_STAGING_MIB, &staging_mib));
+    out->staging_bytes = staging_mib * XF_MIB;
+    return XFER_OK;
+}

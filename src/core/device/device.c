@@ -1,0 +1,263 @@
+#include "core/device/device.h"
+
+#include "core/device/discovery.h"
+#include "core/os/os.h"
+#include "core/queue/queue.h"
+#include "core/staging/ring.h"
+#include "core/staging/workers.h"
+
+#include <string.h>
+
+/* The open devices, earliest first. The lock is never held across a driver call. */
+static struct {
+    pthread_mutex_t lock;
+    xf_config config; /* Read afresh whenever no device is running. */
+    size_t running;   /* Counts devices that are starting or stopping too. */
+    uint64_t serial;
+    size_t count;
+    struct {
+        xfer_device *device;
+        uint64_t serial;
+    } open[XF_MAX_DEVICES];
+} process = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+xfer_status xf_check_process(void)
+{
+    if (xf_os_forked())
+        return XF_FAIL(XFER_ERROR_UNSUPPORTED,
+                       "this process was forked from one that had already used libxfer; fork "
+                       "before the first call, or exec");
+    return XFER_OK;
+}
+
+/* With `join`, the caller counts as a running device until leave(). */
+static xfer_status get_config(bool join, xf_config *out)
+{
+    pthread_mutex_lock(&process.lock);
+    xfer_status status = process.running ? XFER_OK : xf_config_read(&process.config);
+    *out = process.config;
+    process.running += join && status == XFER_OK;
+    pthread_mutex_unlock(&process.lock);
+    return status;
+}
+
+static void leave(void)
+{
+    pthread_mutex_lock(&process.lock);
+    if (--process.running == 0)
+        xf_workers_stop();
+    pthread_mutex_unlock(&process.lock);
+}
+
+static void publish(xfer_device *device)
+{
+    pthread_mutex_lock(&process.lock);
+    process.open[process.count].device = device;
+    process.open[process.count++].serial = ++process.serial;
+    pthread_mutex_unlock(&process.lock);
+}
+
+static void withdraw(const xfer_device *device)
+{
+    pthread_mutex_lock(&process.lock);
+    size_t kept = 0;
+    for (size_t i = 0; i < process.count; i++)
+        if (process.open[i].device != device)
+            process.open[kept++] = process.open[i];
+    process.count = kept;
+    pthread_mutex_unlock(&process.lock);
+}
+
+xfer_device *xf_device_next(xfer_device *previous, uint64_t *cursor)
+{
+    xfer_device *next = NULL;
+    pthread_mutex_lock(&process.lock);
+    for (size_t i = 0; i < process.count && !next; i++) {
+        if (process.open[i].serial > *cursor && xf_try_ref(&process.open[i].device->refs)) {
+            next = process.open[i].device;
+            *cursor = process.open[i].serial;
+        }
+    }
+    pthread_mutex_unlock(&process.lock);
+    if (previous)
+        xf_device_unref(previous);
+    return next;
+}
+
+static xfer_status start(xfer_device *device)
+{
+    XF_TRY(get_config(true, &device->config));
+    xfer_status status =
+        device->ops->open(device->caps.info.ordinal, &device->context, &device->default_stream);
+    if (status != XFER_OK) {
+        leave();
+        return xf_within(device->caps.info.name, status);
+    }
+    device->profile = xf_profile_of(&device->caps, device->config.threads, device->config.forced);
+    for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
+        xf_pool_init(&device->pools[kind], device, kind);
+    xf_horizon_init(&device->own_work);
+    xf_horizon_init(&device->all_work);
+    xf_list_init(&device->queues);
+    memset(device->moved, 0, sizeof device->moved);
+    publish(device);
+    return XFER_OK;
+}
+
+static void stop(xfer_device *device)
+{
+    withdraw(device);
+    xf_rings_trim(device);
+    for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
+        xf_pool_finish(&device->pools[kind]);
+    xf_horizon_finish(&device->own_work, device);
+    xf_horizon_finish(&device->all_work, device);
+    device->ops->close(device->context);
+    leave();
+}
+
+/* Takes a reference, starting the device if need be. One that is `counted` is undone by a close. */
+static xfer_status open_device(xfer_device *device, bool counted)
+{
+    xfer_status status = XFER_OK;
+    pthread_mutex_lock(&device->lifecycle);
+    if (!xf_try_ref(&device->refs)) {
+        status = start(device);
+        if (status == XFER_OK)
+            atomic_store(&device->refs, counted ? 1 : 2);
+    }
+    device->opens += counted && status == XFER_OK;
+    pthread_mutex_unlock(&device->lifecycle);
+    return status;
+}
+
+static bool unref_unless_last(xfer_device *device)
+{
+    size_t seen = atomic_load(&device->refs);
+    while (seen > 1 && !atomic_compare_exchange_weak(&device->refs, &seen, seen - 1)) {
+    }
+    return seen > 1;
+}
+
+void xf_device_unref(xfer_device *device)
+{
+    if (unref_unless_last(device))
+        return;
+    /* Freed host memory may be in use on other devices. Waiting for those takes references on
+     * them, so it has to come before the lock. */
+    xf_error pending;
+    xf_error_save(&pending, XFER_OK);
+    (void)xf_pools_drain(device);
+    pthread_mutex_lock(&device->lifecycle);
+    if (atomic_fetch_sub(&device->refs, 1) == 1)
+        stop(device);
+    pthread_mutex_unlock(&device->lifecycle);
+    xf_error_restore(&pending);
+}
+
+/* Narrows a choice by the thread's current device, then by the devices that are open. */
+static xfer_status resolve(xf_choice choice, xfer_device **out)
+{
+    if (choice.ordinal == XF_ANY && !xf_discover_current(choice.backend, &choice)) {
+        *out = NULL;
+        pthread_mutex_lock(&process.lock);
+        for (size_t i = 0; i < process.count && !*out; i++)
+            if (choice.backend == XF_ANY ||
+                choice.backend == (int)process.open[i].device->caps.info.backend)
+                *out = process.open[i].device;
+        pthread_mutex_unlock(&process.lock);
+        if (*out)
+            return XFER_OK;
+    }
+    return xf_discover(choice, out);
+}
+
+static xfer_status resolve_default(xfer_device **out)
+{
+    xf_config config;
+    XF_TRY(get_config(false, &config));
+    xfer_status status = resolve(config.default_device, out);
+    return config.default_device.backend == XF_ANY ? status
+                                                   : xf_within("XFER_DEFAULT_DEVICE", status);
+}
+
+static xfer_status use_or_open(xfer_device *device)
+{
+    return xf_try_ref(&device->refs) ? XFER_OK : open_device(device, false);
+}
+
+xfer_status xf_device_use(xfer_device *device, xfer_device **out)
+{
+    XF_TRY(xf_check_process());
+    if (!device) {
+        XF_TRY(resolve_default(out));
+        return use_or_open(*out);
+    }
+    if (!xf_try_ref(&device->refs))
+        return XF_FAIL(XFER_ERROR_INVALID, "device %s has been closed", device->caps.info.name);
+    *out = device;
+    return XFER_OK;
+}
+
+xfer_status xf_device_use_chosen(xf_choice choice, xfer_device **out)
+{
+    XF_TRY(xf_discover(choice, out));
+    return use_or_open(*out);
+}
+
+static xfer_status open_named(const char *name, xfer_device **out)
+{
+    if (!out)
+        return XF_NULL(out);
+    *out = NULL;
+    XF_TRY(xf_check_process());
+    xfer_device *device = NULL;
+    xf_choice choice;
+    if (name) {
+        XF_TRY(xf_choice_parse(name, &choice));
+        XF_TRY(resolve(choice, &device));
+    } else {
+        XF_TRY(resolve_default(&device));
+    }
+    XF_TRY(open_device(device, true));
+    *out = device;
+    return XFER_OK;
+}
+
+xfer_status xfer_device_open(const char *name, xfer_device **out)
+{
+    return XF_PUBLIC(open_named(name, out));
+}
+
+void xfer_device_close(xfer_device *device)
+{
+    if (!device || xf_os_forked())
+        return;
+    pthread_mutex_lock(&device->lifecycle);
+    size_t opens = device->opens;
+    device->opens -= opens > 0;
+    pthread_mutex_unlock(&device->lifecycle);
+    if (opens == 1) {
+        (void)xf_queues_wait(device, true);
+        (void)xf_device_trim(device);
+    }
+    if (opens)
+        xf_device_unref(device);
+}
+
+static xfer_status get_info(xfer_device *device, xfer_device_info *out)
+{
+    if (!out)
+        return XF_NULL(out);
+    XF_TRY(xf_device_use(device, &device));
+    *out = device->caps.info;
+    if (atomic_load(&device->gates_refused))
+        out->features &= ~(uint64_t)XFER_FEATURE_QUEUED_STAGING;
+    xf_device_unref(device);
+    return XFER_OK;
+}
+
+xfer_status xfer_device_get_info(xfer_device *device, xfer_device_info *out)
+{
+    return XF_PUBLIC(get_info(device, out));
+}

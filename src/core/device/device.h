@@ -1,0 +1,65 @@
+/* Devices and their lifetime. */
+#ifndef XF_DEVICE_H
+#define XF_DEVICE_H
+
+#include "core/device/config.h"
+#include "core/memory/horizon.h"
+#include "core/memory/pool.h"
+
+#define XF_MAX_DEVICES (XF_BACKENDS * XF_MAX_ORDINALS)
+
+/* Devices are static, so a stale handle can be told from an open one. */
+struct xfer_device {
+    /* Fixed by discovery. */
+    xf_caps caps;
+    const xf_backend *ops;
+
+    /* Each open, buffer, queue and running call holds a reference. Zero means closed. */
+    atomic_size_t refs;
+    pthread_mutex_t lifecycle; /* Held to start and stop the device, and for `opens`. */
+    size_t opens;
+
+    /* The rest is valid while there is a reference. */
+    xf_context *context;
+    xf_stream *default_stream;
+    xf_config config;
+    xf_profile profile;
+    xf_pool pools[XF_KINDS];
+    xf_horizon own_work, all_work; /* Barriers for this device, and for `everywhere`. */
+    atomic_bool gates_refused;     /* The driver turned out to lack flag operations. */
+
+    pthread_mutex_t lock; /* For `queues` and the mappings of the device's buffers. */
+    xf_link queues;
+
+    struct {
+        _Atomic uint64_t copies, bytes;
+    } moved[XF_STRATEGIES];
+};
+
+/* Takes a reference on `device`, or on the default device for NULL. */
+xfer_status xf_device_use(xfer_device *device, xfer_device **out);
+
+/* Takes a reference on a device that the caller did not open. If it is closed, it is opened for
+ * the rest of the process's life. */
+xfer_status xf_device_use_chosen(xf_choice choice, xfer_device **out);
+
+static inline void xf_device_ref(xfer_device *device)
+{
+    atomic_fetch_add(&device->refs, 1);
+}
+
+/* Dropping the last reference waits for the device, so hold no lock. */
+void xf_device_unref(xfer_device *device);
+
+/* Walks the open devices, earliest first, holding a reference on the one returned. Start with
+ * *cursor zero and `previous` NULL; a walk that stops early drops that reference itself. */
+xfer_device *xf_device_next(xfer_device *previous, uint64_t *cursor);
+
+#define XF_EACH_DEVICE(device)                                                                     \
+    for (uint64_t xf_cursor = 0, xf_once = 1; xf_once; xf_once = 0)                                \
+        for (xfer_device *device = NULL; ((device) = xf_device_next((device), &xf_cursor));)
+
+/* Fails in the child of a fork, where neither the drivers nor libxfer's threads survive. */
+xfer_status xf_check_process(void);
+
+#endif

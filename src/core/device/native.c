@@ -1,0 +1,71 @@
+#include "core/device/native.h"
+
+#include "core/memory/buffer.h"
+#include "core/queue/queue.h"
+
+#include <string.h>
+
+static void put(void *out, void *value)
+{
+    memcpy(out, &value, sizeof value);
+}
+
+static xfer_status begin(void *out)
+{
+    if (!out)
+        return XF_NULL(out);
+    put(out, NULL);
+    return xf_check_process();
+}
+
+static xfer_status check_backend(xfer_backend backend, const xfer_device *device)
+{
+    if (device->caps.info.backend != backend)
+        return XF_FAIL(XFER_ERROR_INVALID, "the handle belongs to %s, which is no %s device",
+                       device->caps.info.name, xf_backends[backend].name);
+    return XFER_OK;
+}
+
+xfer_status xf_native_of_device(xfer_backend backend, xfer_device *device, xf_native which,
+                                void *out)
+{
+    XF_TRY(begin(out));
+    XF_TRY(xf_device_use(device, &device));
+    xfer_status status = check_backend(backend, device);
+    if (status == XFER_OK)
+        put(out, device->ops->native(device->context, which));
+    xf_device_unref(device);
+    return status;
+}
+
+xfer_status xf_native_of_queue(xfer_backend backend, xfer_queue *queue, void *out)
+{
+    XF_TRY(begin(out));
+    if (!queue)
+        return XF_NULL(queue);
+    XF_TRY(check_backend(backend, queue->device));
+    atomic_store(&queue->exposed, true);
+    put(out, queue->stream);
+    return XFER_OK;
+}
+
+xfer_status xf_native_of_buffer(xfer_backend backend, xfer_buffer *buffer, void *out)
+{
+    XF_TRY(begin(out));
+    if (!buffer)
+        return XF_NULL(buffer);
+    XF_TRY(check_backend(backend, buffer->device));
+    if (!buffer->bytes)
+        return XFER_OK;
+    const xf_memory *memory = &buffer->block->slab->memory;
+    if (!memory->device_address && (!memory->handle || buffer->kind == XFER_PINNED))
+        return XF_FAIL(
+            XFER_ERROR_INVALID,
+            "kernels on %s cannot address a %s buffer: use XFER_DEVICE or XFER_ZERO_COPY",
+            buffer->device->caps.info.name, xfer_kind_name(buffer->kind));
+    xf_address address;
+    XF_TRY(xf_buffer_device_address(buffer, &address));
+    XF_TRY(xf_buffer_expose(buffer));
+    put(out, address.window ? address.window : (void *)address.offset);
+    return XFER_OK;
+}

@@ -1,0 +1,62 @@
+/* Paying first-call costs ahead of time, by doing once what applications will do. */
+#include "core/device/device.h"
+#include "core/staging/ring.h"
+#include "core/staging/workers.h"
+
+#include <xfer/xfer.h>
+
+static xfer_status round_trips(xfer_queue *queue, xfer_view host, xfer_view device)
+{
+    XF_TRY(xfer_fill(host, "", 1));
+    XF_TRY(xfer_fill(device, "", 1));
+    XF_TRY(xfer_copy(device, host));
+    XF_TRY(xfer_copy(host, device));
+    XF_TRY(xfer_copy_async(queue, device, host));
+    XF_TRY(xfer_copy_async(queue, host, device));
+    return xfer_queue_wait(queue);
+}
+
+static xfer_status exercise(xfer_queue *queue, xfer_kind host_kind, size_t bytes)
+{
+    xfer_buffer *host = NULL;
+    xfer_buffer *device = NULL;
+    xfer_buffer_desc desc = {.kind = host_kind, .bytes = bytes, .queue = queue};
+    xfer_status status = xfer_buffer_create(&desc, &host);
+    desc.kind = XFER_DEVICE;
+    if (status == XFER_OK)
+        status = xfer_buffer_create(&desc, &device);
+    if (status == XFER_OK)
+        status = round_trips(queue, xfer_view_of(host), xfer_view_of(device));
+    (void)xfer_free_async(queue, device);
+    (void)xfer_free_async(queue, host);
+    return status;
+}
+
+static xfer_status warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
+{
+    XF_TRY(xf_check_reserved(desc->reserved, XF_COUNT(desc->reserved)));
+    (void)xf_workers_start(device->config.threads - 1);
+    XF_TRY(xf_pool_reserve(&device->pools[XFER_PINNED], desc->pinned_bytes));
+    XF_TRY(xf_pool_reserve(&device->pools[XFER_DEVICE], desc->device_bytes));
+    if (xf_profile_stages(&device->profile))
+        xf_rings_prepare(device);
+
+    xfer_queue *queue = NULL;
+    XF_TRY(xfer_queue_create(device, &queue));
+    xfer_status status = exercise(queue, XFER_PINNED, XF_KIB);
+    if (status == XFER_OK)
+        status = exercise(queue, XFER_PAGEABLE, XF_KIB);
+    if (status == XFER_OK)
+        status = exercise(queue, XFER_PAGEABLE, XF_MIB);
+    xfer_queue_destroy(queue);
+    return status;
+}
+
+xfer_status xfer_device_warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
+{
+    static const xfer_warm_up_desc nothing;
+    XF_TRY(XF_PUBLIC(xf_device_use(device, &device)));
+    xfer_status status = warm_up(device, desc ? desc : &nothing);
+    xf_device_unref(device);
+    return XF_PUBLIC(status);
+}

@@ -1,0 +1,239 @@
+#include "core/memory/buffer.h"
+
+#include "core/memory/map.h"
+#include "core/queue/queue.h"
+
+#include <stdlib.h>
+#include <xfer/buffer.h>
+
+static xfer_status check_desc(const xfer_buffer_desc *desc)
+{
+    if (!desc)
+        return XF_NULL(desc);
+    XF_TRY(xf_check_reserved(desc->reserved, XF_COUNT(desc->reserved)));
+    if ((unsigned)desc->kind >= XF_KINDS)
+        return XF_FAIL(XFER_ERROR_INVALID, "unknown kind %d", (int)desc->kind);
+    if (desc->kind == XFER_AUTO)
+        return XF_FAIL(XFER_ERROR_UNSUPPORTED,
+                       "this version does not choose a kind for XFER_AUTO: name one");
+    if (desc->queue && desc->device && desc->queue->device != desc->device)
+        return XF_FAIL(XFER_ERROR_INVALID, "the queue is on %s but the device is %s",
+                       desc->queue->device->caps.info.name, desc->device->caps.info.name);
+    return XFER_OK;
+}
+
+static xfer_status take_block(xfer_buffer *buffer, xfer_queue *queue)
+{
+    xfer_device *device = buffer->device;
+    if (device->caps.source[buffer->kind] == XF_SOURCE_NONE)
+        return XF_FAIL(XFER_ERROR_UNSUPPORTED,
+                       "%s has no %s memory: its kernels cannot address the host's",
+                       device->caps.info.name, xfer_kind_name(buffer->kind));
+    if (!buffer->bytes)
+        return XFER_OK;
+    bool in_use = false;
+    XF_TRY(
+        xf_pool_take(&device->pools[buffer->kind], buffer->bytes, queue, &buffer->block, &in_use));
+    buffer->range =
+        (xf_range){buffer->block->slab->range.start + buffer->block->offset, buffer->bytes};
+    if (queue && in_use)
+        xf_buffer_note_use(buffer, queue);
+    return XFER_OK;
+}
+
+static xfer_status create(const xfer_buffer_desc *desc, xfer_buffer **out)
+{
+    if (!out)
+        return XF_NULL(out);
+    *out = NULL;
+    XF_TRY(check_desc(desc));
+    xfer_device *device = NULL;
+    XF_TRY(xf_device_use(desc->queue ? desc->queue->device : desc->device, &device));
+
+    xfer_buffer *buffer = malloc(sizeof *buffer);
+    if (buffer)
+        *buffer = (xfer_buffer){.device = device, .kind = desc->kind, .bytes = desc->bytes};
+    xfer_status status = buffer ? take_block(buffer, desc->queue) : XF_NO_MEMORY();
+    if (status != XFER_OK) {
+        free(buffer);
+        xf_device_unref(device);
+        return status;
+    }
+    *out = buffer;
+    return XFER_OK;
+}
+
+/* The buffer has left the registry. `queue` is where the application says its work is. */
+static void destroy(xfer_buffer *buffer, xfer_queue *queue)
+{
+    xfer_device *device = buffer->device;
+    if (buffer->block) {
+        xf_mappings_drop(buffer);
+        void *window = atomic_load(&buffer->window);
+        if (window)
+            device->ops->window_destroy(window);
+        uint64_t used_by = atomic_load(&buffer->queue);
+        if (queue && (queue->device != device || (used_by && used_by != queue->id)))
+            queue = NULL;
+        xf_pool_put(&device->pools[buffer->kind], buffer->block, buffer->bytes,
+                    used_by || atomic_load(&buffer->exposed), queue);
+    }
+    free(buffer);
+    xf_device_unref(device);
+}
+
+static void release(xfer_buffer *buffer, xfer_queue *queue)
+{
+    if (!buffer || xf_os_forked())
+        return;
+    if (atomic_load(&buffer->exposed))
+        xf_registry_remove(buffer);
+    destroy(buffer, queue);
+}
+
+xfer_status xf_buffer_device_address(xfer_buffer *buffer, xf_address *out)
+{
+    const xf_backend *ops = buffer->device->ops;
+    const xf_block *block = buffer->block;
+    if (!ops->window_create) {
+        *out = (xf_address){NULL, block->slab->memory.device_address + block->offset};
+        return XFER_OK;
+    }
+    void *window = atomic_load(&buffer->window);
+    if (!window) {
+        void *made = NULL;
+        XF_TRY(ops->window_create(&block->slab->memory, block->offset, buffer->bytes, &made));
+        if (atomic_compare_exchange_strong(&buffer->window, &window, made))
+            window = made;
+        else
+            ops->window_destroy(made);
+    }
+    *out = (xf_address){window, 0};
+    return XFER_OK;
+}
+
+xfer_status xf_buffer_expose(xfer_buffer *buffer)
+{
+    if (!atomic_load(&buffer->exposed)) {
+        XF_TRY(xf_registry_add(buffer));
+        atomic_store(&buffer->exposed, true);
+    }
+    return XFER_OK;
+}
+
+void xf_buffer_note_use(xfer_buffer *buffer, const xfer_queue *queue)
+{
+    uint64_t seen = atomic_load(&buffer->queue);
+    if (seen != queue->id &&
+        (seen || !atomic_compare_exchange_strong(&buffer->queue, &seen, queue->id)))
+        atomic_store(&buffer->queue, XF_MANY_QUEUES);
+}
+
+xfer_status xfer_buffer_create(const xfer_buffer_desc *desc, xfer_buffer **out)
+{
+    return XF_PUBLIC(create(desc, out));
+}
+
+xfer_status xfer_alloc(xfer_kind kind, size_t bytes, xfer_buffer **out)
+{
+    return XF_PUBLIC(create(&(xfer_buffer_desc){.kind = kind, .bytes = bytes}, out));
+}
+
+void xfer_free(xfer_buffer *buffer)
+{
+    release(buffer, NULL);
+}
+
+xfer_status xfer_free_async(xfer_queue *queue, xfer_buffer *buffer)
+{
+    if (!queue)
+        return XF_PUBLIC(XF_NULL(queue));
+    release(buffer, queue);
+    return XFER_OK;
+}
+
+static xfer_status check_lasting_pointer(const xfer_buffer *buffer)
+{
+    if (buffer->kind == XFER_ZERO_COPY && !xf_buffer_host(buffer))
+        return XF_FAIL(
+            XFER_ERROR_UNSUPPORTED,
+            "zero-copy memory on %s has no lasting host pointer: use a buffer and xfer_map",
+            buffer->device->caps.info.name);
+    return XFER_OK;
+}
+
+static xfer_status prepare_host_ptr(xfer_buffer *buffer)
+{
+    if (!buffer)
+        return XF_NULL(buffer);
+    XF_TRY(xf_check_process());
+    if (buffer->kind == XFER_DEVICE)
+        return XF_FAIL(XFER_ERROR_INVALID,
+                       "device memory has no host pointer: use xfer_copy or xfer_map");
+    if (!buffer->bytes)
+        return XF_FAIL(XFER_ERROR_INVALID, "the buffer is empty");
+    XF_TRY(check_lasting_pointer(buffer));
+    return xf_buffer_expose(buffer);
+}
+
+void *xfer_host_ptr(xfer_buffer *buffer)
+{
+    return XF_PUBLIC(prepare_host_ptr(buffer)) == XFER_OK ? xf_buffer_host(buffer) : NULL;
+}
+
+static xfer_status create_raw(xfer_device *device, xfer_kind kind, size_t bytes, void **out)
+{
+    if (!out)
+        return XF_NULL(out);
+    *out = NULL;
+    xfer_buffer *buffer = NULL;
+    XF_TRY(create(&(xfer_buffer_desc){.kind = kind, .bytes = bytes, .device = device}, &buffer));
+    buffer->raw = true;
+    xfer_status status = bytes ? check_lasting_pointer(buffer) : XFER_OK;
+    if (bytes && status == XFER_OK)
+        status = xf_buffer_expose(buffer);
+    if (bytes && status == XFER_OK)
+        *out = (void *)buffer->range.start;
+    else
+        destroy(buffer, NULL);
+    return status; /* NOLINT(clang-analyzer-unix.Malloc): the registry has the buffer. */
+}
+
+xfer_status xfer_malloc(xfer_kind kind, size_t bytes, void **out)
+{
+    return XF_PUBLIC(create_raw(NULL, kind, bytes, out));
+}
+
+xfer_status xfer_malloc_on(xfer_device *device, xfer_kind kind, size_t bytes, void **out)
+{
+    return XF_PUBLIC(create_raw(device, kind, bytes, out));
+}
+
+xfer_status xfer_free_ptr(void *ptr)
+{
+    if (!ptr || xf_os_forked())
+        return XFER_OK;
+    xfer_buffer *buffer = NULL;
+    XF_TRY(XF_PUBLIC(xf_registry_claim(ptr, &buffer)));
+    destroy(buffer, NULL);
+    return XFER_OK;
+}
+
+static xfer_status find_buffer(const void *ptr, xfer_buffer **out)
+{
+    if (!out)
+        return XF_NULL(out);
+    *out = NULL;
+    if (!ptr)
+        return XF_NULL(ptr);
+    XF_TRY(xf_check_process());
+    XF_TRY(xf_registry_find(ptr, out));
+    return *out ? XFER_OK
+                : XF_FAIL(XFER_ERROR_INVALID, "%p is a foreign pointer: no libxfer buffer holds it",
+                          ptr);
+}
+
+xfer_status xfer_buffer_of(const void *ptr, xfer_buffer **out)
+{
+    return XF_PUBLIC(find_buffer(ptr, out));
+}

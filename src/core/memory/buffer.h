@@ -1,0 +1,40 @@
+/* Buffers: a block from a pool, and what is known about who may be using it. */
+#ifndef XF_BUFFER_H
+#define XF_BUFFER_H
+
+#include "core/device/device.h"
+
+struct xfer_buffer {
+    xfer_device *device;
+    xfer_kind kind;
+    size_t bytes;
+    bool raw;        /* From xfer_malloc. */
+    xf_block *block; /* NULL in an empty buffer. */
+    xf_range range;
+
+    _Atomic(void *) window; /* Made at first need, since that costs more than the allocation. */
+    atomic_bool exposed;    /* The application has a pointer or handle, and it is registered. */
+    _Atomic uint64_t queue; /* The id of the one queue that has used it, XF_MANY_QUEUES, or 0. */
+    _Atomic(struct xf_mapping *) mappings; /* Changed under the device's lock. */
+};
+
+#define XF_MANY_QUEUES UINT64_MAX
+
+/* These take a buffer that is not empty. */
+
+/* NULL where there is no lasting one. */
+static inline char *xf_buffer_host(const xfer_buffer *buffer)
+{
+    char *host = buffer->block->slab->memory.host;
+    return host ? host + buffer->block->offset : NULL;
+}
+
+xfer_status xf_buffer_device_address(xfer_buffer *buffer, xf_address *out);
+
+/* Call before a pointer or handle leaves the library. */
+xfer_status xf_buffer_expose(xfer_buffer *buffer);
+
+/* Call when work on the buffer is left on a queue. */
+void xf_buffer_note_use(xfer_buffer *buffer, const xfer_queue *queue);
+
+#endif

@@ -1,0 +1,181 @@
+#include "core/memory/horizon.h"
+
+#include "core/queue/queue.h"
+
+#include <xfer/pool.h>
+
+static _Atomic uint64_t ticks;
+static atomic_size_t suspensions;
+
+uint64_t xf_clock_tick(void)
+{
+    return atomic_fetch_add(&ticks, 1) + 1;
+}
+
+void xfer_reclaim_suspend(void)
+{
+    atomic_fetch_add(&suspensions, 1);
+    /* A barrier that is being recorded must be out of the driver before the capture begins. */
+    if (xf_os_forked())
+        return;
+    XF_EACH_DEVICE (device) {
+        xf_horizon *horizons[] = {&device->own_work, &device->all_work};
+        for (size_t i = 0; i < XF_COUNT(horizons); i++) {
+            pthread_mutex_lock(&horizons[i]->lock);
+            pthread_mutex_unlock(&horizons[i]->lock);
+        }
+    }
+}
+
+void xfer_reclaim_resume(void)
+{
+    size_t seen = atomic_load(&suspensions);
+    while (seen && !atomic_compare_exchange_weak(&suspensions, &seen, seen - 1)) {
+    }
+}
+
+void xf_horizon_init(xf_horizon *horizon)
+{
+    *horizon = (xf_horizon){0};
+    pthread_mutex_init(&horizon->lock, NULL);
+}
+
+void xf_horizon_finish(xf_horizon *horizon, xfer_device *device)
+{
+    if (horizon->event)
+        device->ops->event_destroy(device->context, horizon->event);
+    if (horizon->barrier)
+        device->ops->barrier_destroy(horizon->barrier);
+    pthread_mutex_destroy(&horizon->lock);
+}
+
+/* What one horizon watches: a queue, or else a device's barrier. */
+typedef struct {
+    xf_horizon *horizon;
+    xfer_device *device;
+    xfer_queue *queue;
+    bool may_block;
+} watch;
+
+static xfer_status capture_in_progress(void)
+{
+    return XF_FAIL(XFER_ERROR_BUSY, "freed memory cannot be taken back during a graph capture");
+}
+
+/* The backend sees captures on streams that order with the default one; these are the others. */
+static bool independent_queue_capturing(void)
+{
+    bool capturing = false;
+    if (xf_any_independent_queue()) {
+        XF_EACH_DEVICE (device) {
+            XF_EACH_QUEUE (queue, device)
+                capturing |= queue->independent && xf_queue_capturing(queue);
+        }
+    }
+    return capturing;
+}
+
+static xfer_status record(const watch *w)
+{
+    xfer_device *device = w->device;
+    xf_horizon *horizon = w->horizon;
+    uint64_t now = xf_clock_tick();
+    if (w->queue)
+        XF_TRY(device->ops->event_record(device->context, w->queue->stream, &horizon->event));
+    else
+        XF_TRY(device->ops->barrier_record(device->context, horizon == &device->all_work,
+                                           &horizon->barrier));
+    horizon->recorded = now;
+    return XFER_OK;
+}
+
+static xfer_status poll_recorded(const watch *w)
+{
+    xfer_device *device = w->device;
+    xf_horizon *horizon = w->horizon;
+    bool done = false;
+    if (w->queue)
+        XF_TRY(device->ops->event_poll(device->context, horizon->event, &done));
+    else
+        XF_TRY(device->ops->barrier_poll(horizon->barrier, w->may_block, &done));
+    if (done) {
+        xf_raise(&horizon->passed, horizon->recorded);
+        horizon->recorded = 0;
+    }
+    return XFER_OK;
+}
+
+static xfer_status ask_driver(const watch *w, uint64_t until)
+{
+    xf_horizon *horizon = w->horizon;
+    if (!w->queue && atomic_load(&suspensions))
+        return capture_in_progress();
+    if (horizon->recorded)
+        XF_TRY(poll_recorded(w));
+    if (horizon->recorded || atomic_load(&horizon->passed) >= until)
+        return XFER_OK;
+    XF_TRY(record(w));
+    return poll_recorded(w);
+}
+
+static xfer_status advance(const watch *w, uint64_t *until)
+{
+    xf_horizon *horizon = w->horizon;
+    xfer_status status = XFER_OK;
+    if (atomic_load(&horizon->passed) >= *until)
+        return XFER_OK;
+    if (w->queue ? xf_queue_capturing(w->queue) : independent_queue_capturing()) {
+        status = capture_in_progress();
+    } else if (pthread_mutex_trylock(&horizon->lock) == 0) {
+        status = ask_driver(w, *until);
+        pthread_mutex_unlock(&horizon->lock);
+    }
+    *until = xf_min(*until, atomic_load(&horizon->passed));
+    return status;
+}
+
+xfer_status xf_horizon_of_queue(xfer_queue *queue, uint64_t *until)
+{
+    if (xf_queue_known_idle(queue))
+        return XFER_OK;
+    return advance(&(watch){&queue->horizon, queue->device, queue, false}, until);
+}
+
+static xfer_status of_device(xfer_device *device, xf_horizon *horizon, bool may_block,
+                             uint64_t *until)
+{
+    if (device->ops->barrier_record)
+        return advance(&(watch){horizon, device, NULL, may_block}, until);
+    /* Each queue is asked for the whole span, so that their events are in flight together. */
+    xfer_status status = XFER_OK;
+    uint64_t wanted = *until;
+    XF_EACH_QUEUE (queue, device) {
+        uint64_t reached = wanted;
+        status = xf_first_failure(status, xf_horizon_of_queue(queue, &reached));
+        *until = xf_min(*until, reached);
+    }
+    return status;
+}
+
+xfer_status xf_horizon_of_device(xfer_device *device, bool may_block, uint64_t *until)
+{
+    return of_device(device, &device->own_work, may_block, until);
+}
+
+xfer_status xf_horizon_of_process(bool may_block, uint64_t *until)
+{
+    xfer_status status = XFER_OK;
+    uint64_t wanted = *until;
+    uint64_t covered = 0; /* Backends whose one barrier has spoken for all of their devices. */
+    XF_EACH_DEVICE (device) {
+        uint64_t backend = xf_bit(device->caps.info.backend);
+        uint64_t reached = wanted;
+        if (!(covered & backend))
+            status =
+                xf_first_failure(status, of_device(device, &device->all_work, may_block, &reached));
+        if (device->ops->barrier_record)
+            covered |= backend;
+        *until = xf_min(*until, reached);
+    }
+    return status;
+}

@@ -1,0 +1,35 @@
+/* When is freed memory out of use?
+ *
+ * A free only reads a process-wide clock. When a pool wants memory back, it asks for a horizon:
+ * the time before which all submitted work is known to be done. Moving a horizon forward takes an
+ * event, which is recorded then and polled on later requests. Nothing here waits unless told to. */
+#ifndef XF_HORIZON_H
+#define XF_HORIZON_H
+
+#include "core/backend.h"
+#include "core/os/os.h"
+
+typedef struct {
+    _Atomic uint64_t passed; /* Work submitted before this time is done. */
+    pthread_mutex_t lock;    /* Only ever tried: whoever holds it is already asking the driver. */
+    uint64_t recorded;       /* The time of the event in flight, or 0. */
+    xf_event *event;         /* A queue's horizon has an event, a device's a barrier. */
+    xf_barrier *barrier;
+} xf_horizon;
+
+/* Later than every earlier reading. */
+uint64_t xf_clock_tick(void);
+
+void xf_horizon_init(xf_horizon *horizon);
+void xf_horizon_finish(xf_horizon *horizon, xfer_device *device);
+
+/* Each lowers *until to its horizon, after trying to move that to *until. They give
+ * XFER_ERROR_BUSY when a graph capture forbids asking. `may_block` is for a caller that would wait
+ * anyway: an old driver can tell only by waiting. */
+xfer_status xf_horizon_of_queue(xfer_queue *queue, uint64_t *until);
+/* For memory that only `device` can reach. */
+xfer_status xf_horizon_of_device(xfer_device *device, bool may_block, uint64_t *until);
+/* For host memory, which any device can. */
+xfer_status xf_horizon_of_process(bool may_block, uint64_t *until);
+
+#endif

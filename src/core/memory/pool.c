@@ -1,0 +1,325 @@
+/* Taking blocks, and growing to have them. reclaim.c has the way back. */
+#include "core/memory/reclaim.h"
+
+#include "core/queue/queue.h"
+
+#include <stdlib.h>
+#include <xfer/pool.h>
+
+#define MIN_ALIGNMENT 256
+
+/* With this many blocks waiting, collect even though there is room, to bound their bookkeeping. */
+#define COLLECT_EVERY 1024
+
+/* A new slab costs 80 us and more, so an event that may be about to finish gets a moment. */
+#define PATIENCE (20 * XF_US)
+
+/* One small, long-lived block would keep a huge idle slab from ever being released. */
+#define SMALL_BLOCK XF_MIB
+#define HUGE_SLAB (64 * XF_MIB)
+
+/* How far back to look among the blocks that were freed on a queue. */
+#define RECENT_BLOCKS 16
+
+static size_t default_limit(const xf_pool *pool)
+{
+    size_t host = pool->device->config.host_bytes;
+    switch (pool->kind) {
+    case XFER_DEVICE:
+        return xf_round_up(pool->device->caps.info.memory_bytes, XF_HUGE_PAGE);
+    case XFER_PINNED: /* Together these two leave the system some memory that it can page. */
+        return host / 2;
+    case XFER_ZERO_COPY:
+        return host / 4;
+    default:
+        return host;
+    }
+}
+
+void xf_pool_init(xf_pool *pool, xfer_device *device, xfer_kind kind)
+{
+    const xf_caps *caps = &device->caps;
+    *pool = (xf_pool){.device = device, .kind = kind, .grain = MIN_ALIGNMENT};
+    pool->max_bytes = kind == XFER_DEVICE ? caps->info.max_buffer_bytes : device->config.host_bytes;
+    if (caps->source[kind] != XF_SOURCE_PAGES && caps->max_driver_bytes)
+        pool->max_bytes = xf_min(pool->max_bytes, caps->max_driver_bytes);
+    if (kind == XFER_DEVICE || kind == XFER_ZERO_COPY)
+        pool->grain = xf_max(pool->grain, caps->alignment);
+    pool->whole_slabs =
+        kind == XFER_ZERO_COPY && !(caps->info.features & XFER_FEATURE_ZERO_COPY_POINTER);
+    if (pool->whole_slabs)
+        pool->grain = xf_max(pool->grain, XF_PAGE);
+    pool->limit = default_limit(pool);
+    pthread_mutex_init(&pool->lock, NULL);
+    xf_heap_init(&pool->heap);
+    xf_list_init(&pool->slabs);
+    xf_list_init(&pool->waiting);
+}
+
+typedef struct {
+    size_t bytes, block_bytes, slab_bytes;
+    xfer_queue *queue;
+    xf_block *block;
+    bool in_use;
+} request;
+
+/* The next three run under the lock. */
+
+static void count_taken(xf_pool *pool, const request *r)
+{
+    pool->buffers++;
+    pool->requested += r->bytes;
+    pool->peak_requested = xf_max(pool->peak_requested, pool->requested);
+}
+
+static xf_block *take_from_queue(xf_pool *pool, request *r)
+{
+    xf_link *list = &r->queue->freed[pool->kind];
+    xf_link *link = list->prev;
+    for (size_t i = 0; i < RECENT_BLOCKS && link != list; i++, link = link->prev) {
+        xf_block *block = XF_CONTAINER(link, xf_block, link);
+        if (block->bytes >= r->block_bytes &&
+            block->bytes - r->block_bytes <= xf_min(r->block_bytes / 8, XF_MIB)) {
+            xf_list_remove(link);
+            pool->ordered_blocks--;
+            pool->waiting_bytes -= block->bytes;
+            pool->frees -= pool->frees > 0;
+            r->in_use = true;
+            return block;
+        }
+    }
+    return NULL;
+}
+
+static xf_block *take_from_heap(xf_pool *pool, const request *r)
+{
+    xf_block *block = xf_heap_find(&pool->heap, r->block_bytes);
+    if (!block || (pool->whole_slabs && block->bytes != r->block_bytes))
+        return NULL;
+    if (r->bytes < SMALL_BLOCK && block->bytes > HUGE_SLAB && xf_block_is_idle_slab(block) &&
+        !block->slab->kept)
+        return NULL;
+    xf_heap_take(&pool->heap, block, r->block_bytes);
+    return block;
+}
+
+/* The pool as a failed attempt left it. */
+typedef struct {
+    size_t waiting, reserved, limit;
+    bool changing, overdue;
+} outlook;
+
+static bool take_cached(xf_pool *pool, request *r, outlook *seen)
+{
+    pthread_mutex_lock(&pool->lock);
+    /* Only device memory is touched in queue order alone; the host writes the rest at once. */
+    if (r->queue && pool->kind == XFER_DEVICE &&
+        pool->device->caps.source[XFER_DEVICE] != XF_SOURCE_PAGES)
+        r->block = take_from_queue(pool, r);
+    if (!r->block)
+        r->block = take_from_heap(pool, r);
+    if (r->block)
+        count_taken(pool, r);
+    *seen = (outlook){pool->waiting_bytes, pool->reserved, pool->limit, pool->changing != 0,
+                      pool->frees >= COLLECT_EVERY};
+    pthread_mutex_unlock(&pool->lock);
+    return r->block != NULL;
+}
+
+static bool has_room(const xf_pool *pool, const request *r)
+{
+    size_t waiting_limit = xf_max(XF_POOL_CACHE, pool->limit / 8);
+    return pool->reserved + r->slab_bytes <= pool->limit && pool->waiting_bytes <= waiting_limit;
+}
+
+static xfer_status make_slab(xf_pool *pool, size_t bytes, xf_slab **out)
+{
+    xf_block *block = malloc(sizeof *block);
+    if (!block)
+        return XF_NO_MEMORY();
+    xfer_status status = xf_slab_create(pool->device, pool->kind, bytes, out);
+    if (status == XFER_OK && (status = xf_registry_add_slab(*out)) != XFER_OK)
+        xf_slab_destroy(*out);
+    if (status != XFER_OK) {
+        free(block);
+        return status;
+    }
+    *block = (xf_block){.slab = *out, .bytes = bytes};
+    (*out)->first = block;
+    return XFER_OK;
+}
+
+/* Succeeds with no block when a limit is in the way. */
+static xfer_status grow(xf_pool *pool, request *r)
+{
+    xf_pool_shed(pool);
+    pthread_mutex_lock(&pool->lock);
+    bool room = has_room(pool, r);
+    pool->reserved += room ? r->slab_bytes : 0;
+    pool->changing += room;
+    pthread_mutex_unlock(&pool->lock);
+    if (!room)
+        return XFER_OK;
+
+    xf_slab *slab = NULL;
+    xfer_status status = make_slab(pool, r->slab_bytes, &slab);
+    pthread_mutex_lock(&pool->lock);
+    pool->changing--;
+    if (status == XFER_OK) {
+        pool->peak_reserved = xf_max(pool->peak_reserved, pool->reserved);
+        xf_list_append(&pool->slabs, &slab->link);
+        r->block = xf_heap_put(&pool->heap, slab->first);
+        xf_heap_take(&pool->heap, r->block, r->block_bytes);
+        count_taken(pool, r);
+    } else {
+        pool->reserved -= r->slab_bytes;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return status;
+}
+
+static xfer_status at_limit(const xf_pool *pool, const request *r, const outlook *seen)
+{
+    return XF_FAIL(XFER_ERROR_OUT_OF_MEMORY,
+                   "out of memory: %zu more bytes would take the %s pool of %s past its limit of "
+                   "%zu (it holds %zu, of which %zu await reuse)",
+                   r->bytes, xfer_kind_name(pool->kind), pool->device->caps.info.name, seen->limit,
+                   seen->reserved, seen->waiting);
+}
+
+/* Tries freed blocks, then a new slab, then making room under the limit, until nothing is left to
+ * wait for. *refused tells that the driver or the system, not the limit, had no memory. */
+static xfer_status take_slowly(xf_pool *pool, request *r, outlook seen, bool *refused)
+{
+    uint64_t start = 0;
+    for (bool stuck = false;;) {
+        xfer_status collected = seen.waiting ? xf_pool_collect(pool, stuck) : XFER_OK;
+        if (take_cached(pool, r, &seen))
+            return XFER_OK;
+        if (collected != XFER_OK && collected != XFER_ERROR_BUSY)
+            return collected;
+        if (r->slab_bytes > seen.limit)
+            return at_limit(pool, r, &seen);
+        start = start ? start : xf_os_now();
+        if (collected == XFER_OK && seen.waiting >= r->block_bytes &&
+            xf_os_now() - start < PATIENCE)
+            continue;
+
+        xfer_status status = grow(pool, r);
+        *refused = status == XFER_ERROR_OUT_OF_MEMORY;
+        if (status != XFER_OK || r->block)
+            return status;
+        if (collected == XFER_ERROR_BUSY)
+            return xf_within("during a graph capture", at_limit(pool, r, &seen));
+        if (seen.reserved + r->slab_bytes > seen.limit && xf_pool_release_idle(pool, true))
+            continue;
+        if (stuck && !seen.waiting && !seen.changing && seen.reserved + r->slab_bytes > seen.limit)
+            return at_limit(pool, r, &seen);
+        if (stuck)
+            xf_pool_pause(start);
+        stuck = true;
+    }
+}
+
+static xfer_status check_size(const xf_pool *pool, size_t bytes)
+{
+    const char *kind = xfer_kind_name(pool->kind);
+    const char *device = pool->device->caps.info.name;
+    if (bytes > pool->max_bytes)
+        return XF_FAIL(XFER_ERROR_TOO_LARGE,
+                       "%zu bytes is too large: the largest %s buffer on %s is %zu", bytes, kind,
+                       device, pool->max_bytes);
+    return XFER_OK;
+}
+
+xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, xf_block **out,
+                         bool *in_use)
+{
+    XF_TRY(check_size(pool, bytes));
+    request r = {.bytes = bytes, .queue = queue};
+    r.block_bytes = xf_min(xf_round_up(bytes, pool->grain), pool->max_bytes);
+    r.slab_bytes =
+        xf_min(xf_round_up(r.block_bytes, pool->whole_slabs ? 1 : XF_HUGE_PAGE), pool->max_bytes);
+
+    outlook seen;
+    if (take_cached(pool, &r, &seen)) {
+        if (seen.overdue)
+            (void)xf_pool_collect(pool, false);
+    } else {
+        bool refused = false;
+        xfer_status status = take_slowly(pool, &r, seen, &refused);
+        if (refused) {
+            /* Host memory is one supply for all devices, and some devices have no other. */
+            XF_EACH_DEVICE (device) {
+                if (device == pool->device || pool->kind != XFER_DEVICE)
+                    (void)xf_device_trim(device);
+            }
+            status = take_slowly(pool, &r, seen, &refused);
+        }
+        if (refused)
+            xf_error_set("out of memory for a %s buffer of %zu bytes on %s: %s",
+                         xfer_kind_name(pool->kind), bytes, pool->device->caps.info.name,
+                         xfer_last_error());
+        XF_TRY(status);
+    }
+    *out = r.block;
+    *in_use = r.in_use;
+    return XFER_OK;
+}
+
+xfer_status xf_pool_reserve(xf_pool *pool, size_t bytes)
+{
+    if (!bytes)
+        return XFER_OK;
+    xf_block *block = NULL;
+    bool in_use = false;
+    XF_TRY(xf_pool_take(pool, bytes, NULL, &block, &in_use));
+    pthread_mutex_lock(&pool->lock);
+    block->slab->kept = true;
+    pthread_mutex_unlock(&pool->lock);
+    xf_pool_put(pool, block, bytes, in_use, NULL);
+    return XFER_OK;
+}
+
+/* Takes a reference on the pool's device. */
+static xfer_status use_pool(xfer_device *device, xfer_kind kind, xf_pool **out)
+{
+    if (kind < XFER_PAGEABLE || kind >= XF_KINDS)
+        return XF_FAIL(XFER_ERROR_INVALID, "kind %d (%s) has no pool", (int)kind,
+                       xfer_kind_name(kind));
+    XF_TRY(xf_device_use(device, &device));
+    *out = &device->pools[kind];
+    return XFER_OK;
+}
+
+xfer_status xfer_pool_get_stats(xfer_device *device, xfer_kind kind, xfer_pool_stats *out)
+{
+    if (!out)
+        return XF_PUBLIC(XF_NULL(out));
+    xf_pool *pool = NULL;
+    XF_TRY(XF_PUBLIC(use_pool(device, kind, &pool)));
+    pthread_mutex_lock(&pool->lock);
+    *out = (xfer_pool_stats){.requested_bytes = pool->requested,
+                             .reserved_bytes = pool->reserved,
+                             .waiting_bytes = pool->waiting_bytes,
+                             .peak_requested_bytes = pool->peak_requested,
+                             .peak_reserved_bytes = xf_max(pool->peak_reserved, pool->reserved),
+                             .limit_bytes = pool->limit,
+                             .buffers = pool->buffers};
+    pthread_mutex_unlock(&pool->lock);
+    xf_device_unref(pool->device);
+    return XFER_OK;
+}
+
+xfer_status xfer_pool_set_limit(xfer_device *device, xfer_kind kind, size_t bytes)
+{
+    xf_pool *pool = NULL;
+    XF_TRY(XF_PUBLIC(use_pool(device, kind, &pool)));
+    pthread_mutex_lock(&pool->lock);
+    pool->limit = bytes ? bytes : default_limit(pool);
+    bool over = pool->reserved > pool->limit;
+    pthread_mutex_unlock(&pool->lock);
+    xfer_status status = over ? xf_device_trim(pool->device) : XFER_OK;
+    xf_device_unref(pool->device);
+    return XF_PUBLIC(status);
+}

@@ -1,0 +1,221 @@
+#include "core/memory/reclaim.h"
+
+#include "core/queue/queue.h"
+#include "core/staging/ring.h"
+
+#include <stdlib.h>
+#include <xfer/pool.h>
+
+static xf_block *block_of(xf_link *link)
+{
+    return XF_CONTAINER(link, xf_block, link);
+}
+
+void xf_pool_put(xf_pool *pool, xf_block *block, size_t bytes, bool in_use, xfer_queue *queue)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->requested -= bytes;
+    pool->buffers--;
+    if (in_use) {
+        block->freed = xf_clock_tick();
+        xf_list_append(queue ? &queue->freed[pool->kind] : &pool->waiting, &block->link);
+        pool->ordered_blocks += queue != NULL;
+        pool->waiting_bytes += block->bytes;
+        pool->frees++;
+    } else {
+        xf_heap_put(&pool->heap, block);
+    }
+    bool piled_up = pool->heap.free_bytes + pool->waiting_bytes > XF_POOL_CACHE;
+    pthread_mutex_unlock(&pool->lock);
+
+    /* Ordinary memory should leave the process as it does after free(), and unmapping never waits.
+     */
+    if (piled_up && !queue && bytes >= XF_HUGE_PAGE &&
+        pool->device->caps.source[pool->kind] == XF_SOURCE_PAGES) {
+        xf_error pending;
+        xf_error_save(&pending, XFER_OK);
+        (void)xf_pool_collect(pool, false);
+        (void)xf_pool_release_idle(pool, false);
+        xf_error_restore(&pending);
+    }
+}
+
+/* The time that a horizon must reach to free the whole list; 0 for an empty one. */
+static uint64_t needed_by(xf_pool *pool, xf_link *list)
+{
+    pthread_mutex_lock(&pool->lock);
+    uint64_t until = xf_list_empty(list) ? 0 : block_of(list->prev)->freed + 1;
+    pthread_mutex_unlock(&pool->lock);
+    return until;
+}
+
+static void free_before(xf_pool *pool, xf_link *list, uint64_t until)
+{
+    pthread_mutex_lock(&pool->lock);
+    while (!xf_list_empty(list) && block_of(list->next)->freed < until) {
+        xf_block *block = block_of(list->next);
+        xf_list_remove(&block->link);
+        pool->waiting_bytes -= block->bytes;
+        pool->ordered_blocks -= list != &pool->waiting;
+        xf_heap_put(&pool->heap, block);
+    }
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static xfer_status horizon_of_pool(const xf_pool *pool, bool may_block, uint64_t *until)
+{
+    /* Device memory that is plain pages can be copied on any device's queue. */
+    if (pool->kind == XFER_DEVICE && pool->device->caps.source[XFER_DEVICE] != XF_SOURCE_PAGES)
+        return xf_horizon_of_device(pool->device, may_block, until);
+    return xf_horizon_of_process(may_block, until);
+}
+
+xfer_status xf_pool_collect(xf_pool *pool, bool may_block)
+{
+    xfer_status status = XFER_OK;
+    pthread_mutex_lock(&pool->lock);
+    bool ordered = pool->ordered_blocks;
+    pool->frees = 0;
+    pthread_mutex_unlock(&pool->lock);
+
+    if (ordered) {
+        XF_EACH_QUEUE (queue, pool->device) {
+            xf_link *list = &queue->freed[pool->kind];
+            uint64_t until = needed_by(pool, list);
+            if (until) {
+                status = xf_first_failure(status, xf_horizon_of_queue(queue, &until));
+                free_before(pool, list, until);
+            }
+        }
+    }
+    uint64_t until = needed_by(pool, &pool->waiting);
+    if (until) {
+        status = xf_first_failure(status, horizon_of_pool(pool, may_block, &until));
+        free_before(pool, &pool->waiting, until);
+    }
+    return status;
+}
+
+void xf_pool_forget_queue(xf_pool *pool, xfer_queue *queue, bool drained)
+{
+    xf_link *list = &queue->freed[pool->kind];
+    free_before(pool, list, drained ? UINT64_MAX : 0);
+    /* What is left now waits like any other block. */
+    pthread_mutex_lock(&pool->lock);
+    while (!xf_list_empty(list)) {
+        xf_block *block = block_of(list->next);
+        xf_list_remove(&block->link);
+        block->freed = xf_clock_tick();
+        xf_list_append(&pool->waiting, &block->link);
+        pool->ordered_blocks--;
+    }
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void xf_pool_pause(uint64_t start)
+{
+    xf_os_sleep(xf_clamp((xf_os_now() - start) / 16, XF_US, XF_MS));
+}
+
+static bool waits_from_before(xf_pool *pool, xf_link *list, uint64_t time)
+{
+    pthread_mutex_lock(&pool->lock);
+    bool waits = !xf_list_empty(list) && block_of(list->next)->freed < time;
+    pthread_mutex_unlock(&pool->lock);
+    return waits;
+}
+
+static xfer_status drain(xf_pool *pool, uint64_t time)
+{
+    for (uint64_t start = xf_os_now();; xf_pool_pause(start)) {
+        XF_TRY(xf_pool_collect(pool, true));
+        bool waits = waits_from_before(pool, &pool->waiting, time);
+        XF_EACH_QUEUE (queue, pool->device)
+            waits |= waits_from_before(pool, &queue->freed[pool->kind], time);
+        if (!waits)
+            return XFER_OK;
+    }
+}
+
+xfer_status xf_pools_drain(xfer_device *device)
+{
+    xfer_status status = XFER_OK;
+    uint64_t time = xf_clock_tick();
+    for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
+        status = xf_first_failure(status, drain(&device->pools[kind], time));
+    return status;
+}
+
+bool xf_pool_release_idle(xf_pool *pool, bool kept_too)
+{
+    xf_link idle;
+    size_t bytes = 0;
+    xf_list_init(&idle);
+    pthread_mutex_lock(&pool->lock);
+    for (xf_link *link = pool->slabs.next, *next; link != &pool->slabs; link = next) {
+        xf_slab *slab = XF_CONTAINER(link, xf_slab, link);
+        next = link->next;
+        if (xf_block_is_idle_slab(slab->first) && (kept_too || !slab->kept)) {
+            xf_heap_take(&pool->heap, slab->first, slab->first->bytes);
+            xf_list_remove(link);
+            xf_list_append(&idle, link);
+            bytes += slab->memory.bytes;
+        }
+    }
+    pool->changing += bytes != 0;
+    pthread_mutex_unlock(&pool->lock);
+    if (!bytes)
+        return false;
+
+    for (xf_link *link = idle.next, *next; link != &idle; link = next) {
+        xf_slab *slab = XF_CONTAINER(link, xf_slab, link);
+        next = link->next;
+        xf_registry_remove_slab(slab);
+        free(slab->first);
+        xf_slab_destroy(slab);
+    }
+    pthread_mutex_lock(&pool->lock);
+    pool->reserved -= bytes;
+    pool->changing--;
+    pthread_mutex_unlock(&pool->lock);
+    return true;
+}
+
+void xf_pool_shed(xf_pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    bool piled_up = pool->heap.free_bytes > xf_max(XF_POOL_CACHE, pool->peak_requested);
+    pthread_mutex_unlock(&pool->lock);
+    if (!piled_up)
+        return;
+    uint64_t now = xf_clock_tick();
+    uint64_t until = now;
+    if (horizon_of_pool(pool, false, &until) == XFER_OK && until == now)
+        (void)xf_pool_release_idle(pool, false);
+}
+
+void xf_pool_finish(xf_pool *pool)
+{
+    free_before(pool, &pool->waiting, UINT64_MAX);
+    (void)xf_pool_release_idle(pool, true);
+    pthread_mutex_destroy(&pool->lock);
+}
+
+xfer_status xf_device_trim(xfer_device *device)
+{
+    xfer_status status = xf_pools_drain(device);
+    if (status == XFER_ERROR_BUSY)
+        return status;
+    xf_rings_trim(device);
+    for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
+        (void)xf_pool_release_idle(&device->pools[kind], true);
+    return status;
+}
+
+xfer_status xfer_trim(xfer_device *device)
+{
+    XF_TRY(XF_PUBLIC(xf_device_use(device, &device)));
+    xfer_status status = xf_device_trim(device);
+    xf_device_unref(device);
+    return XF_PUBLIC(status);
+}

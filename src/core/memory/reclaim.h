@@ -1,0 +1,22 @@
+/* The pool's way back: from freed blocks to free ones, and from idle slabs to the driver. */
+#ifndef XF_RECLAIM_H
+#define XF_RECLAIM_H
+
+#include "core/memory/pool.h"
+
+/* Idle memory up to this much is never worth releasing unasked. */
+#define XF_POOL_CACHE (256 * XF_MIB)
+
+/* Frees the waiting blocks that are out of use. `may_block` is as for horizons. */
+xfer_status xf_pool_collect(xf_pool *pool, bool may_block);
+
+/* One pause of a loop that has been waiting for the device since `start`. */
+void xf_pool_pause(uint64_t start);
+
+/* Releases idle slabs and tells whether there were any. May wait for running kernels. */
+bool xf_pool_release_idle(xf_pool *pool, bool kept_too);
+
+/* Releases idle slabs if they have piled up and that would not wait. */
+void xf_pool_shed(xf_pool *pool);
+
+#endif

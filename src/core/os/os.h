@@ -1,0 +1,54 @@
+/* Everything that libxfer asks of the operating system, apart from pthread mutexes. */
+#ifndef XF_OS_H
+#define XF_OS_H
+
+#include "core/util.h"
+
+#include <pthread.h>
+
+#define XF_PAGE (4 * XF_KIB)
+#define XF_HUGE_PAGE (2 * XF_MIB)
+#define XF_US ((uint64_t)1000) /* Times are in nanoseconds. */
+#define XF_MS (1000 * XF_US)
+
+uint64_t xf_os_now(void);
+void xf_os_sleep(uint64_t ns);
+
+/* One turn of a spin loop; `turns` starts at zero. It lets other threads run now and then. */
+void xf_os_spin(unsigned *turns);
+
+/* Sleeps while *word is `value`, for at most `ns` unless that is 0. May return early. */
+void xf_os_wait(_Atomic uint32_t *word, uint32_t value, uint64_t ns);
+void xf_os_wake(_Atomic uint32_t *word);
+
+/* The thread takes no signals and may run on any of the process's CPUs. */
+bool xf_os_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+void xf_os_thread_settle(void); /* The new thread calls this first. */
+
+/* What the process may use, after CPU affinity and cgroup limits. */
+size_t xf_os_cpus(void);
+size_t xf_os_memory(void);
+
+/* Untouched memory, aligned for huge pages and advised to use them. With `for_dma`, a fork does
+ * not share it, since copy-on-write would move pages under the device. NULL on failure. */
+char *xf_os_pages(size_t bytes, bool for_dma);
+/* Addresses that nothing else will get, and that fault when touched. NULL on failure. */
+char *xf_os_addresses(size_t bytes);
+void xf_os_release(char *start, size_t bytes);
+
+/* Whether the page under `ptr` has memory behind it. */
+bool xf_os_resident(const void *ptr);
+/* Faults pages in for writing, in one call. Contents stay. A hint: it may do nothing. */
+void xf_os_populate(void *start, size_t bytes);
+
+/* A library that stays loaded. NULL with the loader's reason in `why`, which may be NULL. */
+void *xf_os_library(const char *name, const char **why);
+/* The same only if the process has loaded it already; quick when called again and again. `memo`
+ * starts at zero and belongs to this name. */
+void *xf_os_loaded_library(const char *name, _Atomic uint64_t *memo);
+
+/* After xf_os_watch_forks(), a child that fork() makes sees xf_os_forked() turn true. */
+void xf_os_watch_forks(void);
+bool xf_os_forked(void);
+
+#endif

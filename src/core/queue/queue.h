@@ -1,0 +1,82 @@
+/* Queues: a stream, and what libxfer knows about the work on it. */
+#ifndef XF_QUEUE_H
+#define XF_QUEUE_H
+
+#include "core/device/device.h"
+#include "core/queue/hazards.h"
+
+struct xfer_queue {
+    xfer_device *device;
+    xf_stream *stream;
+    uint64_t id; /* Never reused. */
+    bool independent;
+    atomic_size_t refs;  /* The handle, fences, and walks over the device's queues. */
+    xf_link link;        /* Under the device's lock. */
+    atomic_bool exposed; /* The application has the stream, so any work may be on it. */
+
+    /* Submissions are numbered, once they are wholly on the stream. */
+    _Atomic uint64_t submitted, completed;
+    _Atomic uint64_t rings; /* Those that it has used for gated copies, as a mask. */
+
+    pthread_mutex_t lock;  /* Held for a whole submission, and guards the next four. */
+    uint64_t last_foreign; /* The latest submission that waits for another queue. */
+    uint64_t last_long;    /* The latest that is too long to wait for in a call. */
+    xf_hazards hazards;
+    xf_event *probe;
+
+    atomic_int failed; /* 0, 1 while `failure` is being written, then 2. */
+    xf_error failure;
+
+    xf_horizon horizon;
+    xf_link freed[XF_KINDS]; /* Blocks freed in queue order, each list under its pool's lock. */
+};
+
+/* Locks the queue for a submission, unless it is failed or being captured. */
+xfer_status xf_queue_begin(xfer_queue *queue);
+/* Unlocks it. Any error fails the queue, since part of the work may have been done. */
+xfer_status xf_queue_end(xfer_queue *queue, xfer_status status);
+
+/* The next four are for use during a submission. */
+
+/* Counts work that was just left on the stream. */
+void xf_queue_count(xfer_queue *queue, size_t bytes);
+/* Whether work that libxfer did not submit may be ahead. */
+bool xf_queue_behind_foreign(const xfer_queue *queue);
+/* Whether a long submission may be. */
+bool xf_queue_behind_long(const xfer_queue *queue);
+/* Asks the driver whether the stream is idle. Where that takes an event, it gets `patience` ns. */
+xfer_status xf_queue_probe(xfer_queue *queue, uint64_t patience, bool *idle);
+
+/* Needs no driver call. */
+static inline bool xf_queue_known_idle(const xfer_queue *queue)
+{
+    return !atomic_load(&queue->exposed) &&
+           atomic_load(&queue->completed) == atomic_load(&queue->submitted);
+}
+
+/* Waits for `event`, or with NULL for the whole stream, helping with the queue's staged copies
+ * meanwhile. Reports a new failure, and records it, but not an earlier one. */
+xfer_status xf_queue_drain(xfer_queue *queue, xf_event *event);
+
+/* Records a failure, unless there is one already, and returns it. XFER_OK passes through. */
+xfer_status xf_queue_fail(xfer_queue *queue, xfer_status status);
+/* Repeats the recorded failure, if any. */
+xfer_status xf_queue_status(xfer_queue *queue);
+
+bool xf_queue_capturing(const xfer_queue *queue);
+bool xf_any_independent_queue(void);
+
+void xf_queue_unref(xfer_queue *queue);
+
+/* Walks a device's queues with no lock held, holding a reference on the one returned. */
+xfer_queue *xf_queue_next(xfer_device *device, xfer_queue *previous);
+
+#define XF_EACH_QUEUE(queue, device)                                                               \
+    for (xfer_queue *queue = NULL; ((queue) = xf_queue_next((device), (queue)));)
+
+xfer_status xf_queues_wait(xfer_device *device, bool independent_too);
+
+/* Waits for the work that a blocking copy has to follow. */
+xfer_status xf_device_order(xfer_device *device);
+
+#endif

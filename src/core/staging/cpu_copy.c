@@ -1,0 +1,112 @@
+#include "core/staging/cpu_copy.h"
+
+#include "core/os/os.h"
+
+#include <string.h>
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+/* Hardware prefetch stops at the end of a page. Reading four pages side by side keeps four streams
+ * of it going, which is half as fast again as memcpy. */
+#define PAGES 4
+
+static inline __attribute__((always_inline)) void
+stream_lines(char *dst, const char *src, size_t bytes, void (*move_line)(char *, const char *))
+{
+    size_t done = xf_min(bytes, -(uintptr_t)dst % XF_CACHE_LINE);
+    memcpy(dst, src, done);
+    for (; bytes - done >= PAGES * XF_PAGE; done += PAGES * XF_PAGE) {
+        for (size_t line = done; line < done + XF_PAGE; line += XF_CACHE_LINE) {
+            for (size_t at = line; at < line + PAGES * XF_PAGE; at += XF_PAGE) {
+                __builtin_prefetch((const void *)((uintptr_t)src + at + 4 * XF_CACHE_LINE));
+                move_line(dst + at, src + at);
+            }
+        }
+    }
+    for (; bytes - done >= XF_CACHE_LINE; done += XF_CACHE_LINE)
+        move_line(dst + done, src + done);
+    memcpy(dst + done, src + done, bytes - done);
+    _mm_sfence();
+}
+
+/* NOLINTBEGIN(portability-simd-intrinsics): copy_portable serves other processors. */
+__attribute__((target("avx512f"))) static inline void line_avx512(char *dst, const char *src)
+{
+    _mm512_stream_si512((void *)dst, _mm512_loadu_si512(src));
+}
+
+__attribute__((target("avx2"))) static inline void line_avx2(char *dst, const char *src)
+{
+    __m256i low = _mm256_loadu_si256((const void *)src);
+    __m256i high = _mm256_loadu_si256((const void *)(src + 32));
+    _mm256_stream_si256((void *)dst, low);
+    _mm256_stream_si256((void *)(dst + 32), high);
+}
+/* NOLINTEND(portability-simd-intrinsics) */
+
+__attribute__((target("avx512f"))) static void copy_avx512(char *dst, const char *src, size_t bytes)
+{
+    stream_lines(dst, src, bytes, line_avx512);
+}
+
+__attribute__((target("avx2"))) static void copy_avx2(char *dst, const char *src, size_t bytes)
+{
+    stream_lines(dst, src, bytes, line_avx2);
+}
+
+static bool has_avx512(void)
+{
+    return __builtin_cpu_supports("avx512f");
+}
+
+static bool has_avx2(void)
+{
+    return __builtin_cpu_supports("avx2");
+}
+#endif
+
+static void copy_portable(char *dst, const char *src, size_t bytes)
+{
+    memcpy(dst, src, bytes);
+}
+
+static bool always(void)
+{
+    return true;
+}
+
+const xf_stream_kernel xf_stream_kernels[] = {
+#if defined(__x86_64__)
+    {"avx512", has_avx512, copy_avx512},
+    {"avx2", has_avx2, copy_avx2},
+#endif
+    {"portable", always, copy_portable},
+};
+const size_t xf_stream_kernel_count = XF_COUNT(xf_stream_kernels);
+
+void xf_cpu_copy(char *dst, const char *src, size_t bytes, bool streaming)
+{
+    const xf_stream_kernel *kernel = &xf_stream_kernels[streaming ? 0 : xf_stream_kernel_count - 1];
+    while (!kernel->usable())
+        kernel++;
+    kernel->copy(dst, src, bytes);
+}
+
+void xf_repeat(char *dst, size_t bytes, const char *pattern, size_t pattern_bytes)
+{
+    if (pattern_bytes == 1) {
+        memset(dst, *pattern, bytes);
+        return;
+    }
+    size_t tile = xf_min(pattern_bytes, bytes);
+    memcpy(dst, pattern, tile);
+    /* The tile doubles until it is about as large as stays in the first-level cache. */
+    for (size_t done = tile; done < bytes;) {
+        size_t step = xf_min(tile, bytes - done);
+        memcpy(dst + done, dst, step);
+        done += step;
+        if (tile < 2 * XF_PAGE)
+            tile = done;
+    }
+}

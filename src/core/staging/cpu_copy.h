@@ -1,0 +1,24 @@
+/* One thread's part of a copy or fill. */
+#ifndef XF_CPU_COPY_H
+#define XF_CPU_COPY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    const char *name;
+    bool (*usable)(void);
+    /* Like memcpy, but past the cache where it can. The stores are ordered before it returns. */
+    void (*copy)(char *dst, const char *src, size_t bytes);
+} xf_stream_kernel;
+
+/* Best first, ending with one that is always usable. */
+extern const xf_stream_kernel xf_stream_kernels[];
+extern const size_t xf_stream_kernel_count;
+
+void xf_cpu_copy(char *dst, const char *src, size_t bytes, bool streaming);
+
+/* Fills `dst` with the pattern; the last repeat may be partial. */
+void xf_repeat(char *dst, size_t bytes, const char *pattern, size_t pattern_bytes);
+
+#endif

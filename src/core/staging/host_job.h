@@ -1,0 +1,21 @@
+/* Work on host memory alone, shared with the workers and done on return. */
+#ifndef XF_HOST_JOB_H
+#define XF_HOST_JOB_H
+
+#include "core/copy/plan.h"
+#include "core/staging/cpu_copy.h"
+
+#define XF_HOST_FEEDS 16
+
+void xf_host_copy(char *dst, const char *src, size_t bytes, const xf_plan *plan);
+void xf_host_fill(char *dst, size_t bytes, const char *pattern, size_t pattern_bytes,
+                  size_t threads);
+
+/* Faults in fresh pages, which start at a huge page. */
+void xf_host_touch(char *start, size_t bytes, size_t threads);
+
+/* Whether a destination looks untouched, and is large enough for asking to pay. Faulting each
+ * piece in with one call is then faster than taking a fault for each page. */
+bool xf_host_untouched(const char *start, size_t bytes);
+
+#endif

@@ -1,0 +1,172 @@
+#include "core/staging/job.h"
+
+#include "core/os/os.h"
+#include "core/staging/host_job.h"
+
+#include <stdlib.h>
+
+typedef struct xf_waiting_job {
+    xf_job job;
+    bool cancelled;
+    struct xf_waiting_job *next;
+} waiting_job;
+
+xf_job xf_job_of(const xf_transfer *transfer, const xf_plan *plan, size_t ring_bytes)
+{
+    xf_job job = {.upload = transfer->direction == XF_UPLOAD,
+                  .host = transfer->host,
+                  .bytes = transfer->bytes,
+                  .chunk = plan->chunk,
+                  .helpers = plan->threads - 1};
+    /* With fewer than four slots, the two halves keep each other waiting. */
+    while (job.bytes > ring_bytes && job.chunk > ring_bytes / 4)
+        job.chunk /= 2;
+    job.piece = xf_min(plan->piece, job.chunk);
+    job.chunks = (uint32_t)xf_div_up(job.bytes, job.chunk);
+    job.slots = (uint32_t)xf_min(ring_bytes / job.chunk, XF_MAX_SLOTS);
+    job.populate = !job.upload && xf_host_untouched(job.host, job.bytes);
+    job.streaming = plan->streaming && !job.populate; /* Pages just zeroed are in the cache. */
+    return job;
+}
+
+/* The next three run under the lock. */
+
+static void start_first(xf_track *track)
+{
+    waiting_job *first = track->first;
+    track->chunks_done = 0;
+    if (first) {
+        track->running = first->job;
+        track->first_piece = atomic_load(&track->feed.limit);
+        atomic_store(&track->skipping, first->cancelled);
+    }
+    xf_feed_want(&track->feed, first ? first->job.helpers : 0);
+}
+
+/* Moves the first job on as far as the counters allow, and tells whether it is over. */
+static bool step(xf_track *track, uint32_t dma)
+{
+    const xf_job *job = &track->running;
+    uint32_t done = track->chunks_done;
+    for (; done < job->chunks; done++) {
+        atomic_size_t *pieces = &track->slots[done % job->slots].pieces_done;
+        if (atomic_load(pieces) != xf_div_up(xf_job_chunk_bytes(job, done), job->piece))
+            break;
+        atomic_store(pieces, 0);
+    }
+    if (done != track->chunks_done)
+        atomic_store(&track->flags->cpu, job->base + done);
+    track->chunks_done = done;
+
+    bool cancelled = track->first->cancelled;
+    int32_t ahead = (int32_t)(dma - job->base); /* Behind only after a cancelled job. */
+    size_t moved = ahead > 0 ? (size_t)ahead : 0;
+    size_t allowed = job->upload && moved ? moved - 1 + job->slots : moved;
+    if (cancelled)
+        allowed = (size_t)done + job->slots;
+    size_t bytes = xf_min(job->bytes, xf_min(allowed, job->chunks) * job->chunk);
+    xf_raise(&track->feed.limit, track->first_piece + xf_div_up(bytes, job->piece));
+    return done == job->chunks && (cancelled || moved > job->chunks);
+}
+
+static void advance(xf_track *track)
+{
+    while (track->first) {
+        uint32_t dma = atomic_load(&track->flags->dma);
+        if (!step(track, dma))
+            return;
+        waiting_job *over = track->first;
+        track->first = over->next;
+        free(over);
+        start_first(track);
+        atomic_fetch_sub(&track->pending, 1);
+    }
+}
+
+void xf_track_advance(xf_track *track)
+{
+    pthread_mutex_lock(&track->lock);
+    advance(track);
+    pthread_mutex_unlock(&track->lock);
+}
+
+/* Whoever holds the lock may have looked too early, but a feed with a job is polled until the job
+ * is over, so nothing is lost. */
+static void poll_track(xf_feed *feed)
+{
+    xf_track *track = XF_CONTAINER(feed, xf_track, feed);
+    if (pthread_mutex_trylock(&track->lock) == 0) {
+        advance(track);
+        pthread_mutex_unlock(&track->lock);
+    }
+}
+
+static void run_piece(xf_feed *feed, uint64_t piece)
+{
+    xf_track *track = XF_CONTAINER(feed, xf_track, feed);
+    const xf_job *job = &track->running;
+    size_t offset = (piece - track->first_piece) * job->piece;
+    size_t bytes = xf_min(job->piece, job->bytes - offset);
+    uint32_t chunk = (uint32_t)(offset / job->chunk);
+    char *staged = xf_job_slot(job, track, chunk) + offset % job->chunk;
+    char *host = job->host + offset;
+
+    if (!atomic_load(&track->skipping)) {
+        if (job->populate)
+            xf_os_populate(host, bytes);
+        xf_cpu_copy(job->upload ? staged : host, job->upload ? host : staged, bytes,
+                    job->streaming);
+    }
+    /* Once the piece is counted, the job may be over and `running` another's. */
+    size_t pieces = xf_div_up(xf_job_chunk_bytes(job, chunk), job->piece);
+    if (atomic_fetch_add(&track->slots[chunk % job->slots].pieces_done, 1) + 1 == pieces)
+        poll_track(feed);
+}
+
+void xf_track_init(xf_track *track)
+{
+    pthread_mutex_init(&track->lock, NULL);
+    xf_feed_init(&track->feed, run_piece, poll_track);
+}
+
+void xf_track_reset(xf_track *track, char *data, xf_flags *flags)
+{
+    pthread_mutex_lock(&track->lock);
+    track->data = data;
+    track->flags = flags;
+    atomic_store(&flags->cpu, track->end);
+    atomic_store(&flags->dma, track->end);
+    pthread_mutex_unlock(&track->lock);
+}
+
+xfer_status xf_track_submit(xf_track *track, xf_job *job)
+{
+    waiting_job *added = malloc(sizeof *added);
+    if (!added)
+        return XF_NO_MEMORY();
+    pthread_mutex_lock(&track->lock);
+    job->base = track->end;
+    track->end += job->chunks + 1;
+    *added = (waiting_job){.job = *job};
+    atomic_fetch_add(&track->pending, 1);
+    if (track->first) {
+        track->last->next = added;
+    } else {
+        track->first = added;
+        start_first(track);
+    }
+    track->last = added;
+    pthread_mutex_unlock(&track->lock);
+    return XFER_OK;
+}
+
+void xf_track_cancel(xf_track *track, bool all)
+{
+    pthread_mutex_lock(&track->lock);
+    for (waiting_job *job = track->first; job; job = job->next)
+        job->cancelled |= all || !job->next;
+    if (track->first)
+        atomic_store(&track->skipping, track->first->cancelled);
+    advance(track);
+    pthread_mutex_unlock(&track->lock);
+}

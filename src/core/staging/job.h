@@ -1,0 +1,87 @@
+/* The CPU's half of a staged copy.
+ *
+ * A copy is cut into chunks, which pass through the slots of a ring. Two counters in the ring's
+ * pinned memory keep the halves in step, whether a stream or the calling thread runs the DMA half.
+ * Counting from the job's `base`, for a job of n chunks:
+ *
+ *   cpu = i          the CPU has finished chunks 0 to i-1
+ *   dma = i          download: chunks 0 to i-1 have arrived
+ *                    upload: i = 1 says that the source may be read; chunks 0 to i-2 have left
+ *   dma = n + 1      the job is over, and the ring is the next job's
+ *
+ * Jobs on a ring come from one stream and run one at a time, each from the first slot. */
+#ifndef XF_JOB_H
+#define XF_JOB_H
+
+#include "core/copy/plan.h"
+#include "core/staging/workers.h"
+
+#include <pthread.h>
+
+#define XF_MAX_SLOTS 8
+
+typedef struct {
+    _Alignas(2 * XF_CACHE_LINE) _Atomic uint32_t cpu;
+    _Alignas(2 * XF_CACHE_LINE) _Atomic uint32_t dma;
+    _Alignas(2 * XF_CACHE_LINE) uint32_t spare; /* For trying the driver's flag operations. */
+} xf_flags;
+
+/* A job's shape. It does not change once the job is submitted. */
+typedef struct {
+    bool upload, streaming, populate;
+    char *host;
+    size_t bytes, chunk, piece, helpers;
+    uint32_t chunks, slots;
+    uint32_t base; /* Set by xf_track_submit. */
+} xf_job;
+
+/* The jobs of one ring. Static, like the feed in it. */
+typedef struct {
+    xf_feed feed;
+    char *data;
+    xf_flags *flags;
+    atomic_size_t pending;
+
+    /* Fixed while the first job has pieces out. */
+    xf_job running;
+    uint64_t first_piece;
+    atomic_bool skipping;
+
+    _Alignas(XF_CACHE_LINE) pthread_mutex_t lock; /* For the rest. */
+    struct xf_waiting_job *first, *last;
+    uint32_t end;         /* The next job's base. */
+    uint32_t chunks_done; /* By the CPU, of the first job. */
+
+    struct {
+        _Alignas(XF_CACHE_LINE) atomic_size_t pieces_done;
+    } slots[XF_MAX_SLOTS];
+} xf_track;
+
+void xf_track_init(xf_track *track);
+
+/* Gives an empty track its memory, or restarts it after a cancellation. No stream may be using it.
+ */
+void xf_track_reset(xf_track *track, char *data, xf_flags *flags);
+
+xf_job xf_job_of(const xf_transfer *transfer, const xf_plan *plan, size_t ring_bytes);
+
+static inline size_t xf_job_chunk_bytes(const xf_job *job, uint32_t chunk)
+{
+    return xf_min(job->chunk, job->bytes - chunk * job->chunk);
+}
+
+static inline char *xf_job_slot(const xf_job *job, const xf_track *track, uint32_t chunk)
+{
+    return track->data + chunk % job->slots * job->chunk;
+}
+
+xfer_status xf_track_submit(xf_track *track, xf_job *job);
+
+/* Acts on the counters now, where a poll might leave it to another thread. */
+void xf_track_advance(xf_track *track);
+
+/* Makes the latest job, or all of them, run to the end without copying or waiting for DMA, so
+ * that every gate opens. */
+void xf_track_cancel(xf_track *track, bool all);
+
+#endif

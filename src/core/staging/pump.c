@@ -1,0 +1,89 @@
+#include "core/device/device.h"
+#include "core/staging/ring.h"
+#include "core/staging/staged.h"
+
+typedef struct {
+    const xf_copy *copy;
+    xf_ring *ring;
+    xf_stream *stream;
+    xf_job job;
+    uint32_t issued, arrived; /* Chunks. */
+} pump;
+
+/* An upload needs to hear only of the chunks whose slots are used again. */
+static uint32_t watched_chunks(const xf_job *job)
+{
+    return job->upload ? job->chunks - (uint32_t)xf_min(job->chunks, job->slots) : job->chunks;
+}
+
+static xfer_status issue(pump *p, uint32_t ready)
+{
+    const xfer_device *device = p->copy->device;
+    for (; p->issued < ready; p->issued++) {
+        xf_transfer part = xf_ring_chunk(p->ring, &p->job, &p->copy->transfer, p->issued);
+        xf_event **done =
+            p->issued < watched_chunks(&p->job) ? &p->ring->events[p->issued % p->job.slots] : NULL;
+        XF_TRY(device->ops->copy(device->context, p->stream, &part, false, done));
+    }
+    return XFER_OK;
+}
+
+static void publish(pump *p, uint32_t dma)
+{
+    atomic_store(&p->ring->track.flags->dma, p->job.base + dma);
+    xf_track_advance(&p->ring->track);
+}
+
+static xfer_status run(pump *p)
+{
+    const xfer_device *device = p->copy->device;
+    const xf_job *job = &p->job;
+    xf_track *track = &p->ring->track;
+    if (job->upload)
+        publish(p, 1);
+    for (unsigned turns = 0;;) {
+        /* It stands one below `base` until the first chunk is done. */
+        int32_t counted = (int32_t)(atomic_load(&track->flags->cpu) - job->base);
+        uint32_t cpu = counted > 0 ? (uint32_t)counted : 0;
+        XF_TRY(issue(p, job->upload ? cpu : (uint32_t)xf_min(cpu + job->slots, job->chunks)));
+        if (cpu == job->chunks)
+            return job->upload ? device->ops->stream_wait(device->context, p->stream) : XFER_OK;
+
+        bool done = false;
+        if (p->arrived < xf_min(p->issued, watched_chunks(job)))
+            XF_TRY(device->ops->event_poll(device->context,
+                                           p->ring->events[p->arrived % job->slots], &done));
+        if (done)
+            publish(p, ++p->arrived + job->upload);
+        else if (!xf_feed_help(&track->feed))
+            xf_os_spin(&turns);
+    }
+}
+
+xfer_status xf_staged_pump(const xf_copy *copy, xf_stream *stream, bool *staged)
+{
+    xfer_device *device = copy->device;
+    xf_ring *ring = xf_ring_hold(device, 0, copy->transfer.bytes);
+    *staged = false;
+    if (!ring)
+        return XFER_OK;
+    pump p = {copy, ring, stream ? stream : ring->stream,
+              .job = xf_job_of(&copy->transfer, &copy->plan, ring->capacity)};
+    p.job.helpers = xf_min(p.job.helpers, xf_workers_start(p.job.helpers));
+    *staged = xf_track_submit(&ring->track, &p.job) == XFER_OK;
+
+    xfer_status status = *staged ? run(&p) : XFER_OK;
+    if (status != XFER_OK) {
+        xf_error failure;
+        xf_error_save(&failure, status);
+        xf_ring_cancel(ring, 0, true);
+        (void)device->ops->stream_wait(device->context, p.stream);
+        xf_ring_vacate(ring, 0);
+        xf_error_restore(&failure);
+    } else if (*staged) {
+        publish(&p, p.job.chunks + 1);
+        xf_copy_count(copy, XF_STAGED);
+    }
+    xf_ring_let_go(ring);
+    return status;
+}

@@ -1,0 +1,210 @@
+#include "core/staging/ring.h"
+
+#include "core/device/device.h"
+
+/* Small copies get small rings, so that many queues fit under the cap. */
+#define SMALL_RING (2 * XF_MIB)
+#define LARGE_RING (32 * XF_MIB)
+#define SMALL_COPY XF_MIB
+
+xf_ring xf_rings[XF_MAX_RINGS];
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Never held across a driver call. */
+static atomic_size_t total;
+
+#define EACH_RING(ring) for (xf_ring *ring = xf_rings; (ring) < xf_rings + XF_MAX_RINGS; (ring)++)
+
+size_t xf_rings_bytes(void)
+{
+    return atomic_load(&total);
+}
+
+static size_t size_for(const xfer_device *device, size_t copy_bytes)
+{
+    size_t cap = device->config.staging_bytes;
+    size_t wanted = copy_bytes <= SMALL_COPY ? SMALL_RING : LARGE_RING;
+    /* Under a low cap, leave room for an upload and a download at once. */
+    return xf_min(wanted, cap > SMALL_RING ? xf_max(cap / 2 / SMALL_RING, 1) * SMALL_RING : cap);
+}
+
+/* The next three run under the lock. */
+
+static bool is_idle(xf_ring *ring)
+{
+    return ring->device && !ring->held && !ring->spoiled && !atomic_load(&ring->track.pending);
+}
+
+/* The tenant's own ring if it is large enough, else the smallest idle one that is. */
+static xf_ring *find(const xfer_device *device, uint64_t tenant, size_t least)
+{
+    xf_ring *best = NULL;
+    EACH_RING (ring) {
+        if (ring->device != device || ring->bytes < least || ring->held || ring->spoiled)
+            continue;
+        if (!is_idle(ring) && tenant && atomic_load(&ring->tenant) == tenant)
+            return ring;
+        if (is_idle(ring) && (!best || ring->bytes < best->bytes))
+            best = ring;
+    }
+    return best;
+}
+
+static xf_ring *reserve(xfer_device *device, size_t bytes)
+{
+    if (atomic_load(&total) + bytes > device->config.staging_bytes)
+        return NULL;
+    EACH_RING (ring) {
+        if (!ring->device) {
+            ring->device = device;
+            ring->bytes = bytes;
+            atomic_fetch_add(&total, bytes);
+            return ring;
+        }
+    }
+    return NULL;
+}
+
+static void destroy(xf_ring *ring)
+{
+    xfer_device *device = ring->device;
+    for (size_t i = 0; i < XF_MAX_SLOTS; i++) {
+        if (ring->events[i])
+            device->ops->event_destroy(device->context, ring->events[i]);
+        ring->events[i] = NULL;
+    }
+    if (ring->stream)
+        device->ops->stream_destroy(device->context, ring->stream);
+    if (ring->slab)
+        xf_slab_destroy(ring->slab);
+    ring->stream = NULL;
+    ring->slab = NULL;
+
+    pthread_mutex_lock(&lock);
+    atomic_fetch_sub(&total, ring->bytes);
+    ring->device = NULL;
+    ring->held = ring->spoiled = false;
+    pthread_mutex_unlock(&lock);
+}
+
+/* Whether flag operations work shows only on trying one. */
+static void try_gates(xf_ring *ring)
+{
+    xfer_device *device = ring->device;
+    uintptr_t spare = xf_ring_flag(ring, offsetof(xf_flags, spare));
+    if ((device->caps.info.features & XFER_FEATURE_QUEUED_STAGING) &&
+        device->ops->flag_write(device->context, ring->stream, spare, 1) == XFER_ERROR_UNSUPPORTED)
+        atomic_store(&device->gates_refused, true);
+}
+
+static bool build(xf_ring *ring)
+{
+    xfer_device *device = ring->device;
+    if (xf_slab_create(device, XFER_PINNED, ring->bytes, &ring->slab) != XFER_OK ||
+        device->ops->stream_create(device->context, true, &ring->stream) != XFER_OK) {
+        destroy(ring);
+        return false;
+    }
+    if (!ring->track.feed.run)
+        xf_track_init(&ring->track);
+    char *data = ring->slab->memory.host;
+    ring->capacity = ring->bytes - XF_PAGE;
+    xf_track_reset(&ring->track, data, (xf_flags *)(data + ring->capacity));
+    try_gates(ring);
+    return true;
+}
+
+/* Releases an idle ring of `device` or, with `others`, of any device but that one. */
+static bool release_one(xfer_device *device, bool others)
+{
+    xf_ring *idle = NULL;
+    xfer_device *owner = NULL;
+    pthread_mutex_lock(&lock);
+    EACH_RING (ring) {
+        if (is_idle(ring) && (ring->device != device) == others &&
+            (!others || xf_try_ref(&ring->device->refs))) {
+            ring->held = true;
+            idle = ring;
+            owner = ring->device;
+            break;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    if (idle)
+        destroy(idle);
+    if (idle && others)
+        xf_device_unref(owner);
+    return idle != NULL;
+}
+
+xf_ring *xf_ring_hold(xfer_device *device, uint64_t tenant, size_t bytes)
+{
+    size_t size = size_for(device, bytes);
+    if (!size)
+        return NULL;
+    do {
+        pthread_mutex_lock(&lock);
+        xf_ring *ring = find(device, tenant, size);
+        ring = ring ? ring : reserve(device, size);
+        ring = ring ? ring : find(device, tenant, 0);
+        ring = ring ? ring : reserve(device, xf_min(size, SMALL_RING));
+        if (ring) {
+            ring->held = true;
+            atomic_store(&ring->tenant, tenant);
+        }
+        pthread_mutex_unlock(&lock);
+        if (ring)
+            return ring->slab || build(ring) ? ring : NULL;
+    } while (release_one(device, true));
+    return NULL;
+}
+
+void xf_ring_let_go(xf_ring *ring)
+{
+    pthread_mutex_lock(&lock);
+    ring->held = false;
+    pthread_mutex_unlock(&lock);
+}
+
+void xf_ring_cancel(xf_ring *ring, uint64_t tenant, bool all)
+{
+    pthread_mutex_lock(&lock);
+    if (atomic_load(&ring->tenant) == tenant && atomic_load(&ring->track.pending)) {
+        ring->spoiled = true;
+        xf_track_cancel(&ring->track, all);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void xf_ring_vacate(xf_ring *ring, uint64_t tenant)
+{
+    for (unsigned turns = 0;
+         atomic_load(&ring->tenant) == tenant && atomic_load(&ring->track.pending);
+         xf_os_spin(&turns))
+        (void)xf_feed_help(&ring->track.feed);
+    pthread_mutex_lock(&lock);
+    if (atomic_load(&ring->tenant) == tenant && ring->spoiled) {
+        xf_track_reset(&ring->track, ring->track.data, ring->track.flags);
+        ring->spoiled = false;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void xf_rings_prepare(xfer_device *device)
+{
+    xf_ring *held[] = {NULL, NULL, NULL};
+    for (size_t i = 0; i < XF_COUNT(held); i++)
+        held[i] = xf_ring_hold(device, 0, i ? SIZE_MAX : SMALL_COPY);
+    for (size_t i = 0; i < XF_COUNT(held); i++)
+        if (held[i])
+            xf_ring_let_go(held[i]);
+}
+
+void xf_rings_trim(xfer_device *device)
+{
+    EACH_RING (ring) {
+        if (atomic_load(&ring->track.pending))
+            xf_track_advance(&ring->track);
+    }
+    while (release_one(device, false)) {
+    }
+}

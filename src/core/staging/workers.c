@@ -1,0 +1,180 @@
+#include "core/staging/workers.h"
+
+#include "core/os/os.h"
+
+/* Waking a sleeping thread takes longer than copying a megabyte, so one that has just had work
+ * waits this long for more. */
+#define LINGER XF_MS
+
+/* A device cannot wake a thread, so worker 0 keeps looking at feeds that wait for a stream. Its
+ * naps grow with the wait, which keeps both the delay and the CPU's share to a few percent. */
+#define NAP_FRACTION 32
+#define MAX_NAP (500 * XF_US)
+
+typedef struct {
+    _Alignas(XF_CACHE_LINE) _Atomic uint32_t alarm;
+    pthread_t thread;
+} worker;
+
+static worker workers[XF_MAX_WORKERS];
+static xf_feed *feeds[XF_MAX_FEEDS];
+static atomic_uint feed_count;
+static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
+
+static struct {
+    _Alignas(XF_CACHE_LINE) _Atomic uint64_t wanted; /* Feeds, as a mask. */
+    atomic_size_t demand;      /* The sum of their helpers: workers below this serve. */
+    _Atomic uint64_t requests; /* Counts calls for help. */
+    _Atomic uint64_t asleep;   /* Workers, as a mask. */
+    atomic_size_t started;
+    atomic_bool stopping;
+} crew;
+
+static void wake(uint64_t mask, size_t most)
+{
+    for (; most; most--) {
+        uint64_t sleepers = atomic_load(&crew.asleep) & mask;
+        if (!sleepers)
+            return;
+        unsigned index = xf_lowest_bit(sleepers);
+        if (atomic_fetch_and(&crew.asleep, ~xf_bit(index)) & xf_bit(index)) {
+            atomic_fetch_add(&workers[index].alarm, 1);
+            xf_os_wake(&workers[index].alarm);
+        }
+    }
+}
+
+/* Each wake is a system call, so the woken pass it on instead of one thread making them all. */
+static void recruit(size_t most)
+{
+    size_t demand = atomic_load(&crew.demand);
+    wake(demand >= XF_MAX_WORKERS ? UINT64_MAX : xf_bit(demand) - 1, most);
+}
+
+static bool take(xf_feed *feed, uint64_t *piece)
+{
+    *piece = atomic_load(&feed->next);
+    while (*piece < atomic_load(&feed->limit))
+        if (atomic_compare_exchange_weak(&feed->next, piece, *piece + 1))
+            return true;
+    return false;
+}
+
+static bool serve(xf_feed *feed, size_t recruits)
+{
+    uint64_t piece = 0;
+    if (!take(feed, &piece)) {
+        if (feed->poll)
+            feed->poll(feed);
+        return false;
+    }
+    recruit(recruits);
+    feed->run(feed, piece);
+    return true;
+}
+
+bool xf_feed_help(xf_feed *feed)
+{
+    return serve(feed, 0);
+}
+
+static bool serve_all(size_t index)
+{
+    bool worked = false;
+    if (index < atomic_load(&crew.demand))
+        for (uint64_t left = atomic_load(&crew.wanted); left; left &= left - 1)
+            worked |= serve(feeds[xf_lowest_bit(left)], 2);
+    return worked;
+}
+
+/* A request is counted before its maker looks for sleepers, and a sleeper is marked before it
+ * looks at the count, so one of them sees the other. */
+static void rest(size_t index, uint64_t requests, uint64_t idle)
+{
+    worker *self = &workers[index];
+    uint32_t alarm = atomic_load(&self->alarm);
+    atomic_fetch_or(&crew.asleep, xf_bit(index));
+    bool watching = index == 0 && atomic_load(&crew.wanted);
+    if (atomic_load(&crew.requests) == requests && !atomic_load(&crew.stopping))
+        xf_os_wait(&self->alarm, alarm, watching ? xf_min(idle / NAP_FRACTION, MAX_NAP) : 0);
+    atomic_fetch_and(&crew.asleep, ~xf_bit(index));
+}
+
+static void *work(void *argument)
+{
+    size_t index = (size_t)((worker *)argument - workers);
+    uint64_t seen = 0;
+    uint64_t idle_since = 0;
+    unsigned turns = 0;
+    xf_os_thread_settle();
+    while (!atomic_load(&crew.stopping)) {
+        uint64_t requests = atomic_load(&crew.requests);
+        if (requests != seen && index < atomic_load(&crew.demand)) {
+            recruit(2);
+            idle_since = 0;
+        }
+        seen = requests;
+        if (serve_all(index)) {
+            idle_since = 0;
+            continue;
+        }
+        uint64_t now = xf_os_now();
+        idle_since = idle_since ? idle_since : now;
+        if (now - idle_since < LINGER) {
+            xf_os_spin(&turns);
+            continue;
+        }
+        uint32_t alarm = atomic_load(&workers[index].alarm);
+        rest(index, requests, now - idle_since);
+        if (alarm != atomic_load(&workers[index].alarm))
+            idle_since = 0;
+    }
+    return NULL;
+}
+
+void xf_feed_init(xf_feed *feed, void (*run)(xf_feed *, uint64_t), void (*poll)(xf_feed *))
+{
+    feed->run = run;
+    feed->poll = poll;
+    feed->slot = atomic_fetch_add(&feed_count, 1);
+    feeds[feed->slot] = feed;
+}
+
+void xf_feed_want(xf_feed *feed, size_t helpers)
+{
+    if (!helpers && !feed->helpers)
+        return;
+    atomic_fetch_add(&crew.demand, helpers - feed->helpers);
+    feed->helpers = helpers;
+    if (!helpers) {
+        atomic_fetch_and(&crew.wanted, ~xf_bit(feed->slot));
+        return;
+    }
+    atomic_fetch_or(&crew.wanted, xf_bit(feed->slot));
+    atomic_fetch_add(&crew.requests, 1);
+    recruit(1);
+}
+
+size_t xf_workers_start(size_t count)
+{
+    size_t started = atomic_load(&crew.started);
+    if (started >= count)
+        return started;
+    pthread_mutex_lock(&starting);
+    started = atomic_load(&crew.started);
+    while (started < count && xf_os_thread_start(&workers[started].thread, work, &workers[started]))
+        atomic_store(&crew.started, ++started);
+    pthread_mutex_unlock(&starting);
+    return started;
+}
+
+void xf_workers_stop(void)
+{
+    pthread_mutex_lock(&starting);
+    atomic_store(&crew.stopping, true);
+    wake(UINT64_MAX, XF_MAX_WORKERS);
+    for (size_t i = atomic_exchange(&crew.started, 0); i--;)
+        pthread_join(workers[i].thread, NULL);
+    atomic_store(&crew.stopping, false);
+    pthread_mutex_unlock(&starting);
+}

@@ -1,0 +1,41 @@
+/* The process's worker threads, and the feeds that they take pieces of work from.
+ *
+ * Workers never call a driver: any driver call may block behind a stream that is itself waiting
+ * for a worker. They spin briefly after their last piece, then sleep. */
+#ifndef XF_WORKERS_H
+#define XF_WORKERS_H
+
+#include "core/util.h"
+
+#define XF_MAX_WORKERS 64
+#define XF_MAX_FEEDS 64
+
+/* Pieces are numbered for ever upwards, and a piece below `limit` may be taken. A feed lives in
+ * static memory, so a worker may look at it at any time; whatever describes a piece is written
+ * before `limit` is raised, and stays until the piece has run. */
+typedef struct xf_feed {
+    _Alignas(XF_CACHE_LINE) _Atomic uint64_t next;
+    _Alignas(XF_CACHE_LINE) _Atomic uint64_t limit;
+    void (*run)(struct xf_feed *feed, uint64_t piece);
+    /* Called again and again while there is nothing to take; may raise `limit`. May be NULL. */
+    void (*poll)(struct xf_feed *feed);
+    unsigned slot;
+    size_t helpers;
+} xf_feed;
+
+/* Once for each feed. There are slots for XF_MAX_FEEDS. */
+void xf_feed_init(xf_feed *feed, void (*run)(xf_feed *, uint64_t), void (*poll)(xf_feed *));
+
+/* Asks for that many workers, or with 0 withdraws the feed. Calls for one feed must not overlap. */
+void xf_feed_want(xf_feed *feed, size_t helpers);
+
+/* Runs one piece on this thread, if there is one; else polls. */
+bool xf_feed_help(xf_feed *feed);
+
+/* Starts workers until there are `count`, and returns how many there are. */
+size_t xf_workers_start(size_t count);
+
+/* Joins them all. No feed is wanted. */
+void xf_workers_stop(void);
+
+#endif

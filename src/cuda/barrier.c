@@ -1,0 +1,101 @@
+/* An event after all work in a context, on streams that libxfer has never seen too. */
+#include "cuda/internal.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    xf_context context;
+    CUevent event; /* Stays NULL on a driver without cuCtxRecordEvent. */
+} mark;
+
+/* The first mark is the device's own, and is reused. The others borrow the primary contexts of
+ * other GPUs, only until they are reached, so that the application can still let those go. */
+struct xf_barrier {
+    size_t count;
+    mark marks[XF_MAX_ORDINALS];
+};
+
+static void drop_last(xf_barrier *barrier)
+{
+    mark *m = &barrier->marks[--barrier->count];
+    if (m->event)
+        (void)XF_CU_RESULT(&m->context, cuEventDestroy, m->event);
+    if (barrier->count)
+        xf_cu.cuDevicePrimaryCtxRelease(m->context.device);
+}
+
+static xfer_status record(mark *m)
+{
+    if (xf_cuda_capturing(&m->context, (xf_stream *)CU_STREAM_LEGACY))
+        return XF_FAIL(XFER_ERROR_BUSY, "freed memory cannot be taken back during a graph capture");
+    if (!xf_cu.cuCtxRecordEvent)
+        return XFER_OK;
+    if (!m->event)
+        XF_TRY(XF_CU(&m->context, cuEventCreate, &m->event, CU_EVENT_DISABLE_TIMING));
+    return XF_CU(&m->context, cuCtxRecordEvent, m->context.handle, m->event);
+}
+
+static xfer_status add_if_active(xf_barrier *barrier, int ordinal)
+{
+    mark m = {0};
+    unsigned flags = 0;
+    int active = 0;
+    XF_TRY(xf_cuda_check(xf_cu.cuDeviceGet(&m.context.device, ordinal), "cuDeviceGet"));
+    if (m.context.device == barrier->marks[0].context.device)
+        return XFER_OK;
+    XF_TRY(xf_cuda_check(xf_cu.cuDevicePrimaryCtxGetState(m.context.device, &flags, &active),
+                         "cuDevicePrimaryCtxGetState"));
+    if (!active)
+        return XFER_OK;
+    XF_TRY(xf_cuda_check(xf_cu.cuDevicePrimaryCtxRetain(&m.context.handle, m.context.device),
+                         "cuDevicePrimaryCtxRetain"));
+    barrier->marks[barrier->count++] = m;
+    return record(&barrier->marks[barrier->count - 1]);
+}
+
+xfer_status xf_cuda_barrier_record(xf_context *context, bool everywhere, xf_barrier **barrier)
+{
+    if (!*barrier) {
+        *barrier = malloc(sizeof **barrier);
+        if (!*barrier)
+            return XF_NO_MEMORY();
+        **barrier = (xf_barrier){1, {{*context, NULL}}};
+    }
+    while ((*barrier)->count > 1)
+        drop_last(*barrier);
+    XF_TRY(record(&(*barrier)->marks[0]));
+    int devices = xf_cuda_device_count();
+    for (int ordinal = 0; everywhere && devices > 1 && ordinal < devices; ordinal++)
+        XF_TRY(add_if_active(*barrier, ordinal));
+    return XFER_OK;
+}
+
+static xfer_status poll_mark(mark *m, bool may_block, bool *done)
+{
+    if (m->event)
+        return xf_cuda_answer(XF_CU_RESULT(&m->context, cuEventQuery, m->event), "cuEventQuery",
+                              done);
+    *done = false;
+    if (!may_block)
+        return XFER_OK;
+    XF_TRY(record(m)); /* Only to learn of a capture, which the wait would spoil. */
+    XF_TRY(XF_CU(&m->context, cuCtxSynchronize, ));
+    *done = true;
+    return XFER_OK;
+}
+
+xfer_status xf_cuda_barrier_poll(xf_barrier *barrier, bool may_block, bool *done)
+{
+    for (;; drop_last(barrier)) {
+        XF_TRY(poll_mark(&barrier->marks[barrier->count - 1], may_block, done));
+        if (!*done || barrier->count == 1)
+            return XFER_OK;
+    }
+}
+
+void xf_cuda_barrier_destroy(xf_barrier *barrier)
+{
+    while (barrier->count)
+        drop_last(barrier);
+    free(barrier);
+}

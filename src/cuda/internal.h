@@ -1,0 +1,56 @@
+/* Shared by the files of the CUDA backend. */
+#ifndef XF_CUDA_INTERNAL_H
+#define XF_CUDA_INTERNAL_H
+
+#include "core/backend.h"
+#include "cuda/driver.h"
+
+struct xf_context {
+    CUdevice device;
+    CUcontext handle;
+};
+
+/* Valid once any device has been found. */
+extern xf_cuda_api xf_cu;
+
+xfer_status xf_cuda_check(CUresult result, const char *call);
+
+/* The thread as the application had it, while libxfer's context is current instead. Captures on
+ * other threads forbid many calls unless this thread's capture mode is relaxed too. */
+typedef struct {
+    bool pushed;
+    CUstreamCaptureMode mode;
+} xf_cuda_scope;
+
+CUresult xf_cuda_enter(CUcontext context, xf_cuda_scope *scope);
+void xf_cuda_leave(xf_cuda_scope *scope);
+
+/* Makes one driver call in a context, and gives its CUresult. */
+#define XF_CU_RESULT(context, call, ...)                                                           \
+    __extension__({                                                                                \
+        xf_cuda_scope xf_scope;                                                                    \
+        CUresult xf_result = xf_cuda_enter((context)->handle, &xf_scope);                          \
+        if (xf_result == CUDA_SUCCESS)                                                             \
+            xf_result = xf_cu.call(__VA_ARGS__);                                                   \
+        xf_cuda_leave(&xf_scope);                                                                  \
+        xf_result;                                                                                 \
+    })
+
+/* The same, giving a status. */
+#define XF_CU(context, call, ...) xf_cuda_check(XF_CU_RESULT(context, call, __VA_ARGS__), #call)
+
+/* Turns the result of a query into a status and an answer. */
+xfer_status xf_cuda_answer(CUresult result, const char *call, bool *done);
+
+bool xf_cuda_capturing(xf_context *context, xf_stream *stream);
+
+size_t xf_cuda_probe(xfer_backend_info *info, xf_caps *devices);
+int xf_cuda_current(void);
+bool xf_cuda_locate(const void *ptr, xf_foreign *out);
+int xf_cuda_device_count(void);
+
+xfer_status xf_cuda_barrier_record(xf_context *context, bool everywhere, xf_barrier **barrier);
+xfer_status xf_cuda_barrier_poll(xf_barrier *barrier, bool may_block, bool *done);
+void xf_cuda_barrier_destroy(xf_barrier *barrier);
+
+#endif

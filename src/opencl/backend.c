@@ -1,0 +1,194 @@
+/* backend.h on OpenCL 1.2: contexts, queues, events and copies. memory.c has the rest. */
+#include "opencl/internal.h"
+
+#include "core/util.h"
+
+#include <stdlib.h>
+
+/* NVIDIA's driver mishandles a fill of 2 GiB or more. */
+#define MAX_FILL XF_GIB
+
+static xfer_status create_queue(xf_context *context, cl_command_queue *out)
+{
+    cl_int result = CL_SUCCESS;
+    *out = xf_cl.clCreateCommandQueue(context->handle, context->device.id, 0, &result);
+    return xf_opencl_check(result, "clCreateCommandQueue");
+}
+
+static void close_device(xf_context *context)
+{
+    if (context->memory_queue)
+        xf_cl.clReleaseCommandQueue(context->memory_queue);
+    if (context->queue)
+        xf_cl.clReleaseCommandQueue(context->queue);
+    if (context->handle)
+        xf_cl.clReleaseContext(context->handle);
+    free(context);
+}
+
+static xfer_status start(xf_context *context)
+{
+    cl_int result = CL_SUCCESS;
+    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                          (cl_context_properties)context->device.platform, 0};
+    context->handle =
+        xf_cl.clCreateContext(properties, 1, &context->device.id, NULL, NULL, &result);
+    XF_TRY(xf_opencl_check(result, "clCreateContext"));
+    XF_TRY(create_queue(context, &context->queue));
+    return create_queue(context, &context->memory_queue);
+}
+
+static xfer_status open_device(int ordinal, xf_context **out, xf_stream **default_stream)
+{
+    xf_context *context = calloc(1, sizeof *context);
+    if (!context)
+        return XF_NO_MEMORY();
+    context->device = xf_opencl_target_at(ordinal);
+    xfer_status status = start(context);
+    if (status != XFER_OK) {
+        close_device(context);
+        return status;
+    }
+    *out = context;
+    *default_stream = (xf_stream *)context->queue;
+    return XFER_OK;
+}
+
+static void *native(xf_context *context, xf_native which)
+{
+    return which == XF_NATIVE_CONTEXT ? (void *)context->handle : (void *)context->device.id;
+}
+
+static xfer_status stream_create(xf_context *context, bool independent, xf_stream **out)
+{
+    (void)independent; /* OpenCL queues never order with each other. */
+    cl_command_queue queue = NULL;
+    XF_TRY(create_queue(context, &queue));
+    *out = (xf_stream *)queue;
+    return XFER_OK;
+}
+
+static void stream_destroy(xf_context *context, xf_stream *stream)
+{
+    (void)context;
+    xf_cl.clReleaseCommandQueue((cl_command_queue)stream);
+}
+
+static xfer_status stream_wait(xf_context *context, xf_stream *stream)
+{
+    (void)context;
+    return XF_CL(clFinish, (cl_command_queue)stream);
+}
+
+static xfer_status stream_after(xf_context *context, xf_stream *stream, xf_event *event)
+{
+    (void)context;
+    cl_event handle = (cl_event)event;
+    XF_TRY(XF_CL(clEnqueueBarrierWithWaitList, (cl_command_queue)stream, 1, &handle, NULL));
+    return XF_CL(clFlush, (cl_command_queue)stream);
+}
+
+static void event_destroy(xf_context *context, xf_event *event)
+{
+    (void)context;
+    xf_cl.clReleaseEvent((cl_event)event);
+}
+
+/* Flushes, then swaps the command's event, if it has one, for the caller's old one. */
+static xfer_status hand_over(cl_command_queue queue, cl_event made, xf_event **event)
+{
+    xfer_status status = XF_CL(clFlush, queue);
+    cl_event unused = made;
+    if (event && status == XFER_OK) {
+        unused = (cl_event)*event;
+        *event = (xf_event *)made;
+    }
+    if (unused)
+        xf_cl.clReleaseEvent(unused);
+    return status;
+}
+
+static xfer_status event_record(xf_context *context, xf_stream *stream, xf_event **event)
+{
+    (void)context;
+    cl_event made = NULL;
+    XF_TRY(XF_CL(clEnqueueMarkerWithWaitList, (cl_command_queue)stream, 0, NULL, &made));
+    return hand_over((cl_command_queue)stream, made, event);
+}
+
+static xfer_status event_wait(xf_context *context, xf_event *event)
+{
+    (void)context;
+    cl_event handle = (cl_event)event;
+    return XF_CL(clWaitForEvents, 1, &handle);
+}
+
+static xfer_status event_poll(xf_context *context, xf_event *event, bool *done)
+{
+    cl_int state = CL_QUEUED;
+    *done = false;
+    XF_TRY(XF_CL(clGetEventInfo, (cl_event)event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                 &state, NULL));
+    if (state > CL_COMPLETE)
+        return XFER_OK;
+    XF_TRY(xf_opencl_check(state, "a queued command"));
+    XF_TRY(event_wait(context, event)); /* Seeing the status does not make the data visible. */
+    *done = true;
+    return XFER_OK;
+}
+
+static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfer *t, bool wait,
+                        xf_event **done)
+{
+    cl_command_queue queue = (cl_command_queue)stream;
+    cl_event made = NULL;
+    cl_event *event = done && !wait ? &made : NULL;
+    if (t->direction == XF_DOWNLOAD) {
+        XF_TRY(XF_CL(clEnqueueReadBuffer, queue, t->src.window, wait, t->src.offset, t->bytes,
+                     t->host, 0, NULL, event));
+        if (wait)
+            return XFER_OK;
+    } else if (t->direction == XF_UPLOAD) {
+        /* A blocking write promises only to be done with the source. */
+        XF_TRY(XF_CL(clEnqueueWriteBuffer, queue, t->dst.window, CL_FALSE, t->dst.offset, t->bytes,
+                     t->host, 0, NULL, event));
+    } else {
+        XF_TRY(XF_CL(clEnqueueCopyBuffer, queue, t->src.window, t->dst.window, t->src.offset,
+                     t->dst.offset, t->bytes, 0, NULL, event));
+    }
+    return wait ? stream_wait(context, stream) : hand_over(queue, made, done);
+}
+
+static xfer_status fill(xf_context *context, xf_stream *stream, xf_address dst, size_t bytes,
+                        const void *pattern, size_t pattern_bytes)
+{
+    (void)context;
+    cl_command_queue queue = (cl_command_queue)stream;
+    for (size_t done = 0; done < bytes; done += MAX_FILL)
+        XF_TRY(XF_CL(clEnqueueFillBuffer, queue, dst.window, pattern, pattern_bytes,
+                     dst.offset + done, xf_min(bytes - done, MAX_FILL), 0, NULL, NULL));
+    return XF_CL(clFlush, queue);
+}
+
+const xf_backend xf_opencl_backend = {
+    .probe = xf_opencl_probe,
+    .open = open_device,
+    .close = close_device,
+    .native = native,
+    .stream_create = stream_create,
+    .stream_destroy = stream_destroy,
+    .stream_wait = stream_wait,
+    .stream_after = stream_after,
+    .event_record = event_record,
+    .event_poll = event_poll,
+    .event_wait = event_wait,
+    .event_destroy = event_destroy,
+    .memory_create = xf_opencl_memory_create,
+    .memory_destroy = xf_opencl_memory_destroy,
+    .window_create = xf_opencl_window_create,
+    .window_destroy = xf_opencl_window_destroy,
+    .map = xf_opencl_map,
+    .unmap = xf_opencl_unmap,
+    .copy = copy,
+    .fill = fill,
+};

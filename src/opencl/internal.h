@@ -1,0 +1,45 @@
+/* Shared by the files of the OpenCL backend. */
+#ifndef XF_OPENCL_INTERNAL_H
+#define XF_OPENCL_INTERNAL_H
+
+#include "core/backend.h"
+#include "opencl/driver.h"
+
+/* cl_nv_create_buffer: clCreateBuffer with one more set of flags. */
+typedef cl_mem(CL_API_CALL *xf_create_buffer_nv)(cl_context, cl_mem_flags, cl_bitfield, size_t,
+                                                 void *, cl_int *);
+#define XF_MEM_LOCATION_HOST_NV 1
+
+typedef struct {
+    cl_platform_id platform;
+    cl_device_id id;
+    xf_create_buffer_nv create_buffer_nv; /* NULL without the extension. */
+    bool lasting_zero_copy;
+} xf_opencl_target;
+
+struct xf_context {
+    xf_opencl_target device;
+    cl_context handle;
+    cl_command_queue queue;        /* For blocking copies. */
+    cl_command_queue memory_queue; /* For making and mapping memory, never behind a long copy. */
+};
+
+/* Valid once any device has been found. */
+extern xf_opencl_api xf_cl;
+
+xfer_status xf_opencl_check(cl_int result, const char *call);
+#define XF_CL(call, ...) xf_opencl_check(xf_cl.call(__VA_ARGS__), #call)
+
+size_t xf_opencl_probe(xfer_backend_info *info, xf_caps *devices);
+xf_opencl_target xf_opencl_target_at(int ordinal);
+
+xfer_status xf_opencl_memory_create(xf_context *context, xf_memory *memory);
+void xf_opencl_memory_destroy(xf_context *context, xf_memory *memory);
+xfer_status xf_opencl_window_create(const xf_memory *memory, size_t offset, size_t bytes,
+                                    void **out);
+void xf_opencl_window_destroy(void *window);
+xfer_status xf_opencl_map(xf_context *context, xf_address at, size_t bytes, xfer_access access,
+                          void **out);
+xfer_status xf_opencl_unmap(xf_context *context, void *window, void *mapped);
+
+#endif

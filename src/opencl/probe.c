@@ -1,0 +1,199 @@
+/* Loading the OpenCL ICD loader and describing its devices. */
+#include "opencl/internal.h"
+
+#include "core/os/os.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_PLATFORMS 16
+#define PLATFORM_NOT_FOUND (-1001)
+#define MAX_FILL_PATTERN 128
+
+/* NVIDIA's driver reads the source of a small non-blocking write during the call, out of queue
+ * order. It was seen to at 64 KiB and not to at 256 KiB. */
+#define NVIDIA_VENDOR_ID 0x10de
+#define NVIDIA_EAGER_UPLOAD (256 * XF_KIB - 1)
+
+xf_opencl_api xf_cl;
+static xf_opencl_target found[XF_MAX_ORDINALS];
+
+static const char *name_of(cl_int result)
+{
+#define NAME(value) [-(value)] = #value
+    static const char *const names[] = {
+        NAME(CL_DEVICE_NOT_AVAILABLE),  NAME(CL_MEM_OBJECT_ALLOCATION_FAILURE),
+        NAME(CL_OUT_OF_RESOURCES),      NAME(CL_OUT_OF_HOST_MEMORY),
+        NAME(CL_MAP_FAILURE),           NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST),
+        NAME(CL_INVALID_VALUE),         NAME(CL_INVALID_PLATFORM),
+        NAME(CL_INVALID_DEVICE),        NAME(CL_INVALID_CONTEXT),
+        NAME(CL_INVALID_COMMAND_QUEUE), NAME(CL_INVALID_MEM_OBJECT),
+        NAME(CL_INVALID_EVENT),         NAME(CL_INVALID_OPERATION),
+        NAME(CL_INVALID_BUFFER_SIZE),
+    };
+#undef NAME
+    size_t index = -(size_t)result;
+    return index < XF_COUNT(names) && names[index] ? names[index] : "an OpenCL error";
+}
+
+xfer_status xf_opencl_check(cl_int result, const char *call)
+{
+    if (result == CL_SUCCESS)
+        return XFER_OK;
+    bool no_memory = result == CL_MEM_OBJECT_ALLOCATION_FAILURE || result == CL_OUT_OF_HOST_MEMORY;
+    return XF_FAIL(no_memory ? XFER_ERROR_OUT_OF_MEMORY : XFER_ERROR_DRIVER,
+                   "%s failed with %s (%d)", call, name_of(result), result);
+}
+
+xf_opencl_target xf_opencl_target_at(int ordinal)
+{
+    return found[ordinal];
+}
+
+/* A query that fails reads as zero. */
+#define QUERY(type, device, name)                                                                  \
+    __extension__({                                                                                \
+        type answer = 0;                                                                           \
+        xf_cl.clGetDeviceInfo(device, name, sizeof answer, &answer, NULL);                         \
+        answer;                                                                                    \
+    })
+
+/* The caller frees it. NULL on failure. */
+static char *query_text(cl_device_id device, cl_device_info name)
+{
+    size_t bytes = 0;
+    xf_cl.clGetDeviceInfo(device, name, 0, NULL, &bytes);
+    char *text = calloc(bytes + 1, 1);
+    if (text)
+        xf_cl.clGetDeviceInfo(device, name, bytes, text, NULL);
+    return text;
+}
+
+static bool has_extension(cl_device_id device, const char *name)
+{
+    char *all = query_text(device, CL_DEVICE_EXTENSIONS);
+    bool has = all && strstr(all, name);
+    free(all);
+    return has;
+}
+
+/* Why the device cannot be used, or NULL. */
+static const char *objection(cl_device_id device)
+{
+    char *version = query_text(device, CL_DEVICE_VERSION);
+    bool old = !version || strverscmp(version, "OpenCL 1.2") < 0;
+    free(version);
+    if (old)
+        return "is older than OpenCL 1.2";
+    return QUERY(cl_bool, device, CL_DEVICE_AVAILABLE) ? NULL : "is not available";
+}
+
+static void describe(xf_opencl_target *device, xf_caps *caps)
+{
+    xfer_device_info *info = &caps->info;
+    cl_device_id id = device->id;
+    bool cpu = QUERY(cl_device_type, id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
+    bool shared = cpu || QUERY(cl_bool, id, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    if (has_extension(id, "cl_nv_create_buffer"))
+        device->create_buffer_nv =
+            (xf_create_buffer_nv)xf_cl.clGetExtensionFunctionAddressForPlatform(device->platform,
+                                                                                "clCreateBufferNV");
+    /* OpenCL promises the host a view only while it has the buffer mapped. A CPU has no other copy
+     * to keep, and NVIDIA's host buffers were tested to have none. */
+    device->lasting_zero_copy = cpu || device->create_buffer_nv;
+
+    info->memory_bytes = QUERY(cl_ulong, id, CL_DEVICE_GLOBAL_MEM_SIZE);
+    info->max_buffer_bytes = QUERY(cl_ulong, id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    info->features = (cpu ? 0U : XFER_FEATURE_GPU) | (shared ? XFER_FEATURE_SHARED_MEMORY : 0U) |
+                     (shared || device->create_buffer_nv ? XFER_FEATURE_ZERO_COPY : 0U) |
+                     (device->lasting_zero_copy ? XFER_FEATURE_ZERO_COPY_POINTER : 0U);
+
+    caps->source[XFER_PAGEABLE] = XF_SOURCE_PAGES;
+    caps->source[XFER_PINNED] = cpu ? XF_SOURCE_PAGES : XF_SOURCE_DRIVER;
+    if (shared || device->create_buffer_nv)
+        caps->source[XFER_ZERO_COPY] = cpu ? XF_SOURCE_ADOPTED : XF_SOURCE_DRIVER;
+    caps->source[XFER_DEVICE] = XF_SOURCE_DRIVER;
+    caps->alignment = QUERY(cl_uint, id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
+    caps->max_driver_bytes = info->max_buffer_bytes;
+    caps->max_fill_pattern = MAX_FILL_PATTERN;
+    if (QUERY(cl_uint, id, CL_DEVICE_VENDOR_ID) == NVIDIA_VENDOR_ID)
+        caps->eager_upload_bytes = NVIDIA_EAGER_UPLOAD;
+}
+
+static void add_detail(xfer_backend_info *info, const char *subject, const char *remark)
+{
+    size_t used = strlen(info->detail);
+    (void)snprintf(info->detail + used, sizeof info->detail - used, "%s%s%s%s", used ? "; " : "",
+                   subject, *remark ? " " : "", remark);
+}
+
+static size_t add_platform(cl_platform_id platform, size_t count, xfer_backend_info *info,
+                           xf_caps *devices)
+{
+    char name[128] = "a platform";
+    cl_device_id ids[XF_MAX_ORDINALS];
+    cl_uint listed = 0;
+    xf_cl.clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
+    cl_int result =
+        xf_cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, XF_MAX_ORDINALS, ids, &listed);
+    if (result == CL_DEVICE_NOT_FOUND) {
+        add_detail(info, name, "has no device");
+        return count;
+    }
+    if (xf_opencl_check(result, "clGetDeviceIDs") != XFER_OK) {
+        info->state = XFER_BACKEND_BROKEN;
+        add_detail(info, name, xfer_last_error());
+        return count;
+    }
+
+    add_detail(info, name, "");
+    for (size_t i = 0; i < xf_min(listed, XF_MAX_ORDINALS) && count < XF_MAX_ORDINALS; i++) {
+        xfer_device_info *about = &devices[count].info;
+        char *model = query_text(ids[i], CL_DEVICE_NAME);
+        (void)snprintf(about->model, sizeof about->model, "%s", model ? model : "");
+        free(model);
+        const char *why = objection(ids[i]);
+        if (why) {
+            add_detail(info, about->model, why);
+            continue;
+        }
+        found[count] = (xf_opencl_target){.platform = platform, .id = ids[i]};
+        describe(&found[count], &devices[count]);
+        count++;
+    }
+    return count;
+}
+
+size_t xf_opencl_probe(xfer_backend_info *info, xf_caps *devices)
+{
+    const char *why = NULL;
+    void *library = xf_os_library(XF_OPENCL_LIBRARY, &why);
+    const char *missing = library ? xf_opencl_resolve(library, &xf_cl) : NULL;
+    info->state = XFER_BACKEND_ABSENT;
+    if (!library || missing) {
+        add_detail(info, library ? "the loader is older than OpenCL 1.2: it lacks" : "no loader:",
+                   library ? missing : why);
+        return 0;
+    }
+
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint listed = 0;
+    cl_int result = xf_cl.clGetPlatformIDs(MAX_PLATFORMS, platforms, &listed);
+    if (result == PLATFORM_NOT_FOUND || (result == CL_SUCCESS && !listed)) {
+        add_detail(info, "the loader found no platform", "");
+        return 0;
+    }
+    if (xf_opencl_check(result, "clGetPlatformIDs") != XFER_OK) {
+        info->state = XFER_BACKEND_BROKEN;
+        add_detail(info, xfer_last_error(), "");
+        return 0;
+    }
+
+    size_t count = 0;
+    for (size_t i = 0; i < xf_min(listed, MAX_PLATFORMS); i++)
+        count = add_platform(platforms[i], count, info, devices);
+    if (count && info->state != XFER_BACKEND_BROKEN)
+        info->state = XFER_BACKEND_READY;
+    return count;
+}
