@@ -1,0 +1,13 @@
+add_library(xfer_bench STATIC
+  alloc.c arena.c cases.c copy.c footprint.c machine.c measure.c pattern.c problem.c run.c
+  session.c spin.c targets.c baseline/host.c)
+if(XFER_HAVE_CUDA)
+  target_sources(xfer_bench PRIVATE baseline/cuda.c)
+endif()
+if(XFER_HAVE_OPENCL)
+  target_sources(xfer_bench PRIVATE baseline/opencl.c baseline/nvml.c)
+endif()
+target_include_directories(xfer_bench PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(xfer_bench
+  PUBLIC xfer::xfer m
+  PRIVATE xfer_drivers Threads::Threads ${CMAKE_DL_LIBS})

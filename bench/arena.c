@@ -1,0 +1,161 @@
+#include "arena.h"
+
+#include "problem.h"
+#include "session.h"
+
+#define WINDOW_BYTES (64 * MIB)
+
+static bool create_raw(const baseline *allocator, xfer_kind kind, size_t bytes, arena *out)
+{
+    raw_memory raw;
+    if (!allocator->alloc(kind, bytes, &raw))
+        return false;
+    *out = (arena){.bytes = bytes, .raw = raw, .allocator = allocator, .pointer = raw.host};
+    return true;
+}
+
+bool arena_create_untouched(size_t bytes, arena *out)
+{
+    return create_raw(&baseline_host, XFER_PAGEABLE, bytes, out);
+}
+
+static bool create_xfer(bench_session *session, xfer_kind kind, size_t bytes, arena *out)
+{
+    *out = (arena){.bytes = bytes};
+    bool has_pointer = kind != XFER_ZERO_COPY ||
+                       (session->machine.device.features & XFER_FEATURE_ZERO_COPY_POINTER);
+    if (has_pointer) {
+        void *pointer;
+        if (!succeeded(xfer_malloc_on(session->device, kind, bytes, &pointer)))
+            return false;
+        out->pointer = pointer;
+        if (!succeeded(xfer_buffer_of(pointer, &out->buffer)))
+            return false;
+    } else {
+        xfer_buffer_desc desc = {.kind = kind, .bytes = bytes, .device = session->device};
+        if (!succeeded(xfer_buffer_create(&desc, &out->buffer)))
+            return false;
+    }
+
+    if (kind == XFER_DEVICE || !has_pointer)
+        return session->driver->native(out->buffer, &out->raw);
+    out->raw = (raw_memory){.kind = kind, .host = out->pointer};
+    return true;
+}
+
+void arena_release(arena *memory)
+{
+    if (memory->allocator)
+        memory->allocator->free(memory->raw);
+    else if (memory->pointer)
+        succeeded(xfer_free_ptr(memory->pointer));
+    else
+        xfer_free(memory->buffer);
+    *memory = (arena){0};
+}
+
+void arena_release_all(bench_session *session)
+{
+    for (int owner = 0; owner < OWNER_COUNT; owner++) {
+        for (int kind = 0; kind <= XFER_DEVICE; kind++) {
+            arena_release(&session->arenas.by_use[owner][kind][0]);
+            arena_release(&session->arenas.by_use[owner][kind][1]);
+        }
+    }
+    arena_release(&session->arenas.window);
+}
+
+static void touch(bench_session *session, const arena *memory)
+{
+    if (memory->raw.host) {
+        arena_write(session, memory, 0, memory->bytes, pattern_fresh());
+    } else {
+        const unsigned char zero = 0;
+        session->driver->fill_async(memory->raw, &zero, 1, memory->bytes);
+        session->driver->wait();
+    }
+}
+
+arena *arena_get(bench_session *session, arena_owner owner, xfer_kind kind, bool second,
+                 size_t bytes)
+{
+    if (kind == XFER_PAGEABLE)
+        owner = OWNER_DRIVER;
+    arena *memory = &session->arenas.by_use[owner][kind][second];
+    if (memory->bytes >= bytes)
+        return memory;
+
+    arena_release(memory);
+    const baseline *allocator = kind == XFER_PAGEABLE ? &baseline_host : session->driver;
+    if (!(owner == OWNER_XFER ? create_xfer(session, kind, bytes, memory)
+                              : create_raw(allocator, kind, bytes, memory))) {
+        arena_release(memory);
+        return NULL;
+    }
+    touch(session, memory);
+    return memory;
+}
+
+xfer_view arena_view(const arena *memory, size_t offset, size_t bytes)
+{
+    if (!memory->buffer)
+        return xfer_view_bytes(memory->pointer + offset, bytes);
+    return xfer_view_crop(xfer_view_of(memory->buffer), (xfer_dim3){offset, 0, 0},
+                          (xfer_dim3){bytes, 1, 1});
+}
+
+/* Large enough for min(bytes, WINDOW_BYTES); NULL on failure. */
+static const arena *window_for(bench_session *session, size_t bytes)
+{
+    arena *window = &session->arenas.window;
+    size_t wanted = bytes <= 4 * MIB ? 4 * MIB : WINDOW_BYTES;
+    if (window->bytes >= wanted)
+        return window;
+    arena_release(window);
+    return create_raw(session->driver, XFER_PINNED, wanted, window) ? window : NULL;
+}
+
+void arena_write(bench_session *session, const arena *memory, size_t offset, size_t bytes,
+                 pattern data)
+{
+    raw_memory place = raw_at(memory->raw, offset);
+    if (place.host) {
+        pattern_write(data, raw_host(place), bytes, session->machine.cores);
+        return;
+    }
+    const arena *window = window_for(session, bytes);
+    for (size_t done = 0; window && done < bytes; done += window->bytes) {
+        size_t piece = smaller(bytes - done, window->bytes);
+        pattern_write(pattern_after(data, done), window->raw.host, piece, session->machine.cores);
+        session->driver->copy(raw_at(place, done), window->raw, piece);
+    }
+}
+
+static size_t compare_on_device(bench_session *session, raw_memory place, size_t bytes,
+                                pattern data)
+{
+    const arena *window = window_for(session, bytes);
+    size_t done = 0;
+    while (window && done < bytes) {
+        size_t piece = smaller(bytes - done, window->bytes);
+        session->driver->copy(window->raw, raw_at(place, done), piece);
+        size_t matching = pattern_compare(pattern_after(data, done), window->raw.host, piece,
+                                          session->machine.cores);
+        done += matching;
+        if (matching < piece)
+            break;
+    }
+    return done;
+}
+
+void arena_check(bench_session *session, const arena *memory, size_t offset, size_t bytes,
+                 pattern data, arena_owner culprit)
+{
+    raw_memory place = raw_at(memory->raw, offset);
+    size_t matching = place.host
+                          ? pattern_compare(data, raw_host(place), bytes, session->machine.cores)
+                          : compare_on_device(session, place, bytes, data);
+    if (matching < bytes)
+        problem_set(BENCH_FAILED, "%s left a wrong byte at offset %zu of %zu",
+                    culprit == OWNER_XFER ? "libxfer" : "the driver", matching, bytes);
+}

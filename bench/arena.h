@@ -1,0 +1,44 @@
+/* The memory that copies run between. It is slow to get, so it is made on demand and kept from
+ * case to case. Data goes in and is checked through the raw driver, never through libxfer. */
+#ifndef BENCH_ARENA_H
+#define BENCH_ARENA_H
+
+#include "baseline/baseline.h"
+#include "pattern.h"
+
+typedef enum { OWNER_XFER, OWNER_DRIVER, OWNER_COUNT } arena_owner;
+
+typedef struct {
+    size_t bytes;
+    raw_memory raw;
+    const baseline *allocator; /* NULL for libxfer's memory. */
+    xfer_buffer *buffer;       /* NULL for other memory. */
+    unsigned char *pointer;    /* What xfer_memcpy takes; NULL if there is no such thing. */
+} arena;
+
+typedef struct {
+    arena by_use[OWNER_COUNT][XFER_DEVICE + 1][2];
+    arena window; /* Pinned; the CPU's way into device memory. */
+} arena_set;
+
+/* At least `bytes`, every page of it touched; NULL on failure. Both owners get the same malloc
+ * memory for XFER_PAGEABLE. `second` asks for another arena of the kind. Growing an arena loses
+ * its contents. */
+arena *arena_get(bench_session *session, arena_owner owner, xfer_kind kind, bool second,
+                 size_t bytes);
+void arena_release_all(bench_session *session);
+
+/* malloc memory that nobody has touched, outside the set. */
+bool arena_create_untouched(size_t bytes, arena *out);
+void arena_release(arena *memory);
+
+xfer_view arena_view(const arena *memory, size_t offset, size_t bytes);
+
+void arena_write(bench_session *session, const arena *memory, size_t offset, size_t bytes,
+                 pattern data);
+
+/* A difference is a failure, blamed on `culprit`. */
+void arena_check(bench_session *session, const arena *memory, size_t offset, size_t bytes,
+                 pattern data, arena_owner culprit);
+
+#endif

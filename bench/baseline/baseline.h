@@ -1,0 +1,61 @@
+/* The raw driver, used as well as an application could. Failures go to problem.h. */
+#ifndef BENCH_BASELINE_H
+#define BENCH_BASELINE_H
+
+#include "bench.h"
+
+/* A place in memory. The CPU can address it if, and only if, `host` is set. */
+typedef struct {
+    xfer_kind kind;
+    unsigned char *host;
+    void *handle; /* A device pointer or a cl_mem. */
+    size_t offset;
+} raw_memory;
+
+static inline raw_memory raw_at(raw_memory memory, size_t offset)
+{
+    memory.offset += offset;
+    return memory;
+}
+
+static inline unsigned char *raw_host(raw_memory memory)
+{
+    return memory.host + memory.offset;
+}
+
+typedef struct {
+    /* Works in the device's own context, on an ordinary stream or command queue of its own.
+     * It takes the native side of `queue`, as any application with kernels does. */
+    bool (*open)(xfer_device *device, xfer_queue *queue);
+    void (*close)(void); /* Also after a failed open. */
+
+    /* XFER_PINNED, XFER_ZERO_COPY or XFER_DEVICE memory, with its storage in place. */
+    bool (*alloc)(xfer_kind kind, size_t bytes, raw_memory *out);
+    void (*free)(raw_memory memory);
+
+    /* The native side of a libxfer buffer that has no host pointer. */
+    bool (*native)(xfer_buffer *buffer, raw_memory *out);
+
+    /* The driver's blocking call, and whatever else it takes for the copy to be complete. */
+    void (*copy)(raw_memory dst, raw_memory src, size_t bytes);
+    void (*copy_async)(raw_memory dst, raw_memory src, size_t bytes);
+    void (*fill_async)(raw_memory dst, const void *value, size_t value_bytes, size_t bytes);
+    void (*wait)(void);
+
+    /* The rest may be NULL. */
+
+    /* One stream-ordered allocation and free of device memory; false if the driver has none. */
+    bool (*alloc_free_async)(size_t bytes);
+
+    /* Device memory in use, by anyone; NAN if the driver does not tell. */
+    double (*used_bytes)(void);
+
+    /* A one-thread kernel whose time grows with `rounds`, and which then writes 4 bytes to `out`.
+     * It goes on libxfer's queue or on the baseline's own. */
+    bool (*load_spin)(void);
+    void (*spin)(bool on_xfer_queue, raw_memory out, uint32_t rounds);
+} baseline;
+
+extern const baseline baseline_cuda, baseline_opencl, baseline_host;
+
+#endif

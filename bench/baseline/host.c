@@ -1,0 +1,70 @@
+/* With no accelerator, the driver is malloc and memcpy. */
+#include "baseline/baseline.h"
+#include "problem.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+static bool host_open(xfer_device *device, xfer_queue *queue)
+{
+    (void)device;
+    (void)queue;
+    return true;
+}
+
+static void nothing_to_do(void)
+{
+}
+
+static bool host_alloc(xfer_kind kind, size_t bytes, raw_memory *out)
+{
+    *out = (raw_memory){.kind = kind, .host = malloc(bytes)};
+    if (!out->host)
+        problem_set(BENCH_FAILED, "malloc: no room for %zu bytes", bytes);
+    return out->host != NULL;
+}
+
+static void host_free(raw_memory memory)
+{
+    free(memory.host);
+}
+
+/* The host device maps in place, so the address outlasts the mapping. */
+static bool host_native(xfer_buffer *buffer, raw_memory *out)
+{
+    xfer_view view = xfer_view_of(buffer);
+    void *mapped;
+    if (!succeeded(xfer_map(view, XFER_WRITE, &mapped)))
+        return false;
+    *out = (raw_memory){.kind = XFER_DEVICE, .host = mapped};
+    return succeeded(xfer_unmap(view));
+}
+
+static void host_copy(raw_memory dst, raw_memory src, size_t bytes)
+{
+    memcpy(raw_host(dst), raw_host(src), bytes);
+}
+
+static void host_fill(raw_memory dst, const void *value, size_t value_bytes, size_t bytes)
+{
+    _Static_assert(sizeof(wchar_t) == 4, "wmemset serves as the 4-byte memset");
+    wchar_t wide = 0;
+    memcpy(&wide, value, value_bytes);
+    if (value_bytes == 1)
+        memset(raw_host(dst), *(const unsigned char *)value, bytes);
+    else
+        wmemset((wchar_t *)raw_host(dst), wide, bytes / sizeof wide);
+}
+
+const baseline baseline_host = {
+    .open = host_open,
+    .close = nothing_to_do,
+    .alloc = host_alloc,
+    .free = host_free,
+    .native = host_native,
+    .copy = host_copy,
+    .copy_async = host_copy,
+    .fill_async = host_fill,
+    .wait = nothing_to_do,
+};

@@ -1,0 +1,216 @@
+#include "baseline/baseline.h"
+#include "baseline/loader.h"
+#include "baseline/nvml.h"
+#include "opencl/driver.h"
+
+#include <math.h>
+#include <xfer/opencl.h>
+
+#define DEVICE_UUID 0x106A /* CL_DEVICE_UUID_KHR, which older headers lack. */
+
+#define KERNEL_ENTRIES(X)                                                                          \
+    X(clCreateProgramWithSource)                                                                   \
+    X(clBuildProgram)                                                                              \
+    X(clReleaseProgram)                                                                            \
+    X(clCreateKernel)                                                                              \
+    X(clReleaseKernel)                                                                             \
+    X(clSetKernelArg)                                                                              \
+    X(clEnqueueNDRangeKernel)
+
+typedef struct {
+    KERNEL_ENTRIES(DECLARE_ENTRY)
+} kernel_api;
+
+static const char spin_source[] = "kernel void spin(global uint *out, uint rounds)\n"
+                                  "{\n"
+                                  "    uint value = rounds;\n"
+                                  "    for (uint i = 0; i < rounds; i++)\n"
+                                  "        value = value * 1664525u + (value >> 7);\n"
+                                  "    *out = value;\n"
+                                  "}\n";
+
+static xf_opencl_api cl;
+static kernel_api extra;
+static struct opencl_state {
+    void *library;
+    cl_context context;
+    cl_device_id device;
+    cl_command_queue queue, xfer_queue;
+    cl_kernel spin;
+} state;
+
+static bool check(cl_int error, const char *call)
+{
+    if (error != CL_SUCCESS)
+        problem_set(BENCH_FAILED, "%s: OpenCL error %d", call, error);
+    return error == CL_SUCCESS;
+}
+
+#define CALL(api, name, ...) check((api).name(__VA_ARGS__), #name)
+
+static bool opencl_open(xfer_device *device, xfer_queue *queue)
+{
+    state.library = load_driver(XF_OPENCL_LIBRARY);
+    if (!state.library || !none_missing(xf_opencl_resolve(state.library, &cl), BENCH_FAILED) ||
+        !succeeded(xfer_opencl_context(device, &state.context)) ||
+        !succeeded(xfer_opencl_device(device, &state.device)) ||
+        !succeeded(xfer_opencl_queue(queue, &state.xfer_queue)))
+        return false;
+    cl_int error;
+    state.queue = cl.clCreateCommandQueue(state.context, state.device, 0, &error);
+    return check(error, "clCreateCommandQueue");
+}
+
+static void opencl_wait(void)
+{
+    CALL(cl, clFinish, state.queue);
+}
+
+static void opencl_close(void)
+{
+    if (state.spin)
+        CALL(extra, clReleaseKernel, state.spin);
+    if (state.queue) {
+        opencl_wait();
+        CALL(cl, clReleaseCommandQueue, state.queue);
+    }
+    nvml_close();
+    state = (struct opencl_state){0};
+}
+
+/* Creating a buffer is lazy: its storage comes with the first map or use. Host memory stays
+ * mapped, since reads and writes through such a pointer are the driver's fastest. */
+static bool opencl_alloc(xfer_kind kind, size_t bytes, raw_memory *out)
+{
+    cl_int error;
+    cl_mem_flags flags = kind == XFER_DEVICE ? CL_MEM_READ_WRITE : CL_MEM_ALLOC_HOST_PTR;
+    cl_mem buffer = cl.clCreateBuffer(state.context, flags, bytes, NULL, &error);
+    if (!check(error, "clCreateBuffer"))
+        return false;
+
+    void *host = NULL;
+    bool placed;
+    if (kind == XFER_DEVICE) {
+        placed = CALL(cl, clEnqueueMigrateMemObjects, state.queue, 1, &buffer,
+                      CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL) &&
+                 CALL(cl, clFinish, state.queue);
+    } else {
+        host = cl.clEnqueueMapBuffer(state.queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION,
+                                     0, bytes, 0, NULL, NULL, &error);
+        placed = check(error, "clEnqueueMapBuffer");
+    }
+    if (placed)
+        *out = (raw_memory){.kind = kind, .host = host, .handle = buffer};
+    else
+        cl.clReleaseMemObject(buffer);
+    return placed;
+}
+
+static void opencl_free(raw_memory memory)
+{
+    if (memory.host) {
+        CALL(cl, clEnqueueUnmapMemObject, state.queue, memory.handle, memory.host, 0, NULL, NULL);
+        CALL(cl, clFlush, state.queue);
+    }
+    CALL(cl, clReleaseMemObject, memory.handle);
+}
+
+static bool opencl_native(xfer_buffer *buffer, raw_memory *out)
+{
+    cl_mem handle;
+    if (!succeeded(xfer_opencl_mem(buffer, &handle)))
+        return false;
+    *out = (raw_memory){.kind = XFER_DEVICE, .handle = handle};
+    return true;
+}
+
+static void enqueue_copy(cl_bool blocking, raw_memory dst, raw_memory src, size_t bytes)
+{
+    if (src.host)
+        CALL(cl, clEnqueueWriteBuffer, state.queue, dst.handle, blocking, dst.offset, bytes,
+             raw_host(src), 0, NULL, NULL);
+    else if (dst.host)
+        CALL(cl, clEnqueueReadBuffer, state.queue, src.handle, blocking, src.offset, bytes,
+             raw_host(dst), 0, NULL, NULL);
+    else
+        CALL(cl, clEnqueueCopyBuffer, state.queue, src.handle, dst.handle, src.offset, dst.offset,
+             bytes, 0, NULL, NULL);
+}
+
+static void opencl_copy(raw_memory dst, raw_memory src, size_t bytes)
+{
+    enqueue_copy(CL_TRUE, dst, src, bytes);
+    /* A blocking write promises only that its source is free again. */
+    if (!dst.host)
+        opencl_wait();
+}
+
+static void opencl_copy_async(raw_memory dst, raw_memory src, size_t bytes)
+{
+    enqueue_copy(CL_FALSE, dst, src, bytes);
+}
+
+static void opencl_fill_async(raw_memory dst, const void *value, size_t value_bytes, size_t bytes)
+{
+    CALL(cl, clEnqueueFillBuffer, state.queue, dst.handle, value, value_bytes, dst.offset, bytes, 0,
+         NULL, NULL);
+}
+
+static double opencl_used_bytes(void)
+{
+    unsigned char uuid[NVML_UUID_BYTES];
+    if (cl.clGetDeviceInfo(state.device, DEVICE_UUID, sizeof uuid, uuid, NULL) != CL_SUCCESS)
+        return NAN;
+    return nvml_used_bytes(uuid);
+}
+
+static const char *resolve_kernel_entries(void *library, kernel_api *api)
+{
+    const char *missing = NULL;
+    KERNEL_ENTRIES(XF_RESOLVE_REQUIRED)
+    return missing;
+}
+
+static bool opencl_load_spin(void)
+{
+    if (state.spin)
+        return true;
+    if (!none_missing(resolve_kernel_entries(state.library, &extra), BENCH_NOT_RUN))
+        return false;
+    cl_int error;
+    const char *source = spin_source;
+    cl_program program = extra.clCreateProgramWithSource(state.context, 1, &source, NULL, &error);
+    if (!check(error, "clCreateProgramWithSource"))
+        return false;
+    if (CALL(extra, clBuildProgram, program, 1, &state.device, "", NULL, NULL)) {
+        state.spin = extra.clCreateKernel(program, "spin", &error);
+        check(error, "clCreateKernel");
+    }
+    CALL(extra, clReleaseProgram, program);
+    return state.spin != NULL;
+}
+
+static void opencl_spin(bool on_xfer_queue, raw_memory out, uint32_t rounds)
+{
+    cl_command_queue queue = on_xfer_queue ? state.xfer_queue : state.queue;
+    size_t one = 1;
+    if (CALL(extra, clSetKernelArg, state.spin, 0, sizeof out.handle, &out.handle) &&
+        CALL(extra, clSetKernelArg, state.spin, 1, sizeof rounds, &rounds) &&
+        CALL(extra, clEnqueueNDRangeKernel, queue, state.spin, 1, NULL, &one, NULL, 0, NULL, NULL))
+        CALL(cl, clFlush, queue);
+}
+
+const baseline baseline_opencl = {
+    .open = opencl_open,
+    .close = opencl_close,
+    .alloc = opencl_alloc,
+    .free = opencl_free,
+    .native = opencl_native,
+    .copy = opencl_copy,
+    .copy_async = opencl_copy_async,
+    .fill_async = opencl_fill_async,
+    .wait = opencl_wait,
+    .used_bytes = opencl_used_bytes,
+    .load_spin = opencl_load_spin,
+    .spin = opencl_spin,
+};

@@ -1,0 +1,110 @@
+/* Times libxfer beside the raw driver. Prints nothing: reports are the caller's business.
+ * One session at a time, used from one thread. */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <xfer/xfer.h>
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+
+typedef enum {
+    BENCH_COPY,
+    BENCH_FILL,
+    BENCH_STAGING,     /* Ring bytes with many queues at work. */
+    BENCH_IDLE,        /* CPU time with nothing to do. */
+    BENCH_FIRST_ALLOC, /* From an empty pool. */
+    BENCH_REUSE,       /* Allocate and free again. */
+    BENCH_BUSY_FREE,   /* Free while a kernel runs. */
+    BENCH_EXCESS       /* Bytes reserved beyond a request. */
+} bench_family;
+
+typedef enum {
+    BENCH_BLOCKING,
+    BENCH_QUEUED,
+    BENCH_MEMCPY,     /* xfer_memcpy on raw pointers. */
+    BENCH_BURST,      /* Many queued copies, then one wait; the time is per copy. */
+    BENCH_PAUSED,     /* Blocking, after a pause that puts libxfer's workers to sleep. */
+    BENCH_UNTOUCHED,  /* Blocking, into memory that is fresh from malloc. */
+    BENCH_PRIVATE,    /* A buffer whose pointer or cl_mem is never asked for. */
+    BENCH_HANDED_OUT, /* A buffer whose pointer or cl_mem left the library. */
+    BENCH_ORDERED,    /* Handed out, and freed in queue order. */
+    BENCH_ORDERED_BUSY
+} bench_style;
+
+typedef struct {
+    char name[64];
+    bench_family family;
+    bench_style style;
+    xfer_kind dst; /* Also the kind that is filled or allocated. */
+    xfer_kind src;
+    size_t bytes;
+    size_t pattern_bytes; /* Of a fill. */
+} bench_case;
+
+typedef enum { BENCH_MEASURED, BENCH_NOT_RUN, BENCH_FAILED } bench_outcome;
+
+/* A figure for each side; NAN where there is none. */
+typedef struct {
+    double xfer, driver;
+} bench_pair;
+
+typedef struct {
+    bench_outcome outcome;
+    char reason[512]; /* Why it failed or was not run. */
+    bench_pair seconds;
+    bench_pair rate;         /* Bytes a second. */
+    bench_pair device_bytes; /* Device memory that an allocation took, as the driver tells it. */
+    double held_bytes;       /* The result of a case that counts memory, else NAN. */
+    double ratio;            /* Above 1, libxfer is the faster. */
+    double pinned_share;     /* libxfer's rate over the driver's pinned rate in that direction. */
+    size_t samples;          /* For each side. */
+    char route[32];          /* What libxfer's counters say it did; may be empty. */
+    const char *driver_way;  /* The driver's faster way, where it has a choice; else NULL. */
+    char target[64];         /* Empty where none applies. */
+    bool met;
+} bench_result;
+
+typedef struct {
+    xfer_device_info device;
+    unsigned cores;      /* After CPU affinity and cgroup quota. */
+    char huge_pages[16]; /* "always", "madvise", "never" or "unknown". */
+} bench_machine;
+
+typedef struct {
+    const char *device; /* NULL: the default device. */
+    size_t max_bytes;   /* Bounds the working sets; choosing cases by size is up to the caller. */
+    double seconds;     /* A case repeats for this long, or until it has its fewest samples. */
+} bench_options;
+
+/* The link's limit: large copies by the driver from its own pinned memory. */
+typedef struct {
+    double up, down; /* Bytes a second; NAN until a case has needed it. */
+    size_t bytes;
+} bench_pinned_rate;
+
+typedef struct bench_session bench_session;
+
+/* Describes the first `capacity` cases, in the order to run them, and returns how many exist. */
+size_t bench_list(bench_case *out, size_t capacity);
+
+/* NULL on failure, with the cause in bench_problem(). */
+bench_session *bench_open(const bench_options *options);
+void bench_close(bench_session *session);
+const char *bench_problem(void);
+
+const bench_machine *bench_machine_of(const bench_session *session);
+bench_pinned_rate bench_pinned_rate_of(const bench_session *session);
+
+/* Runs one case and judges it. A failure spoils that case only. */
+void bench_run(bench_session *session, const bench_case *which, bench_result *out);
+
+/* Targets are for discrete GPUs; with few cores only "never slower" is asked of them. */
+bool bench_has_targets(const bench_machine *machine);
+bool bench_has_few_cores(const bench_machine *machine);
+
+/* Sets the `target` and `met` of a measured result. */
+void bench_judge(const bench_machine *machine, const bench_case *which, bench_result *result);
+
+#endif

@@ -1,0 +1,31 @@
+/* Samples the sides of a comparison in alternating blocks, so that drift hits them all. */
+#ifndef BENCH_MEASURE_H
+#define BENCH_MEASURE_H
+
+#include "bench.h"
+
+/* SIDE_DRIVER_ALT is a second way for the driver to do the same job; its faster way counts. */
+typedef enum { SIDE_XFER, SIDE_DRIVER, SIDE_DRIVER_ALT, SIDE_COUNT } side;
+
+typedef struct {
+    /* Does `repeats` repeats on one side and stores the seconds that each took. */
+    void (*block)(void *context, side who, double *seconds);
+    void *context;
+    side first, last;
+    unsigned repeats;
+    unsigned min_rounds;
+    bool skip_warm_up;
+    bool one_driver_way; /* Repeats are dear: keep only the way that was faster in the warm-up. */
+} measure_plan;
+
+typedef struct {
+    bench_pair median;
+    double xfer_worst;
+    side driver_side;
+    size_t samples;
+} measurement;
+
+/* Runs rounds for `budget` seconds, and at least `min_rounds`. False if there was a problem. */
+bool measure(const measure_plan *plan, double budget, measurement *out);
+
+#endif

@@ -1,0 +1,71 @@
+#include "session.h"
+
+#include "machine.h"
+#include "problem.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const baseline *const baselines[] = {
+#if XFER_HAVE_CUDA
+    [XFER_BACKEND_CUDA] = &baseline_cuda,
+#endif
+#if XFER_HAVE_OPENCL
+    [XFER_BACKEND_OPENCL] = &baseline_opencl,
+#endif
+    [XFER_BACKEND_HOST] = &baseline_host,
+};
+
+static bool start(bench_session *session)
+{
+    xfer_device_info *info = &session->machine.device;
+    if (!succeeded(xfer_device_open(session->options.device, &session->device)) ||
+        !succeeded(xfer_device_get_info(session->device, info)) ||
+        !succeeded(xfer_device_warm_up(session->device, NULL)) ||
+        !succeeded(xfer_queue_create(session->device, &session->queue)))
+        return false;
+
+    session->driver = baselines[info->backend];
+    if (!session->driver) {
+        problem_set(BENCH_FAILED, "this command was built without the driver of %s", info->name);
+        return false;
+    }
+    return session->driver->open(session->device, session->queue);
+}
+
+bench_session *bench_open(const bench_options *options)
+{
+    problem_clear();
+    bench_session *session = calloc(1, sizeof *session);
+    if (!session) {
+        problem_set(BENCH_FAILED, "out of memory");
+        return NULL;
+    }
+    session->options = *options;
+    session->pinned_rate = (bench_pinned_rate){.up = NAN, .down = NAN};
+    machine_describe(&session->machine);
+    if (start(session))
+        return session;
+    bench_close(session);
+    return NULL;
+}
+
+void bench_close(bench_session *session)
+{
+    arena_release_all(session);
+    if (session->driver)
+        session->driver->close();
+    xfer_queue_destroy(session->queue);
+    xfer_device_close(session->device);
+    free(session);
+}
+
+const bench_machine *bench_machine_of(const bench_session *session)
+{
+    return &session->machine;
+}
+
+bench_pinned_rate bench_pinned_rate_of(const bench_session *session)
+{
+    return session->pinned_rate;
+}

@@ -1,0 +1,23 @@
+/* What the cases of one run share. */
+#ifndef BENCH_SESSION_H
+#define BENCH_SESSION_H
+
+#include "arena.h"
+
+struct bench_session {
+    bench_options options;
+    bench_machine machine;
+    xfer_device *device;
+    xfer_queue *queue;
+    const baseline *driver;
+    arena_set arenas;
+    bench_pinned_rate pinned_rate;
+    double spin_rounds_per_second; /* 0 until the spin kernel has been timed. */
+};
+
+static inline size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+#endif

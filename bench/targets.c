@@ -1,0 +1,124 @@
+/* What libxfer promises on a discrete GPU. Pure functions of a case and its figures. */
+#include "bench.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MICROSECOND 1e-6
+#define LINK_BOUND_SHARE 0.9 /* A copy this close to the pinned rate has met any ratio. */
+#define LARGE_COPY_SHARE 0.85
+
+bool bench_has_targets(const bench_machine *machine)
+{
+    uint64_t features = machine->device.features;
+    return (features & XFER_FEATURE_GPU) && !(features & XFER_FEATURE_SHARED_MEMORY);
+}
+
+bool bench_has_few_cores(const bench_machine *machine)
+{
+    return machine->cores <= 2;
+}
+
+/* Adds a condition to the result's target. */
+static void require(bench_result *result, const char *text, bool holds)
+{
+    size_t length = strlen(result->target);
+    snprintf(result->target + length, sizeof result->target - length, "%s%s", length ? ", " : "",
+             text);
+    result->met = holds && (length == 0 || result->met);
+}
+
+static bool is_no_slower(const bench_result *result)
+{
+    double driver = result->seconds.driver;
+    return result->seconds.xfer <= fmax(driver * 1.05, driver + MICROSECOND);
+}
+
+static void require_no_slower(bench_result *result)
+{
+    require(result, "no slower", is_no_slower(result));
+}
+
+static void require_ratio(bench_result *result, double ratio)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%gx", ratio);
+    bool link_bound = result->pinned_share >= LINK_BOUND_SHARE && is_no_slower(result);
+    require(result, text, result->ratio >= ratio || link_bound);
+}
+
+static void judge_copy(const bench_case *which, bench_result *result)
+{
+    bool up = which->src == XFER_PAGEABLE && which->dst == XFER_DEVICE;
+    bool down = which->src == XFER_DEVICE && which->dst == XFER_PAGEABLE;
+    if (which->style == BENCH_UNTOUCHED) {
+        require_ratio(result, 4);
+    } else if ((up || down) && which->bytes >= 16 * MIB) {
+        require_ratio(result, up ? 3.5 : 2.5);
+        if (which->bytes >= 256 * MIB)
+            require(result, "85% pinned", result->pinned_share >= LARGE_COPY_SHARE);
+    } else if ((up || down) && which->bytes >= MIB && which->bytes <= 4 * MIB) {
+        require_ratio(result, 2);
+    } else {
+        require_no_slower(result);
+    }
+}
+
+static void judge_first_alloc(const bench_machine *machine, const bench_case *which,
+                              bench_result *result)
+{
+    bool cuda = machine->device.backend == XFER_BACKEND_CUDA;
+    if (cuda && strcmp(machine->huge_pages, "never") != 0)
+        require_ratio(result, 5);
+    else
+        require_no_slower(result);
+
+    /* The device's page tables for the memory cannot be avoided. */
+    size_t page_tables = 2 * MIB + which->bytes / 128;
+    if (!cuda && !isnan(result->device_bytes.xfer))
+        require(result, "no device memory", result->device_bytes.xfer <= (double)page_tables);
+}
+
+static void judge_with_cores(const bench_machine *machine, const bench_case *which,
+                             bench_result *result)
+{
+    switch (which->family) {
+    case BENCH_COPY:
+        judge_copy(which, result);
+        break;
+    case BENCH_FILL:
+        require_no_slower(result);
+        break;
+    case BENCH_STAGING:
+        require(result, "<= 256 MiB", result->held_bytes <= (double)(256 * MIB));
+        break;
+    case BENCH_IDLE: /* 1% of one core: the driver's own threads wake now and then. */
+        require(result, "< 2 ms", result->seconds.xfer < 2e-3);
+        break;
+    case BENCH_FIRST_ALLOC:
+        judge_first_alloc(machine, which, result);
+        break;
+    case BENCH_REUSE:
+        require(result, "< 1 us", result->seconds.xfer < MICROSECOND);
+        break;
+    case BENCH_BUSY_FREE: /* A tenth of the kernel's time. */
+        require(result, "no wait", result->seconds.xfer < 5e-3);
+        break;
+    case BENCH_EXCESS:
+        require(result, "<= 2 MiB", result->held_bytes <= (double)(2 * MIB));
+        break;
+    }
+}
+
+void bench_judge(const bench_machine *machine, const bench_case *which, bench_result *result)
+{
+    result->target[0] = '\0';
+    result->met = false;
+    if (!bench_has_targets(machine))
+        return;
+    if (!bench_has_few_cores(machine))
+        judge_with_cores(machine, which, result);
+    else if (!isnan(result->rate.driver))
+        require_no_slower(result);
+}

@@ -1,0 +1,123 @@
+#include "bench_options.h"
+
+#include "commands.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define DEFAULT_SECONDS 0.05
+
+const char bench_usage[] =
+    "Usage: xfer bench [OPTION]...\n\n"
+    "Times libxfer beside the raw driver, in alternating blocks, and checks the bytes.\n\n"
+    "  --device NAME  cuda, cuda:1, opencl:0, host and so on; else the default device\n"
+    "  --filter TEXT  only cases whose name contains TEXT, or matches it as a glob such as\n"
+    "                 'copy/*/up/*/16MiB'; may be repeated\n"
+    "  --max-size N   only cases of at most N bytes, such as 4096, 64K or 16MiB\n"
+    "  --seconds S    time to spend on a case, beyond its fewest repeats (default 0.05)\n"
+    "  --list         print the names of the cases and stop\n"
+    "  --json         print JSON, and the table on standard error\n"
+    "  --check        let a missed target decide the exit status\n\n"
+    "Times are medians. A ratio above 1 means that libxfer is the faster. \"pinned\" is libxfer's\n"
+    "rate as a share of the driver's for large pinned copies; at 90% a copy has met its ratio.\n"
+    "\"no slower\" allows 5% or 1 us. Targets apply to discrete GPUs.\n\n"
+    "Exit status: 0 success, 1 a failure or a wrong byte, 2 bad usage, 3 a missed target.\n";
+
+static bool parse_size(const char *text, size_t *out)
+{
+    static const char *const suffixes[][2] = {{"", "B"}, {"K", "KiB"}, {"M", "MiB"}, {"G", "GiB"}};
+    char *suffix;
+    errno = 0;
+    unsigned long long count = strtoull(text, &suffix, 10);
+    if (!isdigit((unsigned char)text[0]) || errno != 0 || count == 0)
+        return false;
+    for (size_t unit = 0; unit < sizeof suffixes / sizeof *suffixes; unit++) {
+        if (strcasecmp(suffix, suffixes[unit][0]) == 0 ||
+            strcasecmp(suffix, suffixes[unit][1]) == 0)
+            return !__builtin_mul_overflow(count, (size_t)1 << (10 * unit), out);
+    }
+    return false;
+}
+
+static bool parse_seconds(const char *text, double *out)
+{
+    char *end;
+    *out = strtod(text, &end);
+    return end != text && *end == '\0' && isfinite(*out) && *out >= 0;
+}
+
+static bool refuse(const char *problem, const char *text)
+{
+    complain(STATUS_USAGE, "%s '%s'; try xfer bench --help", problem, text);
+    return false;
+}
+
+bool bench_request_parse(int argc, char **argv, bench_request *request)
+{
+    static const struct option known[] = {
+        {"device", required_argument, NULL, 'd'},
+        {"filter", required_argument, NULL, 'f'},
+        {"max-size", required_argument, NULL, 'm'},
+        {"seconds", required_argument, NULL, 's'},
+        {"list", no_argument, NULL, 'l'},
+        {"json", no_argument, NULL, 'j'},
+        {"check", no_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},
+        {NULL, 0, NULL, 0},
+    };
+    request->run = (bench_options){.max_bytes = SIZE_MAX, .seconds = DEFAULT_SECONDS};
+    for (;;) {
+        const char *argument = argv[optind];
+        switch (getopt_long(argc, argv, "+:h", known, NULL)) {
+        case -1:
+            return optind == argc || refuse("unexpected argument", argv[optind]);
+        case 'd':
+            request->run.device = optarg;
+            break;
+        case 'f':
+            request->filters[request->filter_count++] = optarg;
+            break;
+        case 'm':
+            if (!parse_size(optarg, &request->run.max_bytes))
+                return refuse("--max-size takes a size such as 16MiB, not", optarg);
+            break;
+        case 's':
+            if (!parse_seconds(optarg, &request->run.seconds))
+                return refuse("--seconds takes a number from 0 up, not", optarg);
+            break;
+        case 'l':
+            request->list = true;
+            break;
+        case 'j':
+            request->json = true;
+            break;
+        case 'c':
+            request->check = true;
+            break;
+        case 'h':
+            request->help = true;
+            break;
+        case ':':
+            return refuse("a value is missing after", argument);
+        default:
+            return refuse("unknown option", argument);
+        }
+    }
+}
+
+bool bench_request_selects(const bench_request *request, const bench_case *which)
+{
+    if (which->bytes > request->run.max_bytes)
+        return false;
+    for (size_t i = 0; i < request->filter_count; i++)
+        if (strstr(which->name, request->filters[i]) ||
+            fnmatch(request->filters[i], which->name, 0) == 0)
+            return true;
+    return request->filter_count == 0;
+}

@@ -1,0 +1,70 @@
+#include "report.h"
+#include "units.h"
+
+#include <math.h>
+
+#define NAME_COLUMN "%-40s"
+#define FIGURE_COLUMNS " %9s %9s %6s %6s %7s %6s  %-7s"
+
+void table_begin(FILE *out, const bench_machine *machine)
+{
+    fprintf(out, "%s: %s; %u usable cores; huge pages: %s\n", machine->device.name,
+            machine->device.model, machine->cores, machine->huge_pages);
+    if (!bench_has_targets(machine))
+        fputs("No targets apply: they are for discrete GPUs.\n", out);
+    else if (bench_has_few_cores(machine))
+        fputs("With so few cores, the only target is to be no slower than the driver.\n", out);
+    fprintf(out, "\n" NAME_COLUMN FIGURE_COLUMNS " %s\n", "case", "libxfer", "driver", "GB/s",
+            "driver", "ratio", "pinned", "route", "target");
+}
+
+static figure gigabytes(double rate)
+{
+    return figure_of(rate / 1e9, "");
+}
+
+static void print_figures(FILE *out, const bench_result *result)
+{
+    figure own = isnan(result->held_bytes) ? figure_of_seconds(result->seconds.xfer)
+                                           : figure_of_bytes(result->held_bytes);
+    fprintf(out, FIGURE_COLUMNS, own.text, figure_of_seconds(result->seconds.driver).text,
+            gigabytes(result->rate.xfer).text, gigabytes(result->rate.driver).text,
+            figure_of(result->ratio, "x").text, figure_of(result->pinned_share * 100, "%").text,
+            result->route[0] ? result->route : "-");
+    if (result->target[0])
+        fprintf(out, " %s: %s", result->target, result->met ? "met" : "MISSED");
+    else
+        fputs(" -", out);
+
+    if (!isnan(result->device_bytes.xfer))
+        fprintf(out, "\n  device memory taken%19s %9s %9s", "",
+                figure_of_bytes(result->device_bytes.xfer).text,
+                figure_of_bytes(result->device_bytes.driver).text);
+}
+
+void table_row(FILE *out, const bench_case *which, const bench_result *result)
+{
+    fprintf(out, NAME_COLUMN, which->name);
+    if (result->outcome == BENCH_MEASURED)
+        print_figures(out, result);
+    else
+        fprintf(out, " %s: %s", result->outcome == BENCH_FAILED ? "FAILED" : "not run",
+                result->reason);
+    fputc('\n', out);
+    fflush(out);
+}
+
+void table_end(FILE *out, const report_summary *summary)
+{
+    const bench_pinned_rate *rate = &summary->pinned_rate;
+    fputc('\n', out);
+    if (rate->bytes > 0)
+        fprintf(out, "Pinned rate in GB/s, for copies of %s: %s up, %s down.\n",
+                figure_of_bytes((double)rate->bytes).text, gigabytes(rate->up).text,
+                gigabytes(rate->down).text);
+    fprintf(out, "%zu measured, %zu not run, %zu failed.", summary->measured, summary->not_run,
+            summary->failed);
+    if (summary->met + summary->missed > 0)
+        fprintf(out, " Targets: %zu met, %zu missed.", summary->met, summary->missed);
+    fputc('\n', out);
+}
