@@ -1,0 +1,40 @@
+/* The part of the program that talks to CUDA or OpenCL itself: it launches the kernel on libxfer's
+ * buffers, and it is the textbook version that does without libxfer. */
+#ifndef IMAGE_CORRECT_BACKEND_H
+#define IMAGE_CORRECT_BACKEND_H
+
+#include "image.h"
+#include "kernel.h"
+
+#include <xfer/xfer.h>
+
+/* The kernel's arguments, in order. */
+enum { ARG_OUT, ARG_IN, ARG_CORRECTION, ARG_COUNT };
+
+/* A backend serves one device, and one textbook version, at a time. Each close is called even if
+ * its open failed. */
+typedef struct {
+    /* Gets the kernel ready on the device. Either may be NULL. */
+    bool (*open)(xfer_device *device, const xfer_device_info *info);
+    void (*close)(void);
+
+    /* Puts the kernel on the queue. Several threads may call it at once. */
+    bool (*launch)(xfer_queue *queue, xfer_buffer *const args[ARG_COUNT], size_t pixels);
+
+    const char *textbook_copies; /* What it copies with, for the report. */
+    bool (*textbook_open)(const correction *c, size_t frame_bytes);
+    bool (*textbook_correct)(image *out, const image *in);
+    void (*textbook_close)(void);
+} backend;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+extern const backend cuda_backend, opencl_backend, host_backend;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,75 @@
+/* CUDA, through the runtime API. libxfer uses the same primary context, so its streams and
+ * pointers go straight into a launch. */
+#include "backend.h"
+#include "report.h"
+
+#include <cuda_runtime.h>
+#include <xfer/cuda.h>
+
+#define CUDA_OK(call) cuda_ok(call, #call)
+
+static int ordinal;
+static void *textbook[ARG_COUNT];
+
+static bool cuda_ok(cudaError_t error, const char *call)
+{
+    return error == cudaSuccess || FAIL("%s: %s", call, cudaGetErrorString(error));
+}
+
+static bool run_kernel(cudaStream_t stream, void *const args[ARG_COUNT], size_t pixels)
+{
+    unsigned blocks = (unsigned)((pixels + GROUP_SIZE - 1) / GROUP_SIZE);
+    correct_frame<<<blocks, GROUP_SIZE, 0, stream>>>((unsigned *)args[ARG_OUT],
+                                                     (const unsigned *)args[ARG_IN],
+                                                     (const correction *)args[ARG_CORRECTION]);
+    return cuda_ok(cudaGetLastError(), "launching correct_frame");
+}
+
+static bool load_kernel(xfer_device *, const xfer_device_info *info)
+{
+    /* Asking about the kernel loads it, which would otherwise hold up the first launch. */
+    cudaFuncAttributes attributes;
+    ordinal = info->ordinal;
+    return CUDA_OK(cudaSetDevice(ordinal)) &&
+           CUDA_OK(cudaFuncGetAttributes(&attributes, correct_frame));
+}
+
+static bool launch(xfer_queue *queue, xfer_buffer *const args[ARG_COUNT], size_t pixels)
+{
+    void *pointers[ARG_COUNT];
+    for (int i = 0; i < ARG_COUNT; i++)
+        if (!xfer_ok(xfer_cuda_ptr(args[i], &pointers[i])))
+            return false;
+    /* The current device is a property of the thread. */
+    cudaStream_t stream;
+    return xfer_ok(xfer_cuda_stream(queue, &stream)) && CUDA_OK(cudaSetDevice(ordinal)) &&
+           run_kernel(stream, pointers, pixels);
+}
+
+static bool textbook_open(const correction *c, size_t frame_bytes)
+{
+    return CUDA_OK(cudaMalloc(&textbook[ARG_OUT], frame_bytes)) &&
+           CUDA_OK(cudaMalloc(&textbook[ARG_IN], frame_bytes)) &&
+           CUDA_OK(cudaMalloc(&textbook[ARG_CORRECTION], sizeof *c)) &&
+           CUDA_OK(cudaMemcpy(textbook[ARG_CORRECTION], c, sizeof *c, cudaMemcpyHostToDevice));
+}
+
+static bool textbook_correct(image *out, const image *in)
+{
+    size_t bytes = image_bytes(in);
+    return CUDA_OK(cudaMemcpy(textbook[ARG_IN], in->pixels, bytes, cudaMemcpyHostToDevice)) &&
+           run_kernel(0, textbook, (size_t)in->width * in->height) &&
+           CUDA_OK(cudaMemcpy(out->pixels, textbook[ARG_OUT], bytes, cudaMemcpyDeviceToHost));
+}
+
+static void textbook_close(void)
+{
+    for (int i = 0; i < ARG_COUNT; i++) {
+        cudaFree(textbook[i]);
+        textbook[i] = NULL;
+    }
+}
+
+const backend cuda_backend = {
+    load_kernel, NULL, launch, "cudaMemcpy", textbook_open, textbook_correct, textbook_close,
+};

@@ -1,0 +1,46 @@
+#include "lane.h"
+
+#include "report.h"
+
+bool lane_open(lane *out, xfer_device *device, const backend *kernels, const correction *c)
+{
+    *out = (lane){.backend = kernels};
+
+    /* Independent, so that blocking copies and maps elsewhere do not wait for this lane. */
+    xfer_queue_desc queue = {.device = device, .independent = true};
+    if (!xfer_ok(xfer_queue_create_with(&queue, &out->queue)))
+        return false;
+
+    size_t frame_bytes = image_bytes(&(image){.width = c->width, .height = c->height});
+    for (int i = 0; i < ARG_COUNT; i++) {
+        xfer_buffer_desc buffer = {.kind = XFER_DEVICE,
+                                   .bytes = i == ARG_CORRECTION ? sizeof *c : frame_bytes,
+                                   .device = device};
+        if (!xfer_ok(xfer_buffer_create(&buffer, &out->args[i])))
+            return false;
+    }
+    return xfer_ok(
+        xfer_copy(xfer_view_of(out->args[ARG_CORRECTION]), xfer_view_bytes(c, sizeof *c)));
+}
+
+bool lane_correct(const lane *l, image *out, const image *in)
+{
+    xfer_view from = xfer_view_bytes(in->pixels, image_bytes(in));
+    xfer_view to = xfer_view_bytes(out->pixels, image_bytes(out));
+
+    /* The first wait is for speed, not order: on OpenCL, a copy to malloc memory is staged only
+     * if no kernel is pending on its queue. */
+    return xfer_ok(xfer_copy_async(l->queue, xfer_view_of(l->args[ARG_IN]), from)) &&
+           l->backend->launch(l->queue, l->args, (size_t)in->width * in->height) &&
+           xfer_ok(xfer_queue_wait(l->queue)) &&
+           xfer_ok(xfer_copy_async(l->queue, to, xfer_view_of(l->args[ARG_OUT]))) &&
+           xfer_ok(xfer_queue_wait(l->queue));
+}
+
+void lane_close(lane *l)
+{
+    for (int i = 0; i < ARG_COUNT; i++)
+        xfer_free(l->args[i]);
+    xfer_queue_destroy(l->queue);
+    *l = (lane){0};
+}

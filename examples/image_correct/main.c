@@ -1,0 +1,84 @@
+/* Corrects a PNG on a device, and shows what libxfer does for a stream of frames.
+ * lane.c is the part to copy into an application. */
+#include "lane.h"
+#include "png_file.h"
+#include "report.h"
+#include "stream.h"
+
+#include <stdlib.h>
+
+static const backend *const backends[] = {
+#ifdef WITH_CUDA
+    [XFER_BACKEND_CUDA] = &cuda_backend,
+#endif
+#ifdef WITH_OPENCL
+    [XFER_BACKEND_OPENCL] = &opencl_backend,
+#endif
+    [XFER_BACKEND_HOST] = &host_backend,
+};
+
+static bool correct_image(xfer_device *device, const backend *kernels, const settings *wanted,
+                          image *out, const image *in)
+{
+    correction c;
+    correction_init(&c, wanted, in->width, in->height);
+    image expected = {0};
+    lane l = {0};
+    bool ok = image_alloc(out, in->width, in->height, "result") &&
+              image_alloc(&expected, in->width, in->height, "reference") &&
+              lane_open(&l, device, kernels, &c) && lane_correct(&l, out, in);
+    lane_close(&l);
+    if (ok) {
+        correct_reference(&expected, in, &c);
+        ok = image_check(out, &expected, "the corrected image");
+    }
+    image_free(&expected);
+    return ok;
+}
+
+static bool run_on(xfer_device *device, const options *opts, image *out, const image *in)
+{
+    xfer_device_info info;
+    if (!xfer_ok(xfer_device_get_info(device, &info)))
+        return false;
+    const backend *kernels = backends[info.backend];
+    if (!kernels)
+        return FAIL("no kernel for %s, because %s was missing at build time; choose another "
+                    "device with --device or XFER_DEFAULT_DEVICE",
+                    info.name, info.backend == XFER_BACKEND_CUDA ? "a working nvcc" : "libOpenCL");
+    printf("device: %s (%s)\n", info.name, info.model);
+
+    bool ok = (!kernels->open || kernels->open(device, &info)) &&
+              correct_image(device, kernels, &opts->settings, out, in);
+    if (ok)
+        printf("image:  %s, %ux%u, corrected; it matches the CPU reference\n",
+               opts->input ? opts->input : "test chart", in->width, in->height);
+    if (ok && opts->frames > 0) {
+        ok = stream_compare(device, kernels, in, opts);
+        if (ok && !(info.features & XFER_FEATURE_GPU))
+            printf("  This device is the CPU, so these rates are the kernel's, not a link's.\n");
+    }
+    if (kernels->close)
+        kernels->close();
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    options opts = options_parse(argc, argv);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+
+    /* The output comes last, so that a run that fails leaves it as it was. */
+    image in = {0}, out = {0};
+    xfer_device *device = NULL;
+    bool ok = (opts.input ? load_png(&in, opts.input) : image_make_chart(&in)) &&
+              xfer_ok(xfer_device_open(opts.device, &device)) && run_on(device, &opts, &out, &in) &&
+              save_png(&out, opts.output);
+    if (ok)
+        printf("wrote:  %s\n", opts.output);
+
+    xfer_device_close(device);
+    image_free(&in);
+    image_free(&out);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}

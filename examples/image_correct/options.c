@@ -1,0 +1,144 @@
+#include "options.h"
+
+#include "report.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+
+enum { EXIT_USAGE = 2, MAX_COUNT = 1000000000 };
+
+static const options defaults = {
+    .output = "corrected.png",
+    .settings = {.sharpen = 0.25, .vignette = 0.3, .gamma = 1.2},
+    .width = 3840,
+    .height = 2160,
+    .lanes = 3,
+    .frames = 2000,
+    .seconds = 2,
+};
+
+static void print_help(void)
+{
+    printf("Usage: image_correct [options] [in.png [out.png]]\n"
+           "\n"
+           "Corrects in.png (default: a test chart) on the device, checks it against the CPU and\n"
+           "writes out.png (default: %s). It also times a stream of frames, tiled from\n"
+           "the image, through libxfer and through the driver's blocking copies.\n"
+           "\n"
+           "  --device NAME   cuda[:N], opencl[:N] or host (default: libxfer's choice)\n"
+           "  --sharpen X     strength of the sharpening stencil; 0 is off (default: %g)\n"
+           "  --vignette X    extra gain at the corners; 0 is off (default: %g)\n"
+           "  --gamma X       above 1 brightens; 1 is off (default: %g)\n"
+           "  --size WxH      size of the streamed frames (default: %ux%u)\n"
+           "  --frames N      most frames to time in each version; 0 for no stream (default: %u)\n"
+           "  --seconds X     most time for each version (default: %g)\n"
+           "  --lanes N       frames in flight through libxfer (default: %u)\n"
+           "  --help          print this text\n",
+           defaults.output, defaults.settings.sharpen, defaults.settings.vignette,
+           defaults.settings.gamma, defaults.width, defaults.height, defaults.frames,
+           defaults.seconds, defaults.lanes);
+}
+
+static _Noreturn void refuse(void)
+{
+    fputs("Try 'image_correct --help'.\n", stderr);
+    exit(EXIT_USAGE);
+}
+
+static double number(const char *name, double low, double high)
+{
+    char *end;
+    double value = strtod(optarg, &end);
+    if (end == optarg || *end || !(value >= low && value <= high)) {
+        (void)FAIL("--%s takes a number from %g to %g, not '%s'", name, low, high, optarg);
+        refuse();
+    }
+    return value;
+}
+
+/* Reads a whole number that `terminator` follows, and steps past both. */
+static bool scan_count(const char **text, char terminator, long low, long high, unsigned *out)
+{
+    char *end;
+    long value = strtol(*text, &end, 10);
+    if (end == *text || *end != terminator || value < low || value > high)
+        return false;
+    *out = (unsigned)value;
+    *text = end + 1;
+    return true;
+}
+
+static unsigned count(const char *name, long low, long high)
+{
+    const char *text = optarg;
+    unsigned value;
+    if (!scan_count(&text, '\0', low, high, &value)) {
+        (void)FAIL("--%s takes a whole number from %ld to %ld, not '%s'", name, low, high, optarg);
+        refuse();
+    }
+    return value;
+}
+
+static void size(options *out)
+{
+    const char *text = optarg;
+    if (!scan_count(&text, 'x', 1, MAX_COUNT, &out->width) ||
+        !scan_count(&text, '\0', 1, MAX_COUNT, &out->height)) {
+        (void)FAIL("--size takes a width and a height such as 1920x1080, not '%s'", optarg);
+        refuse();
+    }
+}
+
+options options_parse(int argc, char **argv)
+{
+    static const struct option known[] = {
+        {"device", required_argument, NULL, 'd'},   {"sharpen", required_argument, NULL, 's'},
+        {"vignette", required_argument, NULL, 'v'}, {"gamma", required_argument, NULL, 'g'},
+        {"size", required_argument, NULL, 'z'},     {"frames", required_argument, NULL, 'f'},
+        {"seconds", required_argument, NULL, 't'},  {"lanes", required_argument, NULL, 'l'},
+        {"help", no_argument, NULL, 'h'},           {0},
+    };
+    options result = defaults;
+    for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+        switch (letter) {
+        case 'd':
+            result.device = optarg;
+            break;
+        case 's':
+            result.settings.sharpen = number("sharpen", 0, MAX_STRENGTH);
+            break;
+        case 'v':
+            result.settings.vignette = number("vignette", 0, MAX_STRENGTH);
+            break;
+        case 'g':
+            result.settings.gamma = number("gamma", 0.1, 10);
+            break;
+        case 'z':
+            size(&result);
+            break;
+        case 'f':
+            result.frames = count("frames", 0, MAX_COUNT);
+            break;
+        case 't':
+            result.seconds = number("seconds", 0.001, 86400);
+            break;
+        case 'l':
+            result.lanes = count("lanes", 1, MAX_LANES);
+            break;
+        case 'h':
+            print_help();
+            exit(EXIT_SUCCESS);
+        default:
+            refuse();
+        }
+    }
+    if (optind < argc)
+        result.input = argv[optind++];
+    if (optind < argc)
+        result.output = argv[optind++];
+    if (optind < argc) {
+        (void)FAIL("one input and one output are the most, and '%s' is a third", argv[optind]);
+        refuse();
+    }
+    return result;
+}
