@@ -22,7 +22,7 @@ static inline size_t image_bytes(const image *img)
     return (size_t)img->width * img->height * sizeof *img->pixels;
 }
 
-/* A test chart as a poor camera would see it: dim, soft, and dark at the corners. */
+/* A test chart as a poor camera would see it: dim, and dark at the corners. */
 bool image_make_chart(image *out);
 
 /* Fills `frame` with copies of `tile`. Frames whose numbers differ, below 256, differ too. */
