@@ -1,0 +1,106 @@
+add_executable(test_bench_logic test_logic.c)
+target_link_libraries(test_bench_logic PRIVATE xfer_bench PkgConfig::cmocka)
+add_test(NAME tool.logic COMMAND test_bench_logic)
+set_tests_properties(tool.logic PROPERTIES LABELS tool)
+
+# The same command over a libxfer that misbehaves, to show that the benchmark notices.
+add_executable(xfer_faulty faults.c $<TARGET_OBJECTS:xfer_tool>)
+target_link_libraries(xfer_faulty PRIVATE xfer_bench)
+target_link_options(xfer_faulty PRIVATE LINKER:--wrap=xfer_copy)
+add_dependencies(xfer_faulty xfer_tool)
+
+# Runs the command with ARGS. It must exit with STATUS (0), and its output must match the regular
+# expressions STDOUT and STDERR. With REPORT, stdout is also checked as a benchmark's JSON, in
+# which exactly the cases that match NOT_RUN are not run.
+function(add_tool_test name)
+  set(expectations STATUS STDOUT STDERR NOT_RUN)
+  cmake_parse_arguments(PARSE_ARGV 1 arg REPORT "PROGRAM;${expectations}" "ARGS;ENV")
+  if(NOT arg_PROGRAM)
+    set(arg_PROGRAM xfer_tool)
+  endif()
+  list(JOIN arg_ARGS " " arguments)
+  set(definitions "-DPROGRAM=$<TARGET_FILE:${arg_PROGRAM}>" "-DARGS=${arguments}")
+  foreach(key IN LISTS expectations ITEMS REPORT)
+    list(APPEND definitions "-D${key}=${arg_${key}}")
+  endforeach()
+  add_test(NAME tool.${name}
+           COMMAND ${CMAKE_COMMAND} ${definitions} -P ${CMAKE_CURRENT_SOURCE_DIR}/expect.cmake)
+  set_tests_properties(tool.${name} PROPERTIES LABELS tool TIMEOUT 300 ENVIRONMENT "${arg_ENV}")
+endfunction()
+
+set(quick bench --json --seconds 0 --max-size 4MiB)
+set(needs_kernel "free-under-kernel|ordered-busy")
+set(one_copy bench --seconds 0 --max-size 4K --filter copy/pageable/up/blocking/4KiB)
+
+add_tool_test(help ARGS --help STDOUT "info .*bench ")
+add_tool_test(version ARGS --version STDOUT "^xfer ${PROJECT_VERSION}\n$")
+add_tool_test(bench_help ARGS bench --help STDOUT "--max-size N")
+add_tool_test(no_command STATUS 2 STDERR "^Usage: xfer")
+add_tool_test(unknown_command ARGS benhc STATUS 2 STDERR "unknown command 'benhc'")
+add_tool_test(info_argument ARGS info all STATUS 2 STDERR "no arguments.*'all'")
+add_tool_test(unknown_option ARGS bench --fast STATUS 2 STDERR "unknown option '--fast'")
+add_tool_test(stray_argument ARGS bench host STATUS 2 STDERR "unexpected argument 'host'")
+add_tool_test(missing_value ARGS bench --filter STATUS 2 STDERR "missing after '--filter'")
+foreach(size 0 -1 12Q 1.5M 99999999999G 99999999999999999999)
+  add_tool_test(bad_size.${size} ARGS bench --max-size ${size}
+                STATUS 2 STDERR "--max-size .*'${size}'")
+endforeach()
+foreach(seconds -1 nan inf 2s)
+  add_tool_test(bad_seconds.${seconds} ARGS bench --seconds ${seconds}
+                STATUS 2 STDERR "--seconds .*'${seconds}'")
+endforeach()
+foreach(device vulkan cuda:99 opencl:99)
+  add_tool_test(unknown_device.${device} ARGS bench --json --device ${device}
+                STATUS 1 STDOUT "^$" STDERR "${device}")
+endforeach()
+
+add_tool_test(filter.nothing ARGS bench --filter no-such-case STATUS 2 STDERR "no case matches")
+add_tool_test(filter.substring ARGS bench --list --filter pinned/first --max-size 256M
+              STDOUT "^alloc/pinned/first/16MiB\nalloc/pinned/first/256MiB\n$")
+add_tool_test(filter.globs ARGS bench --list --filter *up/blocking/1GiB --filter alloc/d*excess*
+              STDOUT "^copy/pageable/up/blocking/1GiB\nalloc/device/excess/1GiB.4KiB\n$")
+
+add_tool_test(info.host ARGS info ENV XFER_DEFAULT_DEVICE=host
+              STDOUT "cuda .*opencl .*host +ready.*\n  host [^\n]*.default.\n +type +CPU")
+add_tool_test(info.unknown_default ARGS info ENV XFER_DEFAULT_DEVICE=cuda:99
+              STATUS 1 STDOUT "Devices.*host" STDERR "no default device.*cuda:99")
+
+add_tool_test(bench.host ARGS ${quick} --device host --check REPORT NOT_RUN ${needs_kernel})
+add_tool_test(bench.table ARGS ${one_copy} --device host
+              STDOUT "usable cores.*blocking/4KiB +[0-9.]+ [um]s +[0-9.]+ [um]s.*1 measured"
+              STDERR "1/1. copy/pageable")
+add_tool_test(bench.large REPORT
+              ARGS bench --json --seconds 0 --device host --max-size 256M --filter untouched
+                   --filter rings --filter first/16MiB)
+
+foreach(fault last-byte stale)
+  add_tool_test(notices.${fault} PROGRAM xfer_faulty ARGS ${one_copy} --device host
+                ENV FAULT=${fault} STATUS 1 STDOUT "FAILED: libxfer left a wrong byte")
+endforeach()
+
+if(XFER_HAVE_OPENCL)
+  add_tool_test(info.opencl ARGS info ENV XFER_DEFAULT_DEVICE=opencl
+                STDOUT "opencl +ready.*opencl:[0-9]+ [^\n]*.default.")
+  add_tool_test(bench.opencl ARGS ${quick} --device opencl REPORT)
+endif()
+
+if(XFER_HAVE_CUDA)
+  set(fake LD_LIBRARY_PATH=${XFER_FAKE_CUDA_DIR} FAKE_CUDA_STRICT=1 FAKE_CUDA_DELAY_US=10)
+  add_tool_test(info.cuda ARGS info ENV ${fake} XFER_DEFAULT_DEVICE=cuda
+                STDOUT "cuda +ready.*cuda:0 [^\n]*.default.\n +type +discrete GPU.*cuda:1 ")
+  add_tool_test(info.broken_driver ARGS info
+                ENV ${fake} XFER_DEFAULT_DEVICE=host FAKE_CUDA_INIT_ERROR=999
+                STDOUT "cuda +broken: [^\n]*CUDA_ERROR_UNKNOWN")
+  add_tool_test(bench.cuda ARGS ${quick} --device cuda:1 ENV ${fake} REPORT NOT_RUN ${needs_kernel})
+  add_tool_test(bench.route ARGS bench --seconds 0 --max-size 1M --filter pageable/up/blocking/1MiB
+                --device cuda ENV ${fake} XFER_STRATEGY=staged STDOUT "% +staged ")
+  add_tool_test(bench.out_of_memory ARGS ${quick} --device cuda --filter copy/device/within/queued
+                ENV ${fake} FAKE_CUDA_MEMORY_MIB=12 STATUS 1
+                STDOUT "\"measured\".*\"failed\".*}\n$" STDERR "FAILED: .*cases failed")
+  add_tool_test(notices.last-byte.cuda PROGRAM xfer_faulty ARGS ${one_copy} --device cuda
+                ENV ${fake} FAULT=last-byte STATUS 1 STDOUT "wrong byte at offset 4095 of 4096")
+  add_tool_test(miss.reported PROGRAM xfer_faulty ARGS ${one_copy} --device cuda
+                ENV ${fake} FAULT=slow STDOUT "no slower: MISSED")
+  add_tool_test(miss.checked PROGRAM xfer_faulty ARGS ${one_copy} --device cuda --check
+                ENV ${fake} FAULT=slow STATUS 3 STDERR "1 of 1 cases missed")
+endif()

@@ -1,0 +1,200 @@
+/* The parts of the benchmark that need no device: verdicts, sampling and test data. */
+#include "measure.h"
+#include "pattern.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const bench_machine gpu = {
+    .device = {.backend = XFER_BACKEND_CUDA, .features = XFER_FEATURE_GPU},
+    .cores = 16,
+    .huge_pages = "madvise",
+};
+
+static bench_case find_case(const char *name)
+{
+    size_t count = bench_list(NULL, 0), matches = 0;
+    bench_case *cases = calloc(count, sizeof *cases), found = {0};
+    assert_int_equal(bench_list(cases, count), count);
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(cases[i].name, name) == 0) {
+            found = cases[i];
+            matches++;
+        }
+    }
+    free(cases);
+    assert_int_equal(matches, 1);
+    return found;
+}
+
+static bench_result timed(double xfer_us, double driver_us, double pinned_share)
+{
+    return (bench_result){.seconds = {xfer_us * 1e-6, driver_us * 1e-6},
+                          .rate = {1 / xfer_us, 1 / driver_us},
+                          .device_bytes = {NAN, NAN},
+                          .ratio = driver_us / xfer_us,
+                          .pinned_share = pinned_share};
+}
+
+static bench_result holding(size_t bytes)
+{
+    bench_result result = timed(NAN, NAN, NAN);
+    result.held_bytes = (double)bytes;
+    return result;
+}
+
+static bench_result judged(const bench_machine *machine, const char *name, bench_result result)
+{
+    bench_case which = find_case(name);
+    bench_judge(machine, &which, &result);
+    return result;
+}
+
+static void assert_boundary(const bench_machine *machine, const char *name, bench_result meets,
+                            bench_result misses)
+{
+    misses = judged(machine, name, misses);
+    if (!judged(machine, name, meets).met || misses.met || !misses.target[0])
+        fail_msg("%s is judged wrongly against '%s'", name, misses.target);
+}
+
+static void copies_need_their_ratio_or_the_link(void **state)
+{
+    (void)state;
+    const struct {
+        const char *name;
+        double ratio;
+    } rows[] = {
+        {"copy/pageable/up/blocking/1MiB", 2},      {"copy/pageable/down/paused/4MiB", 2},
+        {"copy/pageable/up/queued/16MiB", 3.5},     {"copy/pageable/down/blocking/64MiB", 2.5},
+        {"copy/pageable/down/untouched/256MiB", 4},
+    };
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+        double driver = 100 * rows[i].ratio;
+        assert_boundary(&gpu, rows[i].name, timed(99, driver, 0.5), timed(101, driver, 0.5));
+        assert_boundary(&gpu, rows[i].name, timed(100, 110, 0.91), timed(100, 110, 0.89));
+    }
+    assert_boundary(&gpu, "copy/pageable/up/blocking/256MiB", timed(100, 900, 0.86),
+                    timed(100, 900, 0.84));
+}
+
+static void no_slower_allows_five_percent_or_a_microsecond(void **state)
+{
+    (void)state;
+    assert_boundary(&gpu, "copy/pageable/up/blocking/1B", timed(8.9, 8, NAN), timed(9.1, 8, NAN));
+    assert_boundary(&gpu, "copy/pinned/up/queued/16MiB", timed(314, 300, 0.95),
+                    timed(316, 300, 0.95));
+    assert_boundary(&gpu, "fill/device/1-byte/queued/4KiB", timed(5.9, 5, NAN), timed(6.1, 5, NAN));
+}
+
+static void pools_have_their_own_targets(void **state)
+{
+    (void)state;
+    assert_boundary(&gpu, "alloc/device/again/ordered/4KiB", timed(0.9, 0.5, NAN),
+                    timed(1.1, 80, NAN));
+    assert_boundary(&gpu, "alloc/device/free-under-kernel/4MiB", timed(30, 5e4, NAN),
+                    timed(4e4, 5e4, NAN));
+    assert_boundary(&gpu, "alloc/pinned/excess/1GiB+4KiB", holding(2 * MIB), holding(2 * MIB + 1));
+    assert_boundary(&gpu, "staging/rings/16-queues/256MiB", holding(256 * MIB), holding(257 * MIB));
+    assert_boundary(&gpu, "staging/idle-cpu/200ms-after/4MiB", timed(50, NAN, NAN),
+                    timed(2e4, NAN, NAN));
+}
+
+static void first_allocation_depends_on_backend_and_huge_pages(void **state)
+{
+    (void)state;
+    const char *name = "alloc/pinned/first/256MiB";
+    assert_boundary(&gpu, name, timed(99, 500, NAN), timed(101, 500, NAN));
+
+    bench_machine other = gpu;
+    memcpy(other.huge_pages, "never", sizeof "never");
+    assert_boundary(&other, name, timed(500, 500, NAN), timed(600, 500, NAN));
+
+    other = gpu;
+    other.device.backend = XFER_BACKEND_OPENCL;
+    bench_result lean = timed(500, 500, NAN), greedy = timed(50, 500, NAN);
+    lean.device_bytes.xfer = (double)MIB;
+    greedy.device_bytes.xfer = (double)(256 * MIB);
+    assert_boundary(&other, name, lean, greedy);
+    assert_boundary(&other, name, lean, timed(600, 500, NAN));
+}
+
+static void targets_depend_on_the_machine(void **state)
+{
+    (void)state;
+    const char *name = "copy/pageable/up/blocking/1GiB";
+    bench_machine other = gpu;
+    other.cores = 2;
+    assert_boundary(&other, name, timed(100, 100, 0.1), timed(110, 100, 0.1));
+
+    other = gpu;
+    other.device.features |= XFER_FEATURE_SHARED_MEMORY;
+    assert_string_equal(judged(&other, name, timed(110, 100, 0.1)).target, "");
+}
+
+/* Each side's warm-up block is slow, and so is the first repeat of every block. */
+static void scripted_block(void *context, side who, double *seconds)
+{
+    static const double usual[SIDE_COUNT] = {2, 7, 5};
+    unsigned *blocks = context;
+    for (int other = 0; other < SIDE_COUNT; other++)
+        assert_true(blocks[who] <= blocks[other]);
+    seconds[0] = 50;
+    seconds[1] = seconds[2] = blocks[who]++ == 0 ? 1000 : usual[who];
+}
+
+static void sides_alternate_and_the_drivers_faster_median_counts(void **state)
+{
+    (void)state;
+    unsigned blocks[SIDE_COUNT] = {0};
+    measure_plan plan = {.block = scripted_block,
+                         .context = blocks,
+                         .first = SIDE_XFER,
+                         .last = SIDE_DRIVER_ALT,
+                         .repeats = 3,
+                         .min_rounds = 4};
+    measurement found;
+    assert_true(measure(&plan, 0, &found));
+    assert_int_equal(found.samples, 12);
+    assert_int_equal(found.driver_side, SIDE_DRIVER_ALT);
+    assert_true(found.median.xfer == 2 && found.median.driver == 5 && found.xfer_worst == 50);
+}
+
+static void one_wrong_byte_is_found_anywhere(void **state)
+{
+    (void)state;
+    const size_t sizes[] = {1, 7, 8, 4099, 32 * MIB + 13};
+    unsigned char *block = malloc(33 * MIB), *memory = block + 1;
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        size_t bytes = sizes[i];
+        pattern data = pattern_fresh();
+        pattern_write(data, memory, bytes, 3);
+        assert_int_equal(pattern_compare(data, memory, bytes, 2), bytes);
+        const size_t places[] = {0, bytes / 2, bytes - 1};
+        for (size_t j = 0; j < sizeof places / sizeof *places; j++) {
+            memory[places[j]] ^= 1;
+            assert_int_equal(pattern_compare(data, memory, bytes, 4), places[j]);
+            memory[places[j]] ^= 1;
+        }
+    }
+    free(block);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(copies_need_their_ratio_or_the_link),
+        cmocka_unit_test(no_slower_allows_five_percent_or_a_microsecond),
+        cmocka_unit_test(pools_have_their_own_targets),
+        cmocka_unit_test(first_allocation_depends_on_backend_and_huge_pages),
+        cmocka_unit_test(targets_depend_on_the_machine),
+        cmocka_unit_test(sides_alternate_and_the_drivers_faster_median_counts),
+        cmocka_unit_test(one_wrong_byte_is_found_anywhere),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
