@@ -3,7 +3,7 @@
 #include "core/util.h"
 
 /* The figures here and in xf_profile_of come from the runs in docs/performance.md. */
-#define MAX_THREADS 12
+#define MAX_THREADS 8
 #define MIN_CHUNK (64 * XF_KIB)
 #define MIN_PIECE (16 * XF_KIB)
 #define HOST_STREAMING_FROM (8 * XF_MIB)
@@ -16,12 +16,12 @@ size_t xf_plan_thread_limit(size_t cpus)
 xf_profile xf_profile_of(const xf_caps *caps, size_t threads, xf_forced forced)
 {
     xf_profile profile = {.threads = threads,
-                          .staged_from = {128 * XF_KIB, 128 * XF_KIB},
+                          .staged_from = {32 * XF_KIB, 32 * XF_KIB},
                           .inline_bytes = 2 * XF_MIB,
                           .thread_bytes = 64 * XF_KIB,
                           .latency_bytes = 128 * XF_KIB,
                           .max_chunk = 4 * XF_MIB,
-                          .max_piece = 128 * XF_KIB,
+                          .max_piece = 32 * XF_KIB,
                           .streaming_from = {0, 4 * XF_MIB}};
     bool shared = caps->info.features & XFER_FEATURE_SHARED_MEMORY;
     bool has_dma = caps->source[XFER_DEVICE] != XF_SOURCE_PAGES;

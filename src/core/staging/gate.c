@@ -33,7 +33,7 @@ static xfer_status submit_upload(const gates *g, const xf_transfer *whole)
     for (uint32_t i = 0; i < g->job->chunks; i++) {
         XF_TRY(wait_for_cpu(g, i + 1));
         XF_TRY(move_chunk(g, whole, i));
-        if (i + g->job->slots < g->job->chunks)
+        if (i + g->job->window < g->job->chunks)
             XF_TRY(tell_cpu(g, i + 2));
     }
     return XFER_OK;
@@ -42,8 +42,8 @@ static xfer_status submit_upload(const gates *g, const xf_transfer *whole)
 static xfer_status submit_download(const gates *g, const xf_transfer *whole)
 {
     for (uint32_t i = 0; i < g->job->chunks; i++) {
-        if (i >= g->job->slots)
-            XF_TRY(wait_for_cpu(g, i - g->job->slots + 1));
+        if (i >= g->job->window)
+            XF_TRY(wait_for_cpu(g, i - g->job->window + 1));
         XF_TRY(move_chunk(g, whole, i));
         XF_TRY(tell_cpu(g, i + 1));
     }
@@ -64,6 +64,7 @@ xfer_status xf_staged_gate(const xf_copy *copy, xfer_queue *queue, bool *staged)
     if (!ring)
         return XFER_OK;
     xf_job job = xf_job_of(&copy->transfer, &copy->plan, ring->capacity);
+    job.gated = true;
     job.helpers = xf_max(job.helpers, 1);
     job.helpers = xf_min(job.helpers, xf_workers_start(job.helpers));
 
@@ -90,7 +91,7 @@ xf_help xf_staged_help(xfer_queue *queue)
         xf_ring *ring = &xf_rings[xf_lowest_bit(left)];
         if (atomic_load(&ring->tenant) != queue->id || !atomic_load(&ring->track.pending))
             continue;
-        if (xf_feed_help(&ring->track.feed))
+        if (xf_track_help(&ring->track))
             return XF_HELP_GIVEN;
         help = XF_HELP_NOT_YET;
     }

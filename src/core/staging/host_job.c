@@ -54,14 +54,13 @@ static void run(const job *j, size_t threads)
         return;
     }
     l->job = j;
-    l->first = atomic_load(&l->feed.limit);
-    atomic_store(&l->feed.limit, l->first + pieces);
+    l->first = l->feed.offered;
+    xf_feed_offer(&l->feed, l->first + pieces);
     xf_feed_want(&l->feed, helpers);
-    while (xf_feed_help(&l->feed)) {
-    }
-    xf_feed_want(&l->feed, 0);
     for (unsigned turns = 0; atomic_load(&l->done) != l->first + pieces;)
-        xf_os_spin(&turns);
+        if (!xf_feed_help(&l->feed))
+            xf_os_spin(&turns);
+    xf_feed_want(&l->feed, 0);
     atomic_store(&l->taken, false);
 }
 
@@ -81,7 +80,8 @@ static void copy_part(const job *j, size_t offset, size_t bytes)
 void xf_host_copy(char *dst, const char *src, size_t bytes, const xf_plan *plan)
 {
     bool populate = xf_host_untouched(dst, bytes);
-    run(&(job){copy_part, dst, src, bytes, plan->piece, 0, plan->streaming && !populate, populate},
+    size_t piece = populate ? xf_host_untouched_piece(bytes, plan) : plan->piece;
+    run(&(job){copy_part, dst, src, bytes, piece, 0, plan->streaming && !populate, populate},
         plan->threads);
 }
 

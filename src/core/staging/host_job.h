@@ -3,6 +3,7 @@
 #define XF_HOST_JOB_H
 
 #include "core/copy/plan.h"
+#include "core/os/os.h"
 #include "core/staging/cpu_copy.h"
 
 #define XF_HOST_FEEDS 16
@@ -17,5 +18,11 @@ void xf_host_touch(char *start, size_t bytes, size_t threads);
 /* Whether a destination looks untouched, and is large enough for asking to pay. Faulting each
  * piece in with one call is then faster than taking a fault for each page. */
 bool xf_host_untouched(const char *start, size_t bytes);
+
+/* The piece size for such a destination: threads that fault within one page table take turns. */
+static inline size_t xf_host_untouched_piece(size_t bytes, const xf_plan *plan)
+{
+    return xf_clamp((size_t)1 << xf_log2(bytes / plan->threads), plan->piece, XF_HUGE_PAGE);
+}
 
 #endif

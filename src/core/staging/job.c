@@ -21,12 +21,31 @@ xf_job xf_job_of(const xf_transfer *transfer, const xf_plan *plan, size_t ring_b
     /* With fewer than four slots, the two halves keep each other waiting. */
     while (job.bytes > ring_bytes && job.chunk > ring_bytes / 4)
         job.chunk /= 2;
-    job.piece = xf_min(plan->piece, job.chunk);
+
     job.chunks = (uint32_t)xf_div_up(job.bytes, job.chunk);
-    job.slots = (uint32_t)xf_min(ring_bytes / job.chunk, XF_MAX_SLOTS);
+    job.slots = (uint32_t)(ring_bytes / job.chunk);
+    job.window = (uint32_t)xf_min(job.slots, XF_MAX_WINDOW);
     job.populate = !job.upload && xf_host_untouched(job.host, job.bytes);
+    job.piece =
+        xf_min(job.populate ? xf_host_untouched_piece(job.bytes, plan) : plan->piece, job.chunk);
     job.streaming = plan->streaming && !job.populate; /* Pages just zeroed are in the cache. */
     return job;
+}
+
+static bool try_lock(xf_track *track)
+{
+    return !atomic_load(&track->locked) && !atomic_exchange(&track->locked, true);
+}
+
+static void lock(xf_track *track)
+{
+    for (unsigned turns = 0; !try_lock(track);)
+        xf_os_spin(&turns);
+}
+
+static void unlock(xf_track *track)
+{
+    atomic_store_explicit(&track->locked, false, memory_order_release);
 }
 
 /* The next three run under the lock. */
@@ -37,7 +56,9 @@ static void start_first(xf_track *track)
     track->chunks_done = 0;
     if (first) {
         track->running = first->job;
-        track->first_piece = atomic_load(&track->feed.limit);
+        track->first_piece = track->feed.offered;
+        if (atomic_load(&track->feed.watched) != first->job.gated)
+            atomic_store(&track->feed.watched, first->job.gated);
         atomic_store(&track->skipping, first->cancelled);
     }
     xf_feed_want(&track->feed, first ? first->job.helpers : 0);
@@ -49,7 +70,7 @@ static bool step(xf_track *track, uint32_t dma)
     const xf_job *job = &track->running;
     uint32_t done = track->chunks_done;
     for (; done < job->chunks; done++) {
-        atomic_size_t *pieces = &track->slots[done % job->slots].pieces_done;
+        atomic_size_t *pieces = &track->in_flight[done % job->window].pieces_done;
         if (atomic_load(pieces) != xf_div_up(xf_job_chunk_bytes(job, done), job->piece))
             break;
         atomic_store(pieces, 0);
@@ -61,11 +82,11 @@ static bool step(xf_track *track, uint32_t dma)
     bool cancelled = track->first->cancelled;
     int32_t ahead = (int32_t)(dma - job->base); /* Behind only after a cancelled job. */
     size_t moved = ahead > 0 ? (size_t)ahead : 0;
-    size_t allowed = job->upload && moved ? moved - 1 + job->slots : moved;
+    size_t allowed = job->upload && moved ? moved - 1 + job->window : moved;
     if (cancelled)
-        allowed = (size_t)done + job->slots;
+        allowed = (size_t)done + job->window;
     size_t bytes = xf_min(job->bytes, xf_min(allowed, job->chunks) * job->chunk);
-    xf_raise(&track->feed.limit, track->first_piece + xf_div_up(bytes, job->piece));
+    xf_feed_offer(&track->feed, track->first_piece + xf_div_up(bytes, job->piece));
     return done == job->chunks && (cancelled || moved > job->chunks);
 }
 
@@ -85,9 +106,9 @@ static void advance(xf_track *track)
 
 void xf_track_advance(xf_track *track)
 {
-    pthread_mutex_lock(&track->lock);
+    lock(track);
     advance(track);
-    pthread_mutex_unlock(&track->lock);
+    unlock(track);
 }
 
 /* Whoever holds the lock may have looked too early, but a feed with a job is polled until the job
@@ -95,9 +116,9 @@ void xf_track_advance(xf_track *track)
 static void poll_track(xf_feed *feed)
 {
     xf_track *track = XF_CONTAINER(feed, xf_track, feed);
-    if (pthread_mutex_trylock(&track->lock) == 0) {
+    if (try_lock(track)) {
         advance(track);
-        pthread_mutex_unlock(&track->lock);
+        unlock(track);
     }
 }
 
@@ -119,24 +140,34 @@ static void run_piece(xf_feed *feed, uint64_t piece)
     }
     /* Once the piece is counted, the job may be over and `running` another's. */
     size_t pieces = xf_div_up(xf_job_chunk_bytes(job, chunk), job->piece);
-    if (atomic_fetch_add(&track->slots[chunk % job->slots].pieces_done, 1) + 1 == pieces)
+    bool gated = job->gated;
+    if (atomic_fetch_add(&track->in_flight[chunk % job->window].pieces_done, 1) + 1 == pieces &&
+        gated)
         poll_track(feed);
+}
+
+bool xf_track_help(xf_track *track)
+{
+    if (xf_feed_help(&track->feed))
+        return true;
+    poll_track(&track->feed);
+    return false;
 }
 
 void xf_track_init(xf_track *track)
 {
-    pthread_mutex_init(&track->lock, NULL);
+
     xf_feed_init(&track->feed, run_piece, poll_track);
 }
 
 void xf_track_reset(xf_track *track, char *data, xf_flags *flags)
 {
-    pthread_mutex_lock(&track->lock);
+    lock(track);
     track->data = data;
     track->flags = flags;
     atomic_store(&flags->cpu, track->end);
     atomic_store(&flags->dma, track->end);
-    pthread_mutex_unlock(&track->lock);
+    unlock(track);
 }
 
 xfer_status xf_track_submit(xf_track *track, xf_job *job)
@@ -144,9 +175,12 @@ xfer_status xf_track_submit(xf_track *track, xf_job *job)
     waiting_job *added = malloc(sizeof *added);
     if (!added)
         return XF_NO_MEMORY();
-    pthread_mutex_lock(&track->lock);
+    lock(track);
     job->base = track->end;
     track->end += job->chunks + 1;
+    job->first_slot = (uint32_t)(xf_div_up(track->cursor, job->chunk) % job->slots);
+    track->cursor = (job->first_slot + job->chunks - 1) % job->slots * job->chunk +
+                    xf_job_chunk_bytes(job, job->chunks - 1);
     *added = (waiting_job){.job = *job};
     atomic_fetch_add(&track->pending, 1);
     if (track->first) {
@@ -156,17 +190,17 @@ xfer_status xf_track_submit(xf_track *track, xf_job *job)
         start_first(track);
     }
     track->last = added;
-    pthread_mutex_unlock(&track->lock);
+    unlock(track);
     return XFER_OK;
 }
 
 void xf_track_cancel(xf_track *track, bool all)
 {
-    pthread_mutex_lock(&track->lock);
+    lock(track);
     for (waiting_job *job = track->first; job; job = job->next)
         job->cancelled |= all || !job->next;
     if (track->first)
         atomic_store(&track->skipping, track->first->cancelled);
     advance(track);
-    pthread_mutex_unlock(&track->lock);
+    unlock(track);
 }

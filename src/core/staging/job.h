@@ -9,16 +9,16 @@
  *                    upload: i = 1 says that the source may be read; chunks 0 to i-2 have left
  *   dma = n + 1      the job is over, and the ring is the next job's
  *
- * Jobs on a ring come from one stream and run one at a time, each from the first slot. */
+ * Jobs on a ring come from one stream and run one at a time. Each starts at the slot where the
+ * last one ended, and goes round the whole ring though only a window of chunks is in flight: DMA
+ * into lines that a core still caches runs at half speed. */
 #ifndef XF_JOB_H
 #define XF_JOB_H
 
 #include "core/copy/plan.h"
 #include "core/staging/workers.h"
 
-#include <pthread.h>
-
-#define XF_MAX_SLOTS 8
+#define XF_MAX_WINDOW 8
 
 typedef struct {
     _Alignas(2 * XF_CACHE_LINE) _Atomic uint32_t cpu;
@@ -29,10 +29,11 @@ typedef struct {
 /* A job's shape. It does not change once the job is submitted. */
 typedef struct {
     bool upload, streaming, populate;
+    bool gated; /* A stream moves the counters, so a worker has to watch them. */
     char *host;
     size_t bytes, chunk, piece, helpers;
-    uint32_t chunks, slots;
-    uint32_t base; /* Set by xf_track_submit. */
+    uint32_t chunks, slots, window;
+    uint32_t base, first_slot; /* Set by xf_track_submit. */
 } xf_job;
 
 /* The jobs of one ring. Static, like the feed in it. */
@@ -47,14 +48,17 @@ typedef struct {
     uint64_t first_piece;
     atomic_bool skipping;
 
-    _Alignas(XF_CACHE_LINE) pthread_mutex_t lock; /* For the rest. */
+    /* For the rest. A spin lock: sleeping on a mutex that pollers keep taking costs 30 us a time.
+     */
+    _Alignas(XF_CACHE_LINE) atomic_bool locked;
     struct xf_waiting_job *first, *last;
     uint32_t end;         /* The next job's base. */
+    size_t cursor;        /* Where the next job's data starts. */
     uint32_t chunks_done; /* By the CPU, of the first job. */
 
     struct {
         _Alignas(XF_CACHE_LINE) atomic_size_t pieces_done;
-    } slots[XF_MAX_SLOTS];
+    } in_flight[XF_MAX_WINDOW];
 } xf_track;
 
 void xf_track_init(xf_track *track);
@@ -72,13 +76,16 @@ static inline size_t xf_job_chunk_bytes(const xf_job *job, uint32_t chunk)
 
 static inline char *xf_job_slot(const xf_job *job, const xf_track *track, uint32_t chunk)
 {
-    return track->data + chunk % job->slots * job->chunk;
+    return track->data + (job->first_slot + chunk) % job->slots * job->chunk;
 }
 
 xfer_status xf_track_submit(xf_track *track, xf_job *job);
 
-/* Acts on the counters now, where a poll might leave it to another thread. */
+/* Acts on the counters: offers pieces, opens gates and retires jobs. */
 void xf_track_advance(xf_track *track);
+
+/* Copies a piece if there is one, else advances unless another thread is doing so. */
+bool xf_track_help(xf_track *track);
 
 /* Makes the latest job, or all of them, run to the end without copying or waiting for DMA, so
  * that every gate opens. */

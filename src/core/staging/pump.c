@@ -10,10 +10,10 @@ typedef struct {
     uint32_t issued, arrived; /* Chunks. */
 } pump;
 
-/* An upload needs to hear only of the chunks whose slots are used again. */
+/* An upload needs to hear only of the chunks that make room in the window. */
 static uint32_t watched_chunks(const xf_job *job)
 {
-    return job->upload ? job->chunks - (uint32_t)xf_min(job->chunks, job->slots) : job->chunks;
+    return job->upload ? job->chunks - (uint32_t)xf_min(job->chunks, job->window) : job->chunks;
 }
 
 static xfer_status issue(pump *p, uint32_t ready)
@@ -21,8 +21,9 @@ static xfer_status issue(pump *p, uint32_t ready)
     const xfer_device *device = p->copy->device;
     for (; p->issued < ready; p->issued++) {
         xf_transfer part = xf_ring_chunk(p->ring, &p->job, &p->copy->transfer, p->issued);
-        xf_event **done =
-            p->issued < watched_chunks(&p->job) ? &p->ring->events[p->issued % p->job.slots] : NULL;
+        xf_event **done = p->issued < watched_chunks(&p->job)
+                              ? &p->ring->events[p->issued % p->job.window]
+                              : NULL;
         XF_TRY(device->ops->copy(device->context, p->stream, &part, false, done));
     }
     return XFER_OK;
@@ -30,8 +31,7 @@ static xfer_status issue(pump *p, uint32_t ready)
 
 static void publish(pump *p, uint32_t dma)
 {
-    atomic_store(&p->ring->track.flags->dma, p->job.base + dma);
-    xf_track_advance(&p->ring->track);
+    atomic_store_explicit(&p->ring->track.flags->dma, p->job.base + dma, memory_order_release);
 }
 
 static xfer_status run(pump *p)
@@ -42,17 +42,18 @@ static xfer_status run(pump *p)
     if (job->upload)
         publish(p, 1);
     for (unsigned turns = 0;;) {
+        xf_track_advance(track);
         /* It stands one below `base` until the first chunk is done. */
         int32_t counted = (int32_t)(atomic_load(&track->flags->cpu) - job->base);
         uint32_t cpu = counted > 0 ? (uint32_t)counted : 0;
-        XF_TRY(issue(p, job->upload ? cpu : (uint32_t)xf_min(cpu + job->slots, job->chunks)));
+        XF_TRY(issue(p, job->upload ? cpu : (uint32_t)xf_min(cpu + job->window, job->chunks)));
         if (cpu == job->chunks)
             return job->upload ? device->ops->stream_wait(device->context, p->stream) : XFER_OK;
 
         bool done = false;
         if (p->arrived < xf_min(p->issued, watched_chunks(job)))
             XF_TRY(device->ops->event_poll(device->context,
-                                           p->ring->events[p->arrived % job->slots], &done));
+                                           p->ring->events[p->arrived % job->window], &done));
         if (done)
             publish(p, ++p->arrived + job->upload);
         else if (!xf_feed_help(&track->feed))
@@ -82,6 +83,7 @@ xfer_status xf_staged_pump(const xf_copy *copy, xf_stream *stream, bool *staged)
         xf_error_restore(&failure);
     } else if (*staged) {
         publish(&p, p.job.chunks + 1);
+        xf_track_advance(&ring->track);
         xf_copy_count(copy, XF_STAGED);
     }
     xf_ring_let_go(ring);

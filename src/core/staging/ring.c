@@ -5,7 +5,7 @@
 /* Small copies get small rings, so that many queues fit under the cap. */
 #define SMALL_RING (2 * XF_MIB)
 #define LARGE_RING (32 * XF_MIB)
-#define SMALL_COPY XF_MIB
+#define SMALL_COPY (256 * XF_KIB)
 
 xf_ring xf_rings[XF_MAX_RINGS];
 
@@ -67,7 +67,7 @@ static xf_ring *reserve(xfer_device *device, size_t bytes)
 static void destroy(xf_ring *ring)
 {
     xfer_device *device = ring->device;
-    for (size_t i = 0; i < XF_MAX_SLOTS; i++) {
+    for (size_t i = 0; i < XF_MAX_WINDOW; i++) {
         if (ring->events[i])
             device->ops->event_destroy(device->context, ring->events[i]);
         ring->events[i] = NULL;
@@ -180,7 +180,7 @@ void xf_ring_vacate(xf_ring *ring, uint64_t tenant)
     for (unsigned turns = 0;
          atomic_load(&ring->tenant) == tenant && atomic_load(&ring->track.pending);
          xf_os_spin(&turns))
-        (void)xf_feed_help(&ring->track.feed);
+        (void)xf_track_help(&ring->track);
     pthread_mutex_lock(&lock);
     if (atomic_load(&ring->tenant) == tenant && ring->spoiled) {
         xf_track_reset(&ring->track, ring->track.data, ring->track.flags);

@@ -16,7 +16,7 @@ typedef struct {
     xf_slab *slab;
     size_t capacity;   /* For data; the flags follow it. */
     xf_stream *stream; /* Its own, for blocking copies. */
-    xf_event *events[XF_MAX_SLOTS];
+    xf_event *events[XF_MAX_WINDOW];
 
     /* Changed under the rings' lock. */
     xfer_device *device; /* NULL in an unused entry. */

@@ -51,23 +51,16 @@ static void recruit(size_t most)
     wake(demand >= XF_MAX_WORKERS ? UINT64_MAX : xf_bit(demand) - 1, most);
 }
 
-static bool take(xf_feed *feed, uint64_t *piece)
-{
-    *piece = atomic_load(&feed->next);
-    while (*piece < atomic_load(&feed->limit))
-        if (atomic_compare_exchange_weak(&feed->next, piece, *piece + 1))
-            return true;
-    return false;
-}
-
+/* Two additions, not a compare-and-swap loop: a dozen threads arrive here at the same moment. */
 static bool serve(xf_feed *feed, size_t recruits)
 {
-    uint64_t piece = 0;
-    if (!take(feed, &piece)) {
-        if (feed->poll)
-            feed->poll(feed);
+    if (atomic_load(&feed->available) <= 0)
+        return false;
+    if (atomic_fetch_sub(&feed->available, 1) <= 0) {
+        atomic_fetch_add(&feed->available, 1);
         return false;
     }
+    uint64_t piece = atomic_fetch_add(&feed->next, 1);
     recruit(recruits);
     feed->run(feed, piece);
     return true;
@@ -78,12 +71,25 @@ bool xf_feed_help(xf_feed *feed)
     return serve(feed, 0);
 }
 
+void xf_feed_offer(xf_feed *feed, uint64_t limit)
+{
+    if (limit > feed->offered) {
+        int64_t more = (int64_t)(limit - feed->offered);
+        feed->offered = limit;
+        atomic_fetch_add(&feed->available, more);
+    }
+}
+
 static bool serve_all(size_t index)
 {
     bool worked = false;
-    if (index < atomic_load(&crew.demand))
-        for (uint64_t left = atomic_load(&crew.wanted); left; left &= left - 1)
-            worked |= serve(feeds[xf_lowest_bit(left)], 2);
+    uint64_t left = index < atomic_load(&crew.demand) ? atomic_load(&crew.wanted) : 0;
+    for (; left; left &= left - 1) {
+        xf_feed *feed = feeds[xf_lowest_bit(left)];
+        if (index == 0 && atomic_load(&feed->watched))
+            feed->poll(feed);
+        worked |= serve(feed, 2);
+    }
     return worked;
 }
 

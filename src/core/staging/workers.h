@@ -10,26 +10,32 @@
 #define XF_MAX_WORKERS 64
 #define XF_MAX_FEEDS 64
 
-/* Pieces are numbered for ever upwards, and a piece below `limit` may be taken. A feed lives in
- * static memory, so a worker may look at it at any time; whatever describes a piece is written
- * before `limit` is raised, and stays until the piece has run. */
+/* Pieces are numbered for ever upwards. A feed lives in static memory, so a worker may look at it
+ * at any time; whatever describes a piece is written before it is offered, and stays until it has
+ * run. Calls that change one feed must not overlap. */
 typedef struct xf_feed {
-    _Alignas(XF_CACHE_LINE) _Atomic uint64_t next;
-    _Alignas(XF_CACHE_LINE) _Atomic uint64_t limit;
-    void (*run)(struct xf_feed *feed, uint64_t piece);
-    /* Called again and again while there is nothing to take; may raise `limit`. May be NULL. */
+    _Alignas(XF_CACHE_LINE) _Atomic int64_t available; /* Dips below zero in a race for the last. */
+    _Atomic uint64_t next;
+
+    _Alignas(XF_CACHE_LINE) void (*run)(struct xf_feed *feed, uint64_t piece);
     void (*poll)(struct xf_feed *feed);
+    atomic_bool watched; /* Worker 0 calls `poll` again and again, between pieces. */
     unsigned slot;
+
+    _Alignas(XF_CACHE_LINE) uint64_t offered;
     size_t helpers;
 } xf_feed;
 
 /* Once for each feed. There are slots for XF_MAX_FEEDS. */
 void xf_feed_init(xf_feed *feed, void (*run)(xf_feed *, uint64_t), void (*poll)(xf_feed *));
 
-/* Asks for that many workers, or with 0 withdraws the feed. Calls for one feed must not overlap. */
+/* Asks for that many workers, or with 0 withdraws the feed. */
 void xf_feed_want(xf_feed *feed, size_t helpers);
 
-/* Runs one piece on this thread, if there is one; else polls. */
+/* Lets the pieces below `limit` be taken. */
+void xf_feed_offer(xf_feed *feed, uint64_t limit);
+
+/* Runs one piece on this thread, if there is one. */
 bool xf_feed_help(xf_feed *feed);
 
 /* Starts workers until there are `count`, and returns how many there are. */
