@@ -6,7 +6,7 @@ bool lane_open(lane *out, xfer_device *device, const backend *kernels, const cor
 {
     *out = (lane){.backend = kernels};
 
-    /* Independent, so that blocking copies and maps elsewhere do not wait for this lane. */
+    /* Independent, so that the copies of other lanes do not wait for this lane's kernel. */
     xfer_queue_desc queue = {.device = device, .independent = true};
     if (!xfer_ok(xfer_queue_create_with(&queue, &out->queue)))
         return false;
@@ -28,13 +28,12 @@ bool lane_correct(const lane *l, image *out, const image *in)
     xfer_view from = xfer_view_bytes(in->pixels, image_bytes(in));
     xfer_view to = xfer_view_bytes(out->pixels, image_bytes(out));
 
-    /* The first wait is for speed, not order: on OpenCL, a copy to malloc memory is staged only
-     * if no kernel is pending on its queue. */
-    return xfer_ok(xfer_copy_async(l->queue, xfer_view_of(l->args[ARG_IN]), from)) &&
+    /* The copies block this thread alone. Queued ones would overlap as well on CUDA, but OpenCL
+     * stages those only on a queue that it can show to be idle, which a busy device makes hard. */
+    return xfer_ok(xfer_copy(xfer_view_of(l->args[ARG_IN]), from)) &&
            l->backend->launch(l->queue, l->args, (size_t)in->width * in->height) &&
            xfer_ok(xfer_queue_wait(l->queue)) &&
-           xfer_ok(xfer_copy_async(l->queue, to, xfer_view_of(l->args[ARG_OUT]))) &&
-           xfer_ok(xfer_queue_wait(l->queue));
+           xfer_ok(xfer_copy(to, xfer_view_of(l->args[ARG_OUT])));
 }
 
 void lane_close(lane *l)

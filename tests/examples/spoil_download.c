@@ -3,15 +3,13 @@
 #include <stdlib.h>
 #include <xfer/xfer.h>
 
-xfer_status xfer_copy_async(xfer_queue *queue, xfer_view dst, xfer_view src)
+xfer_status xfer_copy(xfer_view dst, xfer_view src)
 {
-    __typeof__(xfer_copy_async) *real = dlsym(RTLD_NEXT, "xfer_copy_async");
+    __typeof__(xfer_copy) *real = dlsym(RTLD_NEXT, "xfer_copy");
     const char *spoil = getenv("SPOIL_BYTES");
     size_t bytes = dst.extent[0] * dst.elem_size;
-    xfer_status status = real(queue, dst, src);
-    if (status == XFER_OK && !dst.buffer && spoil && bytes == strtoul(spoil, NULL, 10)) {
-        status = xfer_queue_wait(queue);
+    xfer_status status = real(dst, src);
+    if (status == XFER_OK && !dst.buffer && spoil && bytes == strtoul(spoil, NULL, 10))
         ((unsigned char *)dst.origin)[bytes - 1] ^= 1;
-    }
     return status;
 }

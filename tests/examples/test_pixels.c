@@ -1,4 +1,5 @@
-/* What image_correct computes, on the device that XFER_DEFAULT_DEVICE names. */
+/* What image_correct computes, on the device that XFER_DEFAULT_DEVICE names.
+ * Arguments: [pattern of test names [--if-present]] */
 #include "harness.h"
 
 #include <math.h>
@@ -184,6 +185,17 @@ static void the_stream_reports_rates_and_routes(void **state)
     }
 }
 
+static void the_stream_is_staged_in_every_lane(void **state)
+{
+    (void)state;
+    write_any_png("in.png");
+    setenv("XFER_STRATEGY", "staged", 1);
+    const char *printed = RUN(0, "--size=701x500", "--frames=12", "--seconds=600", "in.png");
+    unsetenv("XFER_STRATEGY");
+    assert_contains(printed, strstr(printed, "device: host") ? "0 staged, 0 direct, 24 by the CPU"
+                                                             : "24 staged, 0 direct, 0 by the CPU");
+}
+
 static void the_stream_ends_when_its_time_is_up(void **state)
 {
     (void)state;
@@ -205,7 +217,9 @@ static void the_default_is_a_chart_in_corrected_png(void **state)
 
 int main(int argc, char **argv)
 {
-    if (argc > 1 && strcmp(argv[1], "--if-present") == 0) {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    if (argc > 2 && strcmp(argv[2], "--if-present") == 0) {
         xfer_device *device;
         if (xfer_device_open(NULL, &device) == XFER_ERROR_NO_DEVICE) {
             puts(xfer_last_error());
@@ -219,6 +233,7 @@ int main(int argc, char **argv)
         IN_SCRATCH(each_step_gives_known_values),
         IN_SCRATCH(all_steps_together_follow_the_formulas),
         IN_SCRATCH(the_stream_reports_rates_and_routes),
+        IN_SCRATCH(the_stream_is_staged_in_every_lane),
         IN_SCRATCH(the_stream_ends_when_its_time_is_up),
         IN_SCRATCH(the_default_is_a_chart_in_corrected_png),
     };
