@@ -1,7 +1,7 @@
 function(add_fake_cuda target folder old)
   add_library(${target} SHARED capture.c context.c copy.c driver.c engine.c lock.c memory.c stream.c)
   target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_include_directories(${target} SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  target_include_directories(${target} SYSTEM PUBLIC ${XFER_CUDA_INCLUDE_DIR})
   target_compile_definitions(${target} PRIVATE FAKE_CUDA_OLD=${old})
   target_link_libraries(${target} PRIVATE Threads::Threads)
   # Its threads and its exit handler outlive a dlclose.

@@ -1,0 +1,160 @@
+/* Living beside an application's own use of CUDA. */
+#include "app_cuda.h"
+#include "subjects.h"
+
+#include <xfer/cuda.h>
+
+static CUcontext current_context(void)
+{
+    CUcontext context = NULL;
+    assert_cuda(cu.cuCtxGetCurrent(&context));
+    return context;
+}
+
+static void the_context_is_the_primary_one(void)
+{
+    CUcontext ours = NULL;
+    CUcontext primary = NULL;
+    assert_ok(xfer_cuda_context(fixture.device, &ours));
+    assert_cuda(cu.cuDevicePrimaryCtxRetain(&primary, fixture.info.ordinal));
+    assert_cuda(cu.cuDevicePrimaryCtxRelease(fixture.info.ordinal));
+    assert_ptr_equal(ours, primary);
+}
+
+static void use_the_library(void)
+{
+    xfer_buffer *refused = NULL;
+    test_memory *device = new_memory(MEMORY_DEVICE, 4 * MIB);
+    xfer_queue *queue = new_queue();
+    check_copy(NULL, device, 0, new_memory(MEMORY_GUARDED, 4 * MIB), 0, 4 * MIB);
+    check_copy(queue, new_memory(MEMORY_PINNED, KIB), 0, device, 0, KIB);
+    assert_ok(xfer_fence_wait(new_fence(queue)));
+    assert_refused(xfer_alloc(XFER_DEVICE, SIZE_MAX, &refused), XFER_ERROR_TOO_LARGE, "");
+    fixture_clean_up();
+    assert_ok(xfer_trim(fixture.device));
+}
+
+static void the_threads_context_is_left_as_found(void)
+{
+    use_the_library();
+    assert_null(current_context());
+
+    cuda_push();
+    CUcontext chosen = current_context();
+    use_the_library();
+    assert_ptr_equal(current_context(), chosen);
+    cuda_pop();
+    assert_null(current_context());
+}
+
+static unsigned memory_type(const void *pointer)
+{
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+    void *value = &type;
+    assert_cuda_in_context(cu.cuPointerGetAttributes(1, &attribute, &value, (CUdeviceptr)pointer));
+    return type;
+}
+
+static void the_driver_knows_each_kind_for_what_it_is(void)
+{
+    assert_int_equal(memory_type(new_memory(MEMORY_RAW_PAGEABLE, KIB)->pointer), 0);
+    assert_int_equal(memory_type(new_memory(MEMORY_RAW_PINNED, KIB)->pointer), CU_MEMORYTYPE_HOST);
+    assert_int_equal(memory_type(new_memory(MEMORY_RAW_DEVICE, KIB)->pointer),
+                     CU_MEMORYTYPE_DEVICE);
+
+    test_memory *pageable = new_memory(MEMORY_GUARDED, 4 * MIB);
+    check_copy(NULL, new_memory(MEMORY_DEVICE, 4 * MIB), 0, pageable, 0, 4 * MIB);
+    assert_int_equal(memory_type(pageable->host), 0);
+}
+
+static void kernel_addresses_reach_the_buffers_bytes(void)
+{
+    for (xfer_kind kind = XFER_PAGEABLE; next_kind(&kind);) {
+        test_memory *memory = new_memory(memory_of_kind(kind), KIB);
+        void *address = NULL;
+        assert_ok(xfer_cuda_ptr(memory->buffer, &address));
+        assert_int_equal((uintptr_t)address % 256, 0);
+        assert_cuda_in_context(cu.cuMemsetD8Async((CUdeviceptr)address + 5, 'x', 2, NULL));
+        fixture.app->finish(NULL);
+        assert_memory_equal(read_changed_range(memory, 5, 2), "xx", 2);
+
+        assert_ok(xfer_cuda_ptr(new_buffer(kind, 0), &address));
+        assert_null(address);
+    }
+    void *address = NULL;
+    assert_refused(xfer_cuda_ptr(new_buffer(XFER_PAGEABLE, 1), &address), XFER_ERROR_INVALID,
+                   "pageable");
+}
+
+/* Copies on `queue`, or blocking, what the application's held stream has yet to write. */
+static void check_copies_wait_for(CUstream stream, xfer_queue *queue)
+{
+    static const size_t sizes[] = {1000, MIB};
+    for (size_t i = 0; i < 2 * COUNT(sizes); i++) {
+        test_memory *right = new_memory(MEMORY_PINNED, sizes[i / 2]);
+        test_memory *src = new_memory(i % 2 ? MEMORY_DEVICE : MEMORY_MALLOC, right->bytes);
+        test_memory *dst = new_memory(i % 2 ? MEMORY_MALLOC : MEMORY_DEVICE, right->bytes);
+        describe_case("%zu bytes from %s", right->bytes, memory_name(src->sort));
+        hold_stream(stream);
+        app_writes(stream, src, right);
+        hold_release_soon();
+        copy_and_wait(queue, dst->view, src->view);
+        assert_holds(dst, right->seed);
+    }
+}
+
+static void blocking_copies_wait_for_what_cudamemcpy_would(void)
+{
+    check_copies_wait_for(CU_STREAM_LEGACY, NULL);
+    check_copies_wait_for(cuda_new_stream(CU_STREAM_DEFAULT), NULL);
+}
+
+static void queues_order_with_the_default_stream(void)
+{
+    check_copies_wait_for(CU_STREAM_LEGACY, new_queue());
+}
+
+static void independent_queues_pass_the_default_stream(void)
+{
+    test_memory *host = new_memory(MEMORY_GUARDED, MIB);
+    test_memory *device = new_memory(MEMORY_DEVICE, MIB);
+    xfer_queue *queue = new_independent_queue();
+    check_copy(queue, device, 0, host, 0, MIB);
+    hold_stream(CU_STREAM_LEGACY);
+    check_copy(queue, host, 0, device, 0, MIB);
+    hold_release();
+    fixture.app->finish(CU_STREAM_LEGACY);
+}
+
+static bool registers_memory(void)
+{
+    return memory_exists(MEMORY_CUDA_REGISTERED);
+}
+
+/* Anything that libxfer remembered about the address would be stale. */
+static void the_application_may_register_and_unregister_between_copies(void)
+{
+    test_memory *host = new_memory(MEMORY_GUARDED, 512 * KIB);
+    test_memory *device = new_memory(MEMORY_DEVICE, 512 * KIB);
+    xfer_queue *queue = new_queue();
+    for (size_t bytes = 64 * KIB; bytes <= host->bytes; bytes *= 2) {
+        assert_cuda_in_context(cu.cuMemHostRegister(host->host, bytes, 0));
+        check_copy(queue, device, 0, host, 0, host->bytes);
+        assert_cuda_in_context(cu.cuMemHostUnregister(host->host));
+        check_copy(queue, host, 0, device, 0, host->bytes);
+    }
+}
+
+static const test_case cases[] = {
+    TEST_IF(on_cuda, the_context_is_the_primary_one),
+    TEST_IF(on_cuda, the_threads_context_is_left_as_found),
+    TEST_IF(on_cuda, the_driver_knows_each_kind_for_what_it_is),
+    TEST_IF(on_cuda, kernel_addresses_reach_the_buffers_bytes),
+    TEST_IF(on_cuda, blocking_copies_wait_for_what_cudamemcpy_would),
+    TEST_IF(on_cuda, queues_order_with_the_default_stream),
+    TEST_IF(on_cuda, independent_queues_pass_the_default_stream),
+    TEST_IF(registers_memory, the_application_may_register_and_unregister_between_copies),
+};
+
+const test_subject cuda_subject = SUBJECT("cuda", cases);

@@ -1,0 +1,131 @@
+/* The start and the end: the environment, the last close, fork and exit. */
+#include "subjects.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void mistyped_environment_is_refused(void)
+{
+    static const char *const mistakes[][2] = {
+        {"XFER_STRATEGY", "fast"},  {"XFER_THREADS", "0"},       {"XFER_THREADS", "two"},
+        {"XFER_STAGING_MIB", "-1"}, {"XFER_STAGING_MIB", "64M"},
+    };
+    for (size_t i = 0; i < COUNT(mistakes); i++) {
+        xfer_device *device = NULL;
+        setenv(mistakes[i][0], mistakes[i][1], 1);
+        assert_refused(xfer_device_open("host", &device), XFER_ERROR_INVALID, mistakes[i][0]);
+        assert_null(device);
+        unsetenv(mistakes[i][0]);
+    }
+    xfer_buffer *buffer = NULL;
+    setenv("XFER_DEFAULT_DEVICE", "cuda:99", 1);
+    setenv("XFER_THREADS", "many", 1);
+    assert_refused(xfer_alloc(XFER_DEVICE, 1, &buffer), XFER_ERROR_INVALID, "XFER_THREADS");
+}
+
+static void last_close_joins_the_threads(void)
+{
+    assert_int_equal(count_workers().count, 0);
+    setenv("XFER_THREADS", "3", 1);
+    fixture_open(NULL);
+    assert_ok(xfer_device_warm_up(fixture.device, NULL));
+    assert_eventually(count_workers().count >= 2);
+
+    xfer_device *again = NULL;
+    assert_ok(xfer_device_open(fixture.info.name, &again));
+    xfer_device_close(again);
+    assert_in_range(count_workers().count, 2, 3);
+
+    /* The handles keep the device alive past its last close, which drains it. */
+    xfer_queue *queue = NULL;
+    xfer_fence *fence = NULL;
+    assert_ok(xfer_queue_create(fixture.device, &queue));
+    xfer_buffer *device = take_buffer(XFER_DEVICE, 4 * MIB, NULL);
+    xfer_buffer *host = take_buffer(XFER_PAGEABLE, 4 * MIB, NULL);
+    const uint8_t *bytes = xfer_host_ptr(host);
+    require(bytes);
+    assert_ok(xfer_fill_async(queue, xfer_view_of(device), "a", 1));
+    assert_ok(xfer_copy_async(queue, xfer_view_of(host), xfer_view_of(device)));
+    assert_ok(xfer_fence_create(queue, &fence));
+    fixture_close();
+    assert_int_equal(bytes[4 * MIB - 1], 'a');
+
+    assert_ok(xfer_fill_async(queue, xfer_view_of(device), "b", 1));
+    copy_and_wait(queue, xfer_view_of(host), xfer_view_of(device));
+    assert_int_equal(bytes[4 * MIB - 1], 'b');
+    xfer_queue_destroy(queue);
+    xfer_free(device);
+    xfer_free(host);
+    assert_ok(xfer_fence_wait(fence));
+    xfer_fence_destroy(fence);
+    /* Linux lists a joined thread for a moment longer. */
+    assert_eventually(count_workers().count == 0);
+}
+
+/* In globals, as an application would keep them. */
+static xfer_queue *global_queue;
+static xfer_buffer *global_buffers[3];
+
+static void start_copies(void)
+{
+    static const xfer_kind kinds[] = {XFER_DEVICE, XFER_PAGEABLE, XFER_PINNED};
+    assert_ok(xfer_queue_create(NULL, &global_queue));
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        assert_ok(xfer_alloc(kinds[i], 8 * MIB, &global_buffers[i]));
+    xfer_view device = xfer_view_of(global_buffers[0]);
+    for (size_t i = 0; i < 4; i++) {
+        xfer_view host = xfer_view_of(global_buffers[1 + i % 2]);
+        assert_ok(xfer_copy_async(global_queue, device, host));
+        assert_ok(xfer_copy_async(global_queue, host, device));
+    }
+}
+
+/* The runner checks the exit status. */
+static void exit_with_copies_in_flight(void)
+{
+    start_copies();
+}
+
+static xfer_device *global_device;
+
+static void release_everything_silently(void)
+{
+    int real_stderr = dup(STDERR_FILENO);
+    int log = memfd_create("stderr", 0);
+    dup2(log, STDERR_FILENO);
+    for (size_t i = 0; i < COUNT(global_buffers); i++)
+        xfer_free(global_buffers[i]);
+    xfer_queue_destroy(global_queue);
+    xfer_device_close(global_device);
+    dup2(real_stderr, STDERR_FILENO);
+
+    char text[4096] = "";
+    if (pread(log, text, sizeof text - 1, 0) != 0) {
+        fprintf(stderr, "the exit handler printed: %s\n", text);
+        _exit(EXIT_FAILURE);
+    }
+}
+
+static void release_after_the_driver_has_shut_down(void)
+{
+    /* Registered before the driver's own handler, it runs after that. */
+    require(atexit(release_everything_silently) == 0);
+    assert_ok(xfer_device_open(NULL, &global_device));
+    start_copies();
+    /* OpenCL leaves calls at this stage to the implementation, and so cannot promise a wait. */
+    xfer_device_info info;
+    assert_ok(xfer_device_get_info(global_device, &info));
+    if (info.backend == XFER_BACKEND_OPENCL)
+        assert_ok(xfer_queue_wait(global_queue));
+}
+
+static const test_case cases[] = {
+    TEST(mistyped_environment_is_refused),
+    TEST(last_close_joins_the_threads),
+    TEST(exit_with_copies_in_flight),
+    TEST(release_after_the_driver_has_shut_down),
+};
+
+const test_subject lifetime_subject = ISOLATED_SUBJECT("lifetime", cases);

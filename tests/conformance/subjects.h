@@ -1,0 +1,29 @@
+/* The suite's subjects, in running order. Each is defined in the file of its name. */
+#ifndef CONFORMANCE_SUBJECTS_H
+#define CONFORMANCE_SUBJECTS_H
+
+#include "testing.h"
+
+#if XFER_HAVE_CUDA
+#define IF_CUDA(subject) subject
+#else
+#define IF_CUDA(subject)
+#endif
+
+#if XFER_HAVE_OPENCL
+#define IF_OPENCL(subject) subject
+#else
+#define IF_OPENCL(subject)
+#endif
+
+#define CONFORMANCE_SUBJECTS(X)                                                                    \
+    X(lifetime)                                                                                    \
+    X(devices)                                                                                     \
+    X(buffers) X(copies) X(sizes) X(staging) X(fills) X(maps) X(fences) X(ordering) X(freeing)     \
+        X(pools) X(threads) X(refusals) IF_CUDA(X(cuda)) IF_OPENCL(X(opencl))
+
+#define DECLARE(name) extern const test_subject name##_subject;
+CONFORMANCE_SUBJECTS(DECLARE)
+#undef DECLARE
+
+#endif

@@ -1,0 +1,167 @@
+/* Several threads in the library at once. */
+#include "subjects.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { THREADS = 4, ROUNDS = 16, LARGEST = 2500 * 1000 };
+
+typedef struct worker {
+    bool (*round)(struct worker *self);
+    pthread_t thread;
+    unsigned random;
+    xfer_queue *queue;
+    uint8_t *src, *dst;
+    char failure[600];
+} worker;
+
+static bool ok(worker *self, xfer_status status)
+{
+    if (status != XFER_OK && !self->failure[0])
+        snprintf(self->failure, sizeof self->failure, "%s", xfer_last_error());
+    return status == XFER_OK;
+}
+
+static void *work(void *argument)
+{
+    worker *self = argument;
+    for (int round = 0; round < ROUNDS && !self->failure[0]; round++)
+        if (!self->round(self) && !self->failure[0])
+            snprintf(self->failure, sizeof self->failure, "wrong result in round %d", round);
+    return NULL;
+}
+
+static void run_threads(bool (*round)(worker *), xfer_queue *shared_queue)
+{
+    worker workers[THREADS];
+    for (unsigned i = 0; i < THREADS; i++)
+        workers[i] = (worker){.round = round,
+                              .random = i + 1,
+                              .queue = shared_queue,
+                              .src = new_memory(MEMORY_GUARDED, LARGEST)->host,
+                              .dst = new_memory(MEMORY_GUARDED, LARGEST)->host};
+    for (size_t i = 0; i < THREADS; i++)
+        require(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0);
+    for (size_t i = 0; i < THREADS; i++)
+        pthread_join(workers[i].thread, NULL);
+    for (size_t i = 0; i < THREADS; i++)
+        assert_string_equal(workers[i].failure, "");
+}
+
+static size_t random_size(worker *self)
+{
+    size_t largest = (size_t)LARGEST >> rand_r(&self->random) % 4;
+    return 1 + (size_t)rand_r(&self->random) % largest;
+}
+
+static bool copy(worker *self, xfer_view dst, xfer_view src)
+{
+    return ok(self, self->queue ? xfer_copy_async(self->queue, dst, src) : xfer_copy(dst, src));
+}
+
+/* Pageable, device, pinned, device, pageable. The buffers are freed without waiting. */
+static bool round_trip(worker *self)
+{
+    static const xfer_kind kinds[] = {XFER_DEVICE, XFER_PINNED, XFER_DEVICE};
+    size_t bytes = random_size(self);
+    size_t seed = noise_fresh();
+    noise_write(self->src, bytes, seed);
+
+    xfer_view from = xfer_view_bytes(self->src, bytes);
+    xfer_buffer *previous = NULL;
+    bool good = true;
+    for (size_t i = 0; i < COUNT(kinds) && good; i++) {
+        xfer_buffer *next = NULL;
+        good = ok(self, xfer_alloc(kinds[i], bytes, &next)) && copy(self, xfer_view_of(next), from);
+        xfer_free(previous);
+        previous = next;
+        from = xfer_view_of(next);
+    }
+    good = good && copy(self, xfer_view_bytes(self->dst, bytes), from);
+    xfer_free(previous);
+    if (self->queue)
+        good &= ok(self, xfer_queue_wait(self->queue));
+    return good && noise_matching(self->dst, bytes, seed) == bytes;
+}
+
+static void blocking_copies(void)
+{
+    run_threads(round_trip, NULL);
+}
+
+static void queued_copies_on_one_queue(void)
+{
+    run_threads(round_trip, new_queue());
+}
+
+static bool round_trip_on_a_new_queue(worker *self)
+{
+    xfer_device *device = NULL;
+    bool good = ok(self, xfer_device_open(NULL, &device)) &&
+                ok(self, xfer_queue_create(device, &self->queue)) && round_trip(self);
+    xfer_queue_destroy(self->queue);
+    self->queue = NULL;
+    xfer_device_close(device);
+    return good && (rand_r(&self->random) % 8 || ok(self, xfer_trim(NULL)));
+}
+
+static void queues_come_and_go_while_pools_are_trimmed(void)
+{
+    run_threads(round_trip_on_a_new_queue, NULL);
+}
+
+static bool own_pinned_blocks(worker *self)
+{
+    bool good = true;
+    for (int i = 0; i < 4 && good; i++) {
+        void *block = NULL;
+        size_t bytes = random_size(self) / 2 + 1;
+        size_t seed = noise_fresh();
+        if (!ok(self, xfer_malloc(XFER_PINNED, bytes, &block)))
+            return false;
+        noise_write(block, bytes, seed);
+        sched_yield();
+        good = noise_matching(block, bytes, seed) == bytes;
+        good &= ok(self, xfer_free_ptr(block));
+    }
+    return good;
+}
+
+/* The live blocks always fit, so nobody may be told that memory has run out. */
+static void a_tight_pool_serves_everyone(void)
+{
+    assert_ok(xfer_trim(fixture.device));
+    limit_pool(XFER_PINNED, THREADS * 2 * MIB);
+    run_threads(own_pinned_blocks, NULL);
+    assert_in_range(pool_stats(XFER_PINNED).reserved_bytes, 0, THREADS * 2 * MIB);
+}
+
+static bool fail_in_its_own_way(worker *self)
+{
+    char name[32];
+    xfer_device *device = NULL;
+    snprintf(name, sizeof name, "nothing-%d", rand_r(&self->random));
+    xfer_status status = xfer_device_open(name, &device);
+    sched_yield();
+    return status == XFER_ERROR_NO_DEVICE && strstr(xfer_last_error(), name);
+}
+
+static void each_thread_has_its_own_last_error(void)
+{
+    xfer_buffer *buffer = NULL;
+    assert_refused(xfer_alloc((xfer_kind)77, 1, &buffer), XFER_ERROR_INVALID, "77");
+    run_threads(fail_in_its_own_way, NULL);
+    assert_non_null(strstr(xfer_last_error(), "xfer_alloc"));
+}
+
+static const test_case cases[] = {
+    TEST(blocking_copies),
+    TEST(queued_copies_on_one_queue),
+    TEST(queues_come_and_go_while_pools_are_trimmed),
+    TEST(a_tight_pool_serves_everyone),
+    TEST(each_thread_has_its_own_last_error),
+};
+
+const test_subject threads_subject = SUBJECT("threads", cases);

@@ -1,0 +1,121 @@
+/* The pools' housekeeping during the application's graph capture. */
+#include "subjects.h"
+
+#define BLOCK (2 * MIB)
+
+static void begin_capture(CUstream stream)
+{
+    assert_cuda_in_context(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+}
+
+static void assert_capture_survived(CUstream stream)
+{
+    CUgraph graph = NULL;
+    assert_cuda_in_context(cuStreamEndCapture(stream, &graph));
+}
+
+/* Frees blocks that the application may be using, and asks for more until the limit is met. */
+static void churn(void)
+{
+    for (xfer_kind kind = XFER_AUTO; next_kind(&kind);) {
+        void *first = NULL;
+        void *second = NULL;
+        limit_pool(kind, 2 * BLOCK);
+        assert_ok(xfer_malloc(kind, BLOCK, &first));
+        assert_ok(xfer_free_ptr(first));
+        assert_ok(xfer_malloc(kind, BLOCK, &second));
+        assert_ptr_not_equal(first, second);
+        assert_ok(xfer_free_ptr(second));
+        assert_refused(xfer_malloc(kind, BLOCK, &first), XFER_ERROR_OUT_OF_MEMORY, "capture");
+    }
+}
+
+static void assert_reclaiming_resumes(void)
+{
+    for (xfer_kind kind = XFER_AUTO; next_kind(&kind);)
+        new_buffer(kind, 2 * BLOCK);
+}
+
+static void check_capture_is_noticed(CUstream stream)
+{
+    begin_capture(stream);
+    churn();
+    assert_capture_survived(stream);
+    assert_reclaiming_resumes();
+}
+
+static void a_capture_on_a_queue_is_noticed(void)
+{
+    fixture_open("cuda:0");
+    check_capture_is_noticed(fixture.app->stream_of(new_queue()));
+}
+
+static void a_capture_on_an_independent_queue_is_noticed(void)
+{
+    fixture_open("cuda:0");
+    check_capture_is_noticed(fixture.app->stream_of(new_independent_queue()));
+}
+
+static void a_capture_on_a_foreign_blocking_stream_is_noticed(void)
+{
+    fixture_open("cuda:0");
+    check_capture_is_noticed(cuda_new_stream(CU_STREAM_DEFAULT));
+}
+
+static void the_guard_protects_any_other_capture_and_nests(void)
+{
+    fixture_open("cuda:0");
+    CUstream stream = cuda_new_stream(CU_STREAM_NON_BLOCKING);
+    xfer_reclaim_suspend();
+    xfer_reclaim_suspend();
+    xfer_reclaim_resume();
+    begin_capture(stream);
+    churn();
+    assert_capture_survived(stream);
+    xfer_reclaim_resume();
+    assert_reclaiming_resumes();
+}
+
+static void calls_on_a_capturing_queue_are_refused_up_front(void)
+{
+    fixture_open("cuda:0");
+    test_memory *device = new_memory(MEMORY_DEVICE, 4 * KIB);
+    test_memory *pinned = new_memory(MEMORY_PINNED, 4 * KIB);
+    xfer_queue *queue = new_queue();
+    xfer_fence *fence = NULL;
+    CUstream stream = fixture.app->stream_of(queue);
+    begin_capture(stream);
+    assert_refused(xfer_copy_async(queue, device->view, pinned->view), XFER_ERROR_UNSUPPORTED,
+                   "capture");
+    assert_refused(xfer_fill_async(queue, device->view, "", 1), XFER_ERROR_UNSUPPORTED, "capture");
+    assert_refused(xfer_fence_create(queue, &fence), XFER_ERROR_UNSUPPORTED, "capture");
+    assert_refused(xfer_queue_wait(queue), XFER_ERROR_UNSUPPORTED, "capture");
+    assert_capture_survived(stream);
+    check_copy(queue, device, 0, pinned, 0, 4 * KIB);
+}
+
+static void another_queue_works_during_a_capture(void)
+{
+    fixture_open("cuda:0");
+    test_memory *src = new_memory(MEMORY_GUARDED, 4 * MIB);
+    test_memory *dst = new_memory(MEMORY_GUARDED, 4 * MIB);
+    xfer_view device = xfer_view_of(new_buffer(XFER_DEVICE, 4 * MIB));
+    xfer_queue *queue = new_independent_queue();
+    CUstream stream = fixture.app->stream_of(new_queue());
+    assert_cuda_in_context(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    assert_ok(xfer_copy_async(queue, device, src->view));
+    copy_and_wait(queue, dst->view, device);
+    assert_capture_survived(stream);
+    assert_holds(dst, src->seed);
+}
+
+static const test_case cases[] = {
+    TEST(a_capture_on_a_queue_is_noticed),
+    TEST(a_capture_on_an_independent_queue_is_noticed),
+    TEST(a_capture_on_a_foreign_blocking_stream_is_noticed),
+    TEST(the_guard_protects_any_other_capture_and_nests),
+    TEST(calls_on_a_capturing_queue_are_refused_up_front),
+    TEST(another_queue_works_during_a_capture),
+};
+
+const test_subject capture_subject = ISOLATED_SUBJECT("capture", cases);

@@ -1,0 +1,136 @@
+/* The fake driver itself. A double that let these pass would make every other test weaker. */
+#include "subjects.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static CUdeviceptr start(size_t device_bytes)
+{
+    CUdeviceptr device = 0;
+    unsetenv("FAKE_CUDA_STRICT");
+    fixture_open("cuda:0");
+    cuda_push();
+    assert_cuda(cuMemAlloc(&device, device_bytes));
+    return device;
+}
+
+static bool host_can_read(CUdeviceptr address)
+{
+    int ends[2];
+    require(pipe(ends) == 0);
+    bool faults = write(ends[1], (void *)address, 1) < 0 && errno == EFAULT;
+    close(ends[0]);
+    close(ends[1]);
+    return !faults;
+}
+
+static void it_refuses_what_the_driver_refuses(void)
+{
+    CUdeviceptr device = start(KIB);
+    CUdeviceptr other = 0;
+    CUstream stream = cuda_new_stream(CU_STREAM_DEFAULT);
+    uint8_t *host = new_memory(MEMORY_CUDA_MIDDLE_REGISTERED, KIB)->host;
+    const CUresult invalid[] = {
+        cuMemAlloc(&other, 0),
+        cuMemcpyHtoD(device + KIB, host, 1),
+        cuMemcpyDtoHAsync(host, device + KIB - 1, 2, stream),
+        cuMemcpyHtoD(device, host, KIB),
+        cuMemcpyHtoD(device, host + KIB / 4, KIB / 2),
+        cuMemsetD32Async(device + 2, 0, 1, stream),
+        cuStreamWaitValue32(stream, (CUdeviceptr)host + KIB / 4, 0, 0),
+    };
+    for (size_t i = 0; i < COUNT(invalid); i++)
+        assert_int_equal(invalid[i], CUDA_ERROR_INVALID_VALUE);
+    assert_int_equal(cuMemHostRegister(host, KIB, 0), CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
+    assert_int_equal(cuMemAlloc(&other, 3 * GIB), CUDA_ERROR_OUT_OF_MEMORY);
+
+    assert_cuda(cuMemHostGetDevicePointer(&other, host + KIB / 4, 0));
+    assert_false(host_can_read(device) || host_can_read(other));
+
+    assert_cuda(cuCtxSetCurrent(retain_context(1)));
+    assert_int_equal(cuMemsetD8Async(device, 0, 1, stream), CUDA_ERROR_INVALID_HANDLE);
+    cuda_pop();
+    assert_int_equal(cuMemAlloc(&other, 1), CUDA_ERROR_INVALID_CONTEXT);
+}
+
+static CUevent record(CUstream stream)
+{
+    CUevent event = NULL;
+    assert_cuda(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+    assert_cuda(cuEventRecord(event, stream));
+    return event;
+}
+
+static void streams_order_as_cudas_do(void)
+{
+    CUdeviceptr device = start(KIB);
+    CUstream held = cuda_new_stream(CU_STREAM_DEFAULT);
+    CUstream blocking = cuda_new_stream(CU_STREAM_DEFAULT);
+    CUstream independent = cuda_new_stream(CU_STREAM_NON_BLOCKING);
+    CUevent earlier = record(held);
+    hold_stream(held);
+    assert_cuda(cuEventSynchronize(earlier));
+    assert_cuda(cuEventSynchronize(record(blocking)));
+
+    CUevent legacy = record(CU_STREAM_LEGACY);
+    CUevent behind_legacy = record(blocking);
+    assert_cuda(cuEventSynchronize(record(independent)));
+    assert_cuda(cuCtxRecordEvent(retain_context(0), earlier));
+    sleep_us(5000);
+    assert_int_equal(cuEventQuery(legacy), CUDA_ERROR_NOT_READY);
+    assert_int_equal(cuEventQuery(behind_legacy), CUDA_ERROR_NOT_READY);
+    assert_int_equal(cuEventQuery(earlier), CUDA_ERROR_NOT_READY);
+
+    hold_release_soon();
+    assert_cuda(cuMemFree(device));
+    assert_true(hold_is_over());
+    assert_cuda(cuEventQuery(behind_legacy));
+}
+
+static void pageable_copies_and_full_streams_block_the_caller(void)
+{
+    CUdeviceptr device = start(MIB);
+    CUstream stream = cuda_new_stream(CU_STREAM_DEFAULT);
+    test_memory *host = new_memory(MEMORY_MALLOC, MIB);
+    size_t seed = host->seed;
+    hold_stream(stream);
+    assert_cuda(cuMemcpyHtoDAsync(device, host->host, 64 * KIB, stream));
+    memory_scramble(host);
+    hold_release_soon();
+    assert_cuda(cuMemcpyDtoHAsync(host->host, device, 64 * KIB, stream));
+    assert_noise(host->host, 64 * KIB, seed);
+
+    hold_stream(stream);
+    hold_release_soon();
+    assert_cuda(cuMemcpyHtoDAsync(device, host->host, MIB, stream));
+    assert_true(hold_is_over());
+
+    hold_stream(stream);
+    for (int i = 0; i < 1000; i++)
+        assert_cuda(cuMemsetD8Async(device, 0, 1, stream));
+    hold_release_soon();
+    for (int i = 0; i < 100; i++)
+        assert_cuda(cuMemsetD8Async(device, 0, 1, stream));
+    assert_true(hold_is_over());
+}
+
+static void context_wide_events_spoil_a_capture(void)
+{
+    start(KIB);
+    CUstream stream = cuda_new_stream(CU_STREAM_NON_BLOCKING);
+    CUevent event = record(stream);
+    CUgraph graph = NULL;
+    assert_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    assert_int_equal(cuCtxRecordEvent(retain_context(0), event),
+                     CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    assert_int_equal(cuStreamEndCapture(stream, &graph), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+}
+
+static const test_case cases[] = {
+    TEST(it_refuses_what_the_driver_refuses),
+    TEST(streams_order_as_cudas_do),
+    TEST(pageable_copies_and_full_streams_block_the_caller),
+    TEST(context_wide_events_spoil_a_capture),
+};
+
+const test_subject double_subject = ISOLATED_SUBJECT("double", cases);

@@ -1,0 +1,223 @@
+/* Tests that need the OpenCL layer's disguises and counts. Each runs in a process of its own. */
+#include "opencl_layer.h"
+#include "testing.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void disguise(const char *mode)
+{
+    setenv("OPENCL_LAYER_MODE", mode, 1);
+}
+
+static void open_as(const char *mode)
+{
+    disguise(mode);
+    fixture_open("opencl");
+}
+
+static void assert_nothing_leaked(void)
+{
+    opencl_layer_state left = opencl_layer_get_state();
+    if (left.contexts || left.queues || left.mems || left.events || left.maps)
+        fail_test("left: %ld contexts, %ld queues, %ld mem objects, %ld events, %ld maps",
+                  left.contexts, left.queues, left.mems, left.events, left.maps);
+}
+
+/* The conformance suite leaves out what a device does not claim, so the claims are pinned here. */
+
+static void a_discrete_gpu_stages_and_has_no_zero_copy(void)
+{
+    open_as("discrete");
+    assert_int_equal(fixture.info.features, XFER_FEATURE_GPU);
+    assert_ok(run_workload("opencl"));
+    assert_true(copy_stats().staged_copies >= 2);
+}
+
+static void an_integrated_gpu_has_zero_copy_that_needs_a_map(void)
+{
+    open_as("integrated");
+    assert_int_equal(fixture.info.features,
+                     XFER_FEATURE_GPU | XFER_FEATURE_SHARED_MEMORY | XFER_FEATURE_ZERO_COPY);
+    assert_ok(run_workload("opencl"));
+    assert_int_equal(copy_stats().staged_copies, 0);
+}
+
+static void a_cpu_device_comes_before_the_host(void)
+{
+    disguise("cpu");
+    fixture_open(NULL);
+    assert_true(on_opencl());
+    assert_int_equal(fixture.info.features, XFER_FEATURE_SHARED_MEMORY | XFER_FEATURE_ZERO_COPY |
+                                                XFER_FEATURE_ZERO_COPY_POINTER);
+}
+
+static void with_no_platform_the_host_is_the_default(void)
+{
+    xfer_device *device = NULL;
+    setenv("OCL_ICD_VENDORS", "no-such-vendor.icd", 1);
+    assert_opens(NULL, "host");
+    assert_refused(xfer_device_open("opencl", &device), XFER_ERROR_NO_DEVICE, "platform");
+    assert_int_equal(backend_info(XFER_BACKEND_OPENCL).state, XFER_BACKEND_ABSENT);
+}
+
+#if XFER_HAVE_CUDA
+static void cuda_comes_before_an_opencl_gpu(void)
+{
+    setenv("FAKE_CUDA_DEVICES", "1", 1);
+    disguise("discrete");
+    assert_opens(NULL, "cuda:0");
+    assert_opens("opencl", "opencl:0");
+}
+#endif
+
+static void a_broken_platform_is_an_error_and_no_fallback(void)
+{
+    xfer_device *device = NULL;
+    disguise("broken");
+    assert_refused(xfer_device_open(NULL, &device), XFER_ERROR_DRIVER, "CL_OUT_OF_RESOURCES");
+    assert_int_equal(backend_info(XFER_BACKEND_OPENCL).state, XFER_BACKEND_BROKEN);
+    assert_ok(run_workload("host"));
+}
+
+static void maps_pass_the_right_flags_and_copy_nothing(void)
+{
+    open_as("integrated");
+    xfer_view view = xfer_view_of(new_buffer(XFER_ZERO_COPY, MIB));
+    opencl_layer_state before = opencl_layer_get_state();
+    for (xfer_access access = XFER_READ; access <= XFER_DISCARD; access++) {
+        void *pointer = NULL;
+        assert_ok(xfer_map(view, access, &pointer));
+        opencl_layer_state mapped = opencl_layer_get_state();
+        assert_int_equal(mapped.maps, before.maps + 1);
+        if (access == XFER_WRITE)
+            assert_int_equal(mapped.last_map_flags | CL_MAP_READ, CL_MAP_WRITE | CL_MAP_READ);
+        else
+            assert_int_equal(mapped.last_map_flags,
+                             access == XFER_READ ? CL_MAP_READ : CL_MAP_WRITE_INVALIDATE_REGION);
+        assert_ok(xfer_unmap(view));
+        assert_int_equal(opencl_layer_get_state().maps, before.maps);
+    }
+    assert_int_equal(opencl_layer_get_state().transfers, before.transfers);
+}
+
+static void freeing_leaves_no_mapping_behind(void)
+{
+    void *pointer = NULL;
+    open_as("integrated");
+    xfer_buffer *buffer = take_buffer(XFER_ZERO_COPY, MIB, NULL);
+    long before = opencl_layer_get_state().maps;
+    for (size_t frame = 0; frame < 100; frame++)
+        assert_ok(xfer_map(slice(xfer_view_of(buffer), frame % 3, KIB), XFER_READ, &pointer));
+    assert_true(opencl_layer_get_state().maps > before);
+    xfer_free(buffer);
+    assert_int_equal(opencl_layer_get_state().maps, before);
+}
+
+static void check_last_close(const char *mode)
+{
+    open_as(mode);
+    assert_ok(xfer_device_warm_up(fixture.device, &(xfer_warm_up_desc){MIB, MIB, {0}}));
+    assert_ok(run_workload("opencl"));
+    for (xfer_kind kind = XFER_AUTO; next_kind(&kind);) {
+        void *pointer = NULL;
+        assert_ok(xfer_map(new_memory(memory_of_kind(kind), KIB)->view, XFER_READ, &pointer));
+    }
+    assert_ok(xfer_queue_after(new_queue(), new_fence(new_independent_queue())));
+    assert_true(opencl_layer_get_state().mems > 0);
+    fixture_close();
+    assert_nothing_leaked();
+}
+
+static void the_last_close_balances_a_discrete_gpus_objects(void)
+{
+    check_last_close("discrete");
+}
+
+static void the_last_close_balances_an_integrated_gpus_objects(void)
+{
+    check_last_close("integrated");
+}
+
+static void the_last_close_balances_a_cpus_objects(void)
+{
+    check_last_close("cpu");
+}
+
+static void queued_work_is_flushed(void)
+{
+    open_as("discrete");
+    xfer_view device = xfer_view_of(new_buffer(XFER_DEVICE, MIB));
+    xfer_view pinned = xfer_view_of(new_buffer(XFER_PINNED, MIB));
+    xfer_queue *queue = new_queue();
+    assert_ok(xfer_fill_async(queue, device, "", 1));
+    assert_false(opencl_layer_get_state().unflushed);
+    assert_ok(xfer_copy_async(queue, slice(device, 0, KIB), slice(device, KIB, KIB)));
+    assert_false(opencl_layer_get_state().unflushed);
+    assert_ok(xfer_copy_async(queue, pinned, device));
+    assert_false(opencl_layer_get_state().unflushed);
+    assert_ok(xfer_copy_async(queue, device, pinned));
+    assert_false(opencl_layer_get_state().unflushed);
+}
+
+static void too_large_is_not_out_of_memory(void)
+{
+    xfer_buffer *buffer = NULL;
+    open_as("discrete");
+    assert_int_equal(fixture.info.memory_bytes, 4 * GIB);
+    assert_int_equal(fixture.info.max_buffer_bytes, GIB);
+    assert_refused(xfer_alloc(XFER_DEVICE, GIB + 1, &buffer), XFER_ERROR_TOO_LARGE, "1073741824");
+
+    opencl_layer_refuse_buffers(true);
+    assert_refused(xfer_alloc(XFER_DEVICE, MIB, &buffer), XFER_ERROR_OUT_OF_MEMORY,
+                   "out of memory");
+    assert_refused(xfer_alloc(XFER_PINNED, MIB, &buffer), XFER_ERROR_OUT_OF_MEMORY,
+                   "out of memory");
+    opencl_layer_refuse_buffers(false);
+    assert_ok(run_workload("opencl"));
+    fixture_close();
+    assert_nothing_leaked();
+}
+
+static void any_refused_transfer_is_reported(void)
+{
+    disguise("discrete");
+    setenv("XFER_STAGING_MIB", "4", 1);
+    assert_ok(run_workload("opencl"));
+    long transfers = opencl_layer_get_state().transfers;
+    require(transfers > 10);
+    for (long nth = 1; nth <= transfers; nth++) {
+        describe_case("transfer %ld fails", nth);
+        opencl_layer_fail_transfer(nth);
+        require(run_workload("opencl") != XFER_OK);
+        assert_nothing_leaked();
+    }
+}
+
+static const test_case cases[] = {
+    TEST(a_discrete_gpu_stages_and_has_no_zero_copy),
+    TEST(an_integrated_gpu_has_zero_copy_that_needs_a_map),
+    TEST(a_cpu_device_comes_before_the_host),
+    TEST(with_no_platform_the_host_is_the_default),
+#if XFER_HAVE_CUDA
+    TEST(cuda_comes_before_an_opencl_gpu),
+#endif
+    TEST(a_broken_platform_is_an_error_and_no_fallback),
+    TEST(maps_pass_the_right_flags_and_copy_nothing),
+    TEST(freeing_leaves_no_mapping_behind),
+    TEST(the_last_close_balances_a_discrete_gpus_objects),
+    TEST(the_last_close_balances_an_integrated_gpus_objects),
+    TEST(the_last_close_balances_a_cpus_objects),
+    TEST(queued_work_is_flushed),
+    TEST(too_large_is_not_out_of_memory),
+    TEST(any_refused_transfer_is_reported),
+};
+
+int main(int argc, char **argv)
+{
+    static const test_subject layered = ISOLATED_SUBJECT("layered", cases);
+    static const test_subject *const subjects[] = {&layered};
+    clear_xfer_environment();
+    setenv("FAKE_CUDA_DEVICES", "0", 1);
+    return run_subjects(subjects, COUNT(subjects), argc, argv);
+}

@@ -1,0 +1,307 @@
+#include "opencl_layer.h"
+
+#include <CL/cl_layer.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const cl_ulong discrete_memory = 4ULL << 30, discrete_max_buffer = 1ULL << 30;
+
+static const cl_icd_dispatch *below;
+static bool discrete, integrated, broken;
+
+/* Relaxed throughout, so that watching a call does not order it against other threads. */
+static atomic_long contexts, queues, mems, events, maps, transfers, failing_transfer;
+static _Atomic cl_map_flags last_map_flags;
+static _Atomic(cl_command_queue) unflushed;
+static atomic_bool refuse_buffers;
+
+#define GET(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
+#define SET(variable, value) atomic_store_explicit(&(variable), value, memory_order_relaxed)
+#define ADD(variable, value) atomic_fetch_add_explicit(&(variable), value, memory_order_relaxed)
+
+opencl_layer_state opencl_layer_get_state(void)
+{
+    return (opencl_layer_state){
+        .contexts = GET(contexts),
+        .queues = GET(queues),
+        .mems = GET(mems),
+        .events = GET(events),
+        .maps = GET(maps),
+        .transfers = GET(transfers),
+        .last_map_flags = GET(last_map_flags),
+        .unflushed = GET(unflushed) != NULL,
+    };
+}
+
+void opencl_layer_refuse_buffers(bool on)
+{
+    SET(refuse_buffers, on);
+}
+
+void opencl_layer_fail_transfer(long nth)
+{
+    SET(failing_transfer, nth ? GET(transfers) + nth : 0);
+}
+
+/* ---- The disguise ---- */
+
+static cl_int get_device_ids(cl_platform_id platform, cl_device_type type, cl_uint capacity,
+                             cl_device_id *devices, cl_uint *count)
+{
+    if (broken)
+        return CL_OUT_OF_RESOURCES;
+    cl_device_type shown = discrete || integrated ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
+    if (!(type & (shown | CL_DEVICE_TYPE_DEFAULT)))
+        return CL_DEVICE_NOT_FOUND;
+    return below->clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, capacity, devices, count);
+}
+
+static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t size, void *value,
+                              size_t *size_out)
+{
+    cl_int status = below->clGetDeviceInfo(device, name, size, value, size_out);
+    if (status != CL_SUCCESS || !value || !(discrete || integrated))
+        return status;
+    if (name == CL_DEVICE_TYPE)
+        *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
+    if (name == CL_DEVICE_HOST_UNIFIED_MEMORY)
+        *(cl_bool *)value = integrated;
+    if (name == CL_DEVICE_GLOBAL_MEM_SIZE && discrete)
+        *(cl_ulong *)value = discrete_memory;
+    if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE && discrete)
+        *(cl_ulong *)value = discrete_max_buffer;
+    return status;
+}
+
+/* ---- Objects ---- */
+
+static void *created(atomic_long *counter, void *object)
+{
+    ADD(*counter, object != NULL);
+    return object;
+}
+
+static cl_int counted(atomic_long *counter, long change, cl_int status)
+{
+    ADD(*counter, status == CL_SUCCESS ? change : 0);
+    return status;
+}
+
+#define COUNT_REFERENCES(Object, type, counter)                                                    \
+    static cl_int retain_##counter(type object)                                                    \
+    {                                                                                              \
+        return counted(&(counter), 1, below->clRetain##Object(object));                            \
+    }                                                                                              \
+    static cl_int release_##counter(type object)                                                   \
+    {                                                                                              \
+        return counted(&(counter), -1, below->clRelease##Object(object));                          \
+    }
+
+COUNT_REFERENCES(Context, cl_context, contexts)
+COUNT_REFERENCES(CommandQueue, cl_command_queue, queues)
+COUNT_REFERENCES(MemObject, cl_mem, mems)
+COUNT_REFERENCES(Event, cl_event, events)
+
+static cl_context create_context(const cl_context_properties *properties, cl_uint count,
+                                 const cl_device_id *devices,
+                                 void (*notify)(const char *, const void *, size_t, void *),
+                                 void *user, cl_int *status)
+{
+    return created(&contexts,
+                   below->clCreateContext(properties, count, devices, notify, user, status));
+}
+
+static cl_command_queue create_queue(cl_context context, cl_device_id device,
+                                     cl_command_queue_properties properties, cl_int *status)
+{
+    return created(&queues, below->clCreateCommandQueue(context, device, properties, status));
+}
+
+static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void *host,
+                            cl_int *status)
+{
+    if (!GET(refuse_buffers))
+        return created(&mems, below->clCreateBuffer(context, flags, bytes, host, status));
+    if (status)
+        *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return NULL;
+}
+
+static cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
+                                const void *region, cl_int *status)
+{
+    return created(&mems, below->clCreateSubBuffer(parent, flags, type, region, status));
+}
+
+static cl_event create_user_event(cl_context context, cl_int *status)
+{
+    return created(&events, below->clCreateUserEvent(context, status));
+}
+
+/* ---- Commands ---- */
+
+/* Every enqueue call ends with the same three parameters. */
+#define EVENT_PARAMETERS cl_uint waits, const cl_event *wait_list, cl_event *event
+#define EVENT_ARGUMENTS waits, wait_list, event
+
+static cl_int enqueued(const cl_event *event, cl_int status)
+{
+    return counted(&events, event != NULL, status);
+}
+
+static bool admit_transfer(cl_command_queue queue, cl_bool blocking)
+{
+    SET(unflushed, blocking ? NULL : queue);
+    return ADD(transfers, 1) + 1 != GET(failing_transfer);
+}
+
+static cl_int read_buffer(cl_command_queue queue, cl_mem mem, cl_bool blocking, size_t offset,
+                          size_t bytes, void *host, EVENT_PARAMETERS)
+{
+    if (!admit_transfer(queue, blocking))
+        return CL_OUT_OF_RESOURCES;
+    return enqueued(event, below->clEnqueueReadBuffer(queue, mem, blocking, offset, bytes, host,
+                                                      EVENT_ARGUMENTS));
+}
+
+static cl_int write_buffer(cl_command_queue queue, cl_mem mem, cl_bool blocking, size_t offset,
+                           size_t bytes, const void *host, EVENT_PARAMETERS)
+{
+    if (!admit_transfer(queue, blocking))
+        return CL_OUT_OF_RESOURCES;
+    return enqueued(event, below->clEnqueueWriteBuffer(queue, mem, blocking, offset, bytes, host,
+                                                       EVENT_ARGUMENTS));
+}
+
+static cl_int copy_buffer(cl_command_queue queue, cl_mem src, cl_mem dst, size_t src_offset,
+                          size_t dst_offset, size_t bytes, EVENT_PARAMETERS)
+{
+    if (!admit_transfer(queue, CL_FALSE))
+        return CL_OUT_OF_RESOURCES;
+    return enqueued(event, below->clEnqueueCopyBuffer(queue, src, dst, src_offset, dst_offset,
+                                                      bytes, EVENT_ARGUMENTS));
+}
+
+static cl_int fill_buffer(cl_command_queue queue, cl_mem mem, const void *pattern,
+                          size_t pattern_bytes, size_t offset, size_t bytes, EVENT_PARAMETERS)
+{
+    if (!admit_transfer(queue, CL_FALSE))
+        return CL_OUT_OF_RESOURCES;
+    return enqueued(event, below->clEnqueueFillBuffer(queue, mem, pattern, pattern_bytes, offset,
+                                                      bytes, EVENT_ARGUMENTS));
+}
+
+static void *map_buffer(cl_command_queue queue, cl_mem mem, cl_bool blocking, cl_map_flags flags,
+                        size_t offset, size_t bytes, EVENT_PARAMETERS, cl_int *status)
+{
+    void *pointer = below->clEnqueueMapBuffer(queue, mem, blocking, flags, offset, bytes,
+                                              EVENT_ARGUMENTS, status);
+    SET(last_map_flags, flags);
+    ADD(events, pointer && event);
+    return created(&maps, pointer);
+}
+
+static cl_int unmap(cl_command_queue queue, cl_mem mem, void *pointer, EVENT_PARAMETERS)
+{
+    cl_int status = below->clEnqueueUnmapMemObject(queue, mem, pointer, EVENT_ARGUMENTS);
+    return enqueued(event, counted(&maps, -1, status));
+}
+
+static cl_int migrate(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                      cl_mem_migration_flags flags, EVENT_PARAMETERS)
+{
+    return enqueued(
+        event, below->clEnqueueMigrateMemObjects(queue, count, objects, flags, EVENT_ARGUMENTS));
+}
+
+static cl_int marker(cl_command_queue queue, EVENT_PARAMETERS)
+{
+    return enqueued(event, below->clEnqueueMarkerWithWaitList(queue, EVENT_ARGUMENTS));
+}
+
+static cl_int barrier(cl_command_queue queue, EVENT_PARAMETERS)
+{
+    return enqueued(event, below->clEnqueueBarrierWithWaitList(queue, EVENT_ARGUMENTS));
+}
+
+static cl_command_queue flushed(cl_command_queue queue)
+{
+    if (GET(unflushed) == queue)
+        SET(unflushed, NULL);
+    return queue;
+}
+
+static cl_int flush(cl_command_queue queue)
+{
+    return below->clFlush(flushed(queue));
+}
+
+static cl_int finish(cl_command_queue queue)
+{
+    return below->clFinish(flushed(queue));
+}
+
+/* ---- The loader's side ---- */
+
+cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
+                      size_t *param_value_size_ret)
+{
+    const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+    if (param_name != CL_LAYER_API_VERSION || (param_value && param_value_size < sizeof version))
+        return CL_INVALID_VALUE;
+    if (param_value)
+        memcpy(param_value, &version, sizeof version);
+    if (param_value_size_ret)
+        *param_value_size_ret = sizeof version;
+    return CL_SUCCESS;
+}
+
+static bool mode_is(const char *name)
+{
+    const char *mode = getenv("OPENCL_LAYER_MODE");
+    return mode && strcmp(mode, name) == 0;
+}
+
+cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
+                   cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret)
+{
+    /* The loader forwards the entries that are left NULL. */
+    static const cl_icd_dispatch dispatch = {
+        .clGetDeviceIDs = get_device_ids,
+        .clGetDeviceInfo = get_device_info,
+        .clCreateContext = create_context,
+        .clRetainContext = retain_contexts,
+        .clReleaseContext = release_contexts,
+        .clCreateCommandQueue = create_queue,
+        .clRetainCommandQueue = retain_queues,
+        .clReleaseCommandQueue = release_queues,
+        .clCreateBuffer = create_buffer,
+        .clCreateSubBuffer = create_sub_buffer,
+        .clRetainMemObject = retain_mems,
+        .clReleaseMemObject = release_mems,
+        .clCreateUserEvent = create_user_event,
+        .clRetainEvent = retain_events,
+        .clReleaseEvent = release_events,
+        .clEnqueueReadBuffer = read_buffer,
+        .clEnqueueWriteBuffer = write_buffer,
+        .clEnqueueCopyBuffer = copy_buffer,
+        .clEnqueueFillBuffer = fill_buffer,
+        .clEnqueueMapBuffer = map_buffer,
+        .clEnqueueUnmapMemObject = unmap,
+        .clEnqueueMigrateMemObjects = migrate,
+        .clEnqueueMarkerWithWaitList = marker,
+        .clEnqueueBarrierWithWaitList = barrier,
+        .clFlush = flush,
+        .clFinish = finish,
+    };
+    const cl_uint entries = sizeof dispatch / sizeof dispatch.clFlush;
+
+    below = target_dispatch;
+    discrete = mode_is("discrete");
+    integrated = mode_is("integrated");
+    broken = mode_is("broken");
+    *num_entries_ret = num_entries < entries ? num_entries : entries;
+    *layer_dispatch_ret = &dispatch;
+    return CL_SUCCESS;
+}

@@ -1,0 +1,38 @@
+/* The CUDA driver, for tests that call it themselves. */
+#ifndef TEST_APP_CUDA_H
+#define TEST_APP_CUDA_H
+
+#include "checks.h"
+#include "cuda/driver.h"
+
+#define TEST_CUDA_EXTRAS(X) X(cuLaunchHostFunc) X(cuMemAllocManaged)
+
+typedef struct {
+#define FIELD(name) __typeof__(name) *(name);
+    XF_CUDA_REQUIRED(FIELD)
+    TEST_CUDA_EXTRAS(FIELD)
+#undef FIELD
+} test_cuda_api;
+
+/* Filled in when the fixture opens a CUDA device. */
+extern test_cuda_api cu;
+
+#define assert_cuda(call) assert_int_equal(call, CUDA_SUCCESS)
+
+/* Makes one call in the fixture's context. Otherwise none is current, as in a program that leaves
+ * everything to libxfer. */
+#define assert_cuda_in_context(call)                                                               \
+    do {                                                                                           \
+        cuda_push();                                                                               \
+        CUresult in_context = (call);                                                              \
+        cuda_pop();                                                                                \
+        assert_cuda(in_context);                                                                   \
+    } while (0)
+
+void cuda_push(void);
+void cuda_pop(void);
+
+/* Lasts until the test ends. */
+CUstream cuda_new_stream(unsigned flags);
+
+#endif
