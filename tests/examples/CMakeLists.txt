@@ -32,8 +32,6 @@ if(XFER_HAVE_OPENCL)
   else()
     add_example_test(pixels opencl)
   endif()
-  set_property(TEST example.pixels.opencl APPEND PROPERTY ENVIRONMENT
-               "LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/pocl_leaks.supp'")
 endif()
 # cudart cannot run on the fake driver, so this one alone needs a GPU and skips without one.
 get_target_property(definitions image_correct COMPILE_DEFINITIONS)
