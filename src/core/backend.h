@@ -2,8 +2,8 @@
  *
  * A backend translates: core has already checked every argument, and sizes are never zero. A call
  * that fails sets the thread's message. Any call may come from any thread and leaves that thread's
- * driver state as it found it. Whatever is queued is also flushed. A member that a backend has no
- * use for is NULL; its comment says when. */
+ * driver state as it found it. Whatever is queued is also flushed, unless it says otherwise. A
+ * member that a backend has no use for is NULL; its comment says when. */
 #ifndef XF_BACKEND_H
 #define XF_BACKEND_H
 
@@ -84,6 +84,12 @@ static inline xf_transfer xf_transfer_part(const xf_transfer *whole, size_t offs
                          whole->host ? whole->host + offset : NULL, bytes};
 }
 
+typedef enum {
+    XF_LAZY, /* It need not start until something else is flushed or waited for. */
+    XF_FLUSH,
+    XF_WAIT /* It is done on return. */
+} xf_urgency;
+
 /* What a driver knows about a pointer that libxfer did not allocate. */
 typedef struct {
     int ordinal;
@@ -139,10 +145,10 @@ typedef struct {
                        void **out);
     xfer_status (*unmap)(xf_context *context, void *window, void *mapped);
 
-    /* With `wait` the copy is done on return; else a non-NULL `done` is recorded after it.
+    /* With XF_FLUSH, a non-NULL `done` is recorded after the copy.
      * XFER_ERROR_INVALID means that the driver refused the host range and did nothing. */
     xfer_status (*copy)(xf_context *context, xf_stream *stream, const xf_transfer *transfer,
-                        bool wait, xf_event **done);
+                        xf_urgency urgency, xf_event **done);
     /* The pattern's size is a power of two that divides the offset and `bytes`. */
     xfer_status (*fill)(xf_context *context, xf_stream *stream, xf_address dst, size_t bytes,
                         const void *pattern, size_t pattern_bytes);

@@ -188,10 +188,10 @@ static xfer_status submit_copy(xf_context *context, CUstream stream, const xf_tr
 }
 
 static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfer *transfer,
-                        bool wait, xf_event **done)
+                        xf_urgency urgency, xf_event **done)
 {
     XF_TRY(submit_copy(context, (CUstream)stream, transfer));
-    if (wait)
+    if (urgency == XF_WAIT)
         return stream_wait(context, stream);
     return done ? event_record(context, stream, done) : XFER_OK;
 }

@@ -137,12 +137,13 @@ static xfer_status event_poll(xf_context *context, xf_event *event, bool *done)
     return XFER_OK;
 }
 
-static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfer *t, bool wait,
-                        xf_event **done)
+static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfer *t,
+                        xf_urgency urgency, xf_event **done)
 {
     cl_command_queue queue = (cl_command_queue)stream;
     cl_event made = NULL;
-    cl_event *event = done && !wait ? &made : NULL;
+    cl_event *event = done ? &made : NULL;
+    bool wait = urgency == XF_WAIT;
     if (t->direction == XF_DOWNLOAD) {
         XF_TRY(XF_CL(clEnqueueReadBuffer, queue, t->src.window, wait, t->src.offset, t->bytes,
                      t->host, 0, NULL, event));
@@ -156,6 +157,8 @@ static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfe
         XF_TRY(XF_CL(clEnqueueCopyBuffer, queue, t->src.window, t->dst.window, t->src.offset,
                      t->dst.offset, t->bytes, 0, NULL, event));
     }
+    if (urgency == XF_LAZY)
+        return XFER_OK;
     return wait ? stream_wait(context, stream) : hand_over(queue, made, done);
 }
 

@@ -31,6 +31,17 @@ xfer_status xf_copy_check(xfer_view dst_view, xfer_view src_view, xf_operand *ds
     return XFER_OK;
 }
 
+/* Notes a pageable copy that could use the workers, and tells whether it is the first in a while.
+ */
+static bool after_pause(xfer_device *device, size_t bytes)
+{
+    const size_t *from = device->profile.staged_from;
+    if (bytes < xf_min(from[XF_UPLOAD], from[XF_DOWNLOAD]))
+        return false;
+    uint64_t now = xf_os_now();
+    return now > atomic_exchange(&device->last_pageable, now) + XF_LINGER;
+}
+
 xf_copy xf_copy_plan(xfer_device *device, const xf_operand *dst, const xf_operand *src)
 {
     static const xf_direction directions[2][2] = {{XF_ON_HOST, XF_DOWNLOAD},
@@ -38,11 +49,20 @@ xf_copy xf_copy_plan(xfer_device *device, const xf_operand *dst, const xf_operan
     xf_direction direction = directions[dst->on_device][src->on_device];
     const xf_operand *host = dst->on_device ? src : dst;
     bool pageable = !host->on_device && !host->pinned;
+    xf_request request = {direction, dst->bytes, pageable,
+                          pageable && after_pause(device, dst->bytes)};
     return (xf_copy){device,
                      {direction, dst->address, src->address, host->host, dst->bytes},
                      src->host,
                      pageable,
-                     xf_plan_copy(&device->profile, direction, pageable, dst->bytes)};
+                     xf_plan_copy(&device->profile, request)};
+}
+
+bool xf_copy_may_read_early(const xf_copy *copy)
+{
+    const xf_caps *caps = &copy->device->caps;
+    return copy->pageable && copy->transfer.direction == XF_UPLOAD &&
+           (caps->pageable_copies_block || copy->transfer.bytes <= caps->eager_upload_bytes);
 }
 
 void xf_copy_count(const xf_copy *copy, xf_strategy strategy)
@@ -52,7 +72,7 @@ void xf_copy_count(const xf_copy *copy, xf_strategy strategy)
                               memory_order_relaxed);
 }
 
-xfer_status xf_copy_direct(const xf_copy *copy, xf_stream *stream, bool wait)
+xfer_status xf_copy_direct(const xf_copy *copy, xf_stream *stream, xf_urgency urgency)
 {
     xfer_device *device = copy->device;
     size_t bytes = copy->transfer.bytes;
@@ -60,7 +80,7 @@ xfer_status xf_copy_direct(const xf_copy *copy, xf_stream *stream, bool wait)
      * each such edge in a few calls. */
     for (size_t done = 0, step = bytes; done < bytes;) {
         xf_transfer part = xf_transfer_part(&copy->transfer, done, step);
-        xfer_status status = device->ops->copy(device->context, stream, &part, wait, NULL);
+        xfer_status status = device->ops->copy(device->context, stream, &part, urgency, NULL);
         if (status == XFER_ERROR_INVALID && copy->pageable && step > 1) {
             step /= 2;
             continue;
@@ -79,12 +99,19 @@ void xf_copy_on_cpu(const xf_copy *copy)
     xf_copy_count(copy, XF_CPU);
 }
 
+static xfer_status direct_and_wait(const void *copy, xf_stream *stream)
+{
+    return xf_copy_direct(copy, stream, XF_WAIT);
+}
+
 static xfer_status run_blocking(const xf_copy *copy)
 {
     xfer_device *device = copy->device;
-    if (copy->plan.strategy != XF_DIRECT || !device->caps.default_stream_orders ||
-        (copy->pageable && copy->transfer.direction == XF_UPLOAD))
-        XF_TRY(xf_device_order(device));
+
+    if (copy->plan.strategy == XF_DIRECT && !xf_copy_may_read_early(copy))
+        return xf_device_run_ordered(device, direct_and_wait, copy);
+
+    XF_TRY(xf_device_order(device));
     if (copy->plan.strategy == XF_CPU) {
         xf_copy_on_cpu(copy);
         return XFER_OK;
@@ -92,7 +119,7 @@ static xfer_status run_blocking(const xf_copy *copy)
     bool staged = false;
     if (copy->plan.strategy == XF_STAGED)
         XF_TRY(xf_staged_pump(copy, NULL, &staged));
-    return staged ? XFER_OK : xf_copy_direct(copy, device->default_stream, true);
+    return staged ? XFER_OK : direct_and_wait(copy, device->default_stream);
 }
 
 static xfer_status prepare_side(xf_operand *operand, xfer_device *device)

@@ -19,7 +19,10 @@ xfer_status xf_copy_check(xfer_view dst_view, xfer_view src_view, xf_operand *ds
 /* The operands are not empty, and have been seen from `device`. */
 xf_copy xf_copy_plan(xfer_device *device, const xf_operand *dst, const xf_operand *src);
 
-xfer_status xf_copy_direct(const xf_copy *copy, xf_stream *stream, bool wait);
+/* Whether the driver's route may read the source during the call, out of stream order. */
+bool xf_copy_may_read_early(const xf_copy *copy);
+
+xfer_status xf_copy_direct(const xf_copy *copy, xf_stream *stream, xf_urgency urgency);
 void xf_copy_on_cpu(const xf_copy *copy);
 void xf_copy_count(const xf_copy *copy, xf_strategy strategy);
 

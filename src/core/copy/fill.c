@@ -8,7 +8,7 @@
 #include <string.h>
 #include <xfer/xfer.h>
 
-/* Drivers fill words four times as fast as bytes; from this size that pays for ragged edges. */
+/* GPUs fill words four times as fast as bytes; from this size that pays for ragged edges. */
 #define WORD 4
 #define WORDS_FROM (4 * XF_MIB)
 
@@ -77,7 +77,7 @@ static xfer_status fill_by_doubling(const target *t, size_t bytes)
     for (size_t done = t->fill->period; done < bytes; done *= 2) {
         xf_transfer copy = {XF_ON_DEVICE, xf_address_plus(t->start, done), t->start, NULL,
                             xf_min(done, bytes - done)};
-        XF_TRY(t->device->ops->copy(t->device->context, t->stream, &copy, false, NULL));
+        XF_TRY(t->device->ops->copy(t->device->context, t->stream, &copy, XF_FLUSH, NULL));
     }
     return XFER_OK;
 }
@@ -87,7 +87,8 @@ static xfer_status fill_device(const target *t, size_t bytes)
     size_t unit = t->fill->period;
     if (t->device->caps.max_fill_pattern % unit)
         return fill_by_doubling(t, bytes);
-    if (unit < WORD && (bytes >= WORDS_FROM || (t->start.offset | bytes) % WORD == 0))
+    if (unit < WORD && (t->device->caps.info.features & XFER_FEATURE_GPU) &&
+        (bytes >= WORDS_FROM || (t->start.offset | bytes) % WORD == 0))
         unit = WORD;
     size_t head = xf_min(bytes, -t->start.offset % unit);
     size_t body = (bytes - head) / unit * unit;
@@ -99,20 +100,26 @@ static xfer_status fill_device(const target *t, size_t bytes)
 
 static void fill_host(const fill *f, const xfer_device *device)
 {
-    xf_plan plan = xf_plan_copy(&device->profile, XF_ON_HOST, true, f->dst.bytes);
+    xf_plan plan = xf_plan_copy(&device->profile, (xf_request){XF_ON_HOST, .bytes = f->dst.bytes});
     xf_host_fill(f->dst.host, f->dst.bytes, f->pattern, f->period, plan.threads);
 }
 
-static xfer_status fill_blocking(fill *f, xfer_device *device)
+static xfer_status fill_and_wait(const void *work, xf_stream *stream)
 {
-    if (!f->dst.on_device || !device->caps.default_stream_orders)
-        XF_TRY(xf_device_order(device));
-    if (!f->dst.on_device) {
-        fill_host(f, device);
-        return XFER_OK;
-    }
-    XF_TRY(fill_device(&(target){f, device, device->default_stream, f->dst.address}, f->dst.bytes));
-    return device->ops->stream_wait(device->context, device->default_stream);
+    target t = *(const target *)work;
+    t.stream = stream;
+    XF_TRY(fill_device(&t, t.fill->dst.bytes));
+    return t.device->ops->stream_wait(t.device->context, stream);
+}
+
+static xfer_status fill_blocking(const fill *f, xfer_device *device)
+{
+    if (f->dst.on_device)
+        return xf_device_run_ordered(device, fill_and_wait,
+                                     &(target){f, device, NULL, f->dst.address});
+    XF_TRY(xf_device_order(device));
+    fill_host(f, device);
+    return XFER_OK;
 }
 
 xfer_status xfer_fill(xfer_view dst, const void *pattern, size_t pattern_bytes)

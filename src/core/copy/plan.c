@@ -2,11 +2,26 @@
 
 #include "core/util.h"
 
-/* The figures here and in xf_profile_of come from the runs in docs/performance.md. */
+/* The constants were tuned on the hosts in docs/performance.md. */
+
+/* More threads than this only contend for memory. */
 #define MAX_THREADS 8
+#define BYTES_PER_THREAD (32 * XF_KIB)
+
+/* What the link moves in the time that one more chunk costs, without and with gates. */
+#define CHUNK_COST (128 * XF_KIB)
+#define GATED_CHUNK_COST (512 * XF_KIB)
 #define MIN_CHUNK (64 * XF_KIB)
+#define MAX_CHUNK (8 * XF_MIB)
+
+/* Pieces are small so that a chunk is done early, and is spread over many cores' caches. */
 #define MIN_PIECE (16 * XF_KIB)
-#define HOST_STREAMING_FROM (8 * XF_MIB)
+#define MAX_PIECE (64 * XF_KIB)
+
+/* A smaller destination is left in the cache for whoever reads it next. */
+#define STREAMING_FROM (8 * XF_MIB)
+/* A long upload on all threads is bound by memory if every store goes there. */
+#define MIXED_FROM (128 * XF_MIB)
 
 size_t xf_plan_thread_limit(size_t cpus)
 {
@@ -15,53 +30,51 @@ size_t xf_plan_thread_limit(size_t cpus)
 
 xf_profile xf_profile_of(const xf_caps *caps, size_t threads, xf_forced forced)
 {
-    xf_profile profile = {.threads = threads,
-                          .staged_from = {32 * XF_KIB, 32 * XF_KIB},
-                          .inline_bytes = 2 * XF_MIB,
-                          .thread_bytes = 64 * XF_KIB,
-                          .latency_bytes = 128 * XF_KIB,
-                          .max_chunk = 4 * XF_MIB,
-                          .max_piece = 32 * XF_KIB,
-                          .streaming_from = {0, 4 * XF_MIB}};
     bool shared = caps->info.features & XFER_FEATURE_SHARED_MEMORY;
     bool has_dma = caps->source[XFER_DEVICE] != XF_SOURCE_PAGES;
     if (forced == XF_FORCE_STAGED && has_dma)
-        profile.staged_from[XF_UPLOAD] = profile.staged_from[XF_DOWNLOAD] = profile.inline_bytes =
-            0;
-    else if (forced == XF_FORCE_DIRECT || shared)
-        profile.staged_from[XF_UPLOAD] = profile.staged_from[XF_DOWNLOAD] = SIZE_MAX;
-    return profile;
-}
-
-static size_t power_of_two_below(size_t value)
-{
-    return (size_t)1 << xf_log2(value | 1);
+        return (xf_profile){.threads = threads};
+    /* With one thread, staging is what the driver does anyway. */
+    if (forced == XF_FORCE_DIRECT || shared || threads == 1)
+        return (xf_profile){threads, {SIZE_MAX, SIZE_MAX}, {SIZE_MAX, SIZE_MAX}, 0};
+    return (xf_profile){.threads = threads,
+                        .staged_from = {[XF_UPLOAD] = 32 * XF_KIB, [XF_DOWNLOAD] = 16 * XF_KIB},
+                        .cold_staged_from = {[XF_UPLOAD] = 32 * XF_KIB, [XF_DOWNLOAD] = XF_MIB},
+                        .inline_bytes = 4 * XF_MIB};
 }
 
 /* The link idles while the first chunk is filled, and for a moment between chunks. Their sum is
  * least at the geometric mean of the copy and that moment. */
-static size_t chunk_for(const xf_profile *profile, size_t bytes)
+static size_t chunk_for(size_t bytes, size_t cost)
 {
-    size_t mean = (size_t)1 << ((xf_log2(bytes) + xf_log2(profile->latency_bytes)) / 2);
-    return xf_clamp(mean, MIN_CHUNK, profile->max_chunk);
+    return xf_clamp((size_t)1 << ((xf_log2(bytes) + xf_log2(cost)) / 2), MIN_CHUNK, MAX_CHUNK);
 }
 
-xf_plan xf_plan_copy(const xf_profile *profile, xf_direction direction, bool pageable, size_t bytes)
+static xf_stores stores_for(xf_request request, size_t threads)
+{
+    if (request.direction != XF_UPLOAD)
+        return request.bytes >= STREAMING_FROM ? XF_STREAMING : XF_CACHED;
+    /* DMA from a core's cache is slow, so uploads leave as little there as they can. */
+    return request.bytes >= MIXED_FROM && threads >= MAX_THREADS ? XF_MIXED : XF_STREAMING;
+}
+
+xf_plan xf_plan_copy(const xf_profile *profile, xf_request request)
 {
     xf_plan plan = {.strategy = XF_DIRECT};
-    if (direction == XF_ON_DEVICE || (direction != XF_ON_HOST && !pageable))
+    if (request.direction != XF_ON_HOST && !request.pageable)
         return plan;
 
-    plan.threads = xf_clamp(bytes / profile->thread_bytes, 1, profile->threads);
-    plan.chunk = chunk_for(profile, bytes);
-    plan.piece =
-        xf_clamp(power_of_two_below(plan.chunk / plan.threads), MIN_PIECE, profile->max_piece);
-    if (direction == XF_ON_HOST) {
+    plan.threads = xf_clamp(request.bytes / BYTES_PER_THREAD, 1, profile->threads);
+    plan.chunk = chunk_for(request.bytes, CHUNK_COST);
+    plan.gated_chunk = chunk_for(request.bytes, GATED_CHUNK_COST);
+    size_t share = xf_clamp(plan.chunk / plan.threads / 2, MIN_PIECE, MAX_PIECE);
+    plan.piece = (size_t)1 << xf_log2(share);
+    plan.stores = stores_for(request, plan.threads);
+
+    const size_t *staged_from = request.cold ? profile->cold_staged_from : profile->staged_from;
+    if (request.direction == XF_ON_HOST)
         plan.strategy = XF_CPU;
-        plan.streaming = bytes >= HOST_STREAMING_FROM;
-    } else {
-        plan.strategy = bytes >= profile->staged_from[direction] ? XF_STAGED : XF_DIRECT;
-        plan.streaming = bytes >= profile->streaming_from[direction];
-    }
+    else if (request.bytes >= staged_from[request.direction])
+        plan.strategy = XF_STAGED;
     return plan;
 }

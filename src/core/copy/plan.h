@@ -3,6 +3,7 @@
 #define XF_PLAN_H
 
 #include "core/backend.h"
+#include "core/staging/cpu_copy.h"
 
 typedef enum { XF_DIRECT, XF_STAGED, XF_CPU, XF_STRATEGIES } xf_strategy;
 typedef enum { XF_FORCE_NOTHING, XF_FORCE_DIRECT, XF_FORCE_STAGED } xf_forced;
@@ -11,19 +12,23 @@ typedef enum { XF_FORCE_NOTHING, XF_FORCE_DIRECT, XF_FORCE_STAGED } xf_forced;
 typedef struct {
     size_t threads;        /* The caller included. */
     size_t staged_from[2]; /* By direction: smaller pageable copies go direct. SIZE_MAX: all do. */
-    size_t inline_bytes;   /* Up to here, a queued copy on an idle queue is staged in the call. */
-    size_t thread_bytes;   /* Work that makes another thread worth having. */
-    size_t latency_bytes;  /* What the link moves in the time that one more chunk costs. */
-    size_t max_chunk, max_piece;
-    size_t streaming_from[2]; /* By direction: from here, stores bypass the cache. */
+    size_t cold_staged_from[2]; /* The same after a pause, when the workers sleep. */
+    size_t inline_bytes; /* Up to here, a queued copy on an idle queue is staged in the call. */
 } xf_profile;
+
+typedef struct {
+    xf_direction direction;
+    size_t bytes;
+    bool pageable; /* The host side. */
+    bool cold;     /* There has been no pageable copy for a while. */
+} xf_request;
 
 typedef struct {
     xf_strategy strategy;
     size_t threads;
-    size_t chunk; /* One DMA. A power of two, like `piece`. */
-    size_t piece; /* What one thread takes at a time; it divides `chunk`. */
-    bool streaming;
+    size_t chunk, gated_chunk; /* One DMA. Powers of two, like `piece`. */
+    size_t piece;              /* What one thread takes at a time; it divides a chunk. */
+    xf_stores stores;
 } xf_plan;
 
 /* How many of the CPUs are worth using. */
@@ -36,9 +41,8 @@ static inline bool xf_profile_stages(const xf_profile *profile)
     return profile->staged_from[XF_UPLOAD] != SIZE_MAX;
 }
 
-/* `pageable` is about the host side. A direct plan still tells how to stage the copy, for a caller
- * whose queue is too busy for the driver's route. */
-xf_plan xf_plan_copy(const xf_profile *profile, xf_direction direction, bool pageable,
-                     size_t bytes);
+/* A direct plan for pageable memory still tells how to stage the copy, for a caller whose queue is
+ * too busy for the driver's route. */
+xf_plan xf_plan_copy(const xf_profile *profile, xf_request request);
 
 #endif

@@ -11,6 +11,7 @@
 #include <xfer/xfer.h>
 
 #define MAX_SCRATCH (32 * XF_MIB)
+#define LAZY_BYTES (64 * XF_KIB)
 
 /* A marker on an idle queue takes some microseconds. Past that, waiting is worth at most a part of
  * what staging would save. */
@@ -78,12 +79,9 @@ static xf_range host_range(const xf_copy *copy)
  * mean waiting for every kernel, so only libxfer's own downloads count. */
 static bool driver_reads_early(const xfer_queue *queue, const xf_copy *copy)
 {
-    const xf_caps *caps = &copy->device->caps;
-    if (copy->transfer.direction != XF_UPLOAD || xf_queue_known_idle(queue))
+    if (!xf_copy_may_read_early(copy) || xf_queue_known_idle(queue))
         return false;
-    if (caps->pageable_copies_block && xf_queue_behind_foreign(queue))
-        return true;
-    return (caps->pageable_copies_block || copy->transfer.bytes <= caps->eager_upload_bytes) &&
+    return (copy->device->caps.pageable_copies_block && xf_queue_behind_foreign(queue)) ||
            xf_hazards_overlap(&queue->hazards, host_range(copy));
 }
 
@@ -106,7 +104,11 @@ static xfer_status left_on_queue(xfer_queue *queue, const xf_copy *copy, xfer_st
 
 static xfer_status run_direct(xfer_queue *queue, const xf_copy *copy)
 {
-    return left_on_queue(queue, copy, xf_copy_direct(copy, queue->stream, false));
+    /* A flush costs more than a small copy takes. If only libxfer can wait for the stream, nobody
+     * can tell that it was put off. */
+    bool lazy = copy->transfer.bytes <= LAZY_BYTES && !atomic_load(&queue->exposed);
+    return left_on_queue(queue, copy,
+                         xf_copy_direct(copy, queue->stream, lazy ? XF_LAZY : XF_FLUSH));
 }
 
 static xfer_status run_pageable(xfer_queue *queue, const xf_copy *copy)

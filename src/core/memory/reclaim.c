@@ -40,13 +40,10 @@ void xf_pool_put(xf_pool *pool, xf_block *block, size_t bytes, bool in_use, xfer
     }
 }
 
-/* The time that a horizon must reach to free the whole list; 0 for an empty one. */
-static uint64_t needed_by(xf_pool *pool, xf_link *list)
+/* The time that a horizon must reach to free the whole list; 0 for an empty one. Under the lock. */
+static uint64_t needed_by(xf_link *list)
 {
-    pthread_mutex_lock(&pool->lock);
-    uint64_t until = xf_list_empty(list) ? 0 : block_of(list->prev)->freed + 1;
-    pthread_mutex_unlock(&pool->lock);
-    return until;
+    return xf_list_empty(list) ? 0 : block_of(list->prev)->freed + 1;
 }
 
 static void free_before(xf_pool *pool, xf_link *list, uint64_t until)
@@ -75,23 +72,25 @@ xfer_status xf_pool_collect(xf_pool *pool, bool may_block)
     xfer_status status = XFER_OK;
     pthread_mutex_lock(&pool->lock);
     bool ordered = pool->ordered_blocks;
+    uint64_t unordered_until = needed_by(&pool->waiting);
     pool->frees = 0;
     pthread_mutex_unlock(&pool->lock);
 
     if (ordered) {
         XF_EACH_QUEUE (queue, pool->device) {
             xf_link *list = &queue->freed[pool->kind];
-            uint64_t until = needed_by(pool, list);
+            pthread_mutex_lock(&pool->lock);
+            uint64_t until = needed_by(list);
+            pthread_mutex_unlock(&pool->lock);
             if (until) {
                 status = xf_first_failure(status, xf_horizon_of_queue(queue, &until));
                 free_before(pool, list, until);
             }
         }
     }
-    uint64_t until = needed_by(pool, &pool->waiting);
-    if (until) {
-        status = xf_first_failure(status, horizon_of_pool(pool, may_block, &until));
-        free_before(pool, &pool->waiting, until);
+    if (unordered_until) {
+        status = xf_first_failure(status, horizon_of_pool(pool, may_block, &unordered_until));
+        free_before(pool, &pool->waiting, unordered_until);
     }
     return status;
 }

@@ -173,6 +173,38 @@ xfer_status xf_device_order(xfer_device *device)
     return xf_queues_wait(device, false);
 }
 
+xfer_status xf_device_run_ordered(xfer_device *device,
+                                  xfer_status (*run)(const void *work, xf_stream *stream),
+                                  const void *work)
+{
+    if (device->caps.default_stream_orders)
+        return run(work, device->default_stream);
+    /* Joining one of the queues saves waiting for it, which costs a microsecond even when idle. */
+    xfer_status status = XFER_OK;
+    xfer_queue *joined = NULL;
+    XF_EACH_QUEUE (queue, device) {
+        if (queue->independent || xf_queue_known_idle(queue))
+            continue;
+        if (joined || atomic_load(&queue->failed)) {
+            status = xf_first_failure(status, xf_queue_drain(queue, NULL));
+        } else {
+            joined = queue;
+            atomic_fetch_add(&queue->refs, 1);
+        }
+    }
+    uint64_t submitted = joined ? atomic_load(&joined->submitted) : 0;
+    if (status == XFER_OK)
+        status = run(work, joined ? joined->stream : device->default_stream);
+    if (joined) {
+        if (status == XFER_OK)
+            xf_raise(&joined->completed, submitted);
+        else
+            (void)xf_queue_drain(joined, NULL); /* The failure may be the queue's. */
+        xf_queue_unref(joined);
+    }
+    return status;
+}
+
 void xf_queue_unref(xfer_queue *queue)
 {
     if (atomic_fetch_sub(&queue->refs, 1) != 1)

@@ -85,12 +85,18 @@ const xf_stream_kernel xf_stream_kernels[] = {
 };
 const size_t xf_stream_kernel_count = XF_COUNT(xf_stream_kernels);
 
-void xf_cpu_copy(char *dst, const char *src, size_t bytes, bool streaming)
+#define STRIPE (16 * XF_KIB)
+
+void xf_cpu_copy(char *dst, const char *src, size_t bytes, xf_stores stores)
 {
-    const xf_stream_kernel *kernel = &xf_stream_kernels[streaming ? 0 : xf_stream_kernel_count - 1];
+    const xf_stream_kernel *kernel = xf_stream_kernels;
     while (!kernel->usable())
         kernel++;
-    kernel->copy(dst, src, bytes);
+    size_t step = stores == XF_MIXED ? STRIPE : bytes;
+    for (size_t done = 0; done < bytes; done += step) {
+        bool cached = stores == XF_MIXED ? (uintptr_t)(dst + done) & STRIPE : stores == XF_CACHED;
+        (cached ? copy_portable : kernel->copy)(dst + done, src + done, xf_min(step, bytes - done));
+    }
 }
 
 void xf_repeat(char *dst, size_t bytes, const char *pattern, size_t pattern_bytes)

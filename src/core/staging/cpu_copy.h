@@ -5,6 +5,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+typedef enum {
+    XF_CACHED,
+    XF_STREAMING,
+    XF_MIXED /* Half of each, so that memory and the last-level cache share the load. */
+} xf_stores;
+
 typedef struct {
     const char *name;
     bool (*usable)(void);
@@ -16,7 +22,7 @@ typedef struct {
 extern const xf_stream_kernel xf_stream_kernels[];
 extern const size_t xf_stream_kernel_count;
 
-void xf_cpu_copy(char *dst, const char *src, size_t bytes, bool streaming);
+void xf_cpu_copy(char *dst, const char *src, size_t bytes, xf_stores stores);
 
 /* Fills `dst` with the pattern; the last repeat may be partial. */
 void xf_repeat(char *dst, size_t bytes, const char *pattern, size_t pattern_bytes);

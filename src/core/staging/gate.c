@@ -24,7 +24,7 @@ static xfer_status tell_cpu(const gates *g, uint32_t count)
 static xfer_status move_chunk(const gates *g, const xf_transfer *whole, uint32_t chunk)
 {
     xf_transfer part = xf_ring_chunk(g->ring, g->job, whole, chunk);
-    return g->device->ops->copy(g->device->context, g->stream, &part, false, NULL);
+    return g->device->ops->copy(g->device->context, g->stream, &part, XF_FLUSH, NULL);
 }
 
 static xfer_status submit_upload(const gates *g, const xf_transfer *whole)
@@ -63,8 +63,8 @@ xfer_status xf_staged_gate(const xf_copy *copy, xfer_queue *queue, bool *staged)
     *staged = false;
     if (!ring)
         return XFER_OK;
-    xf_job job = xf_job_of(&copy->transfer, &copy->plan, ring->capacity);
-    job.gated = true;
+    xf_job job = xf_job_of(&copy->transfer, &copy->plan, true, ring->capacity);
+
     job.helpers = xf_max(job.helpers, 1);
     job.helpers = xf_min(job.helpers, xf_workers_start(job.helpers));
 

@@ -11,7 +11,8 @@ typedef struct job {
     char *dst;
     const char *src;
     size_t bytes, piece, pattern_bytes;
-    bool streaming, populate;
+    xf_stores stores;
+    bool populate;
 } job;
 
 typedef struct {
@@ -74,14 +75,14 @@ static void copy_part(const job *j, size_t offset, size_t bytes)
 {
     if (j->populate)
         xf_os_populate(j->dst + offset, bytes);
-    xf_cpu_copy(j->dst + offset, j->src + offset, bytes, j->streaming);
+    xf_cpu_copy(j->dst + offset, j->src + offset, bytes, j->stores);
 }
 
 void xf_host_copy(char *dst, const char *src, size_t bytes, const xf_plan *plan)
 {
     bool populate = xf_host_untouched(dst, bytes);
     size_t piece = populate ? xf_host_untouched_piece(bytes, plan) : plan->piece;
-    run(&(job){copy_part, dst, src, bytes, piece, 0, plan->streaming && !populate, populate},
+    run(&(job){copy_part, dst, src, bytes, piece, 0, populate ? XF_CACHED : plan->stores, populate},
         plan->threads);
 }
 

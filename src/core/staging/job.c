@@ -11,15 +11,16 @@ typedef struct xf_waiting_job {
     struct xf_waiting_job *next;
 } waiting_job;
 
-xf_job xf_job_of(const xf_transfer *transfer, const xf_plan *plan, size_t ring_bytes)
+xf_job xf_job_of(const xf_transfer *transfer, const xf_plan *plan, bool gated, size_t ring_bytes)
 {
     xf_job job = {.upload = transfer->direction == XF_UPLOAD,
                   .host = transfer->host,
                   .bytes = transfer->bytes,
-                  .chunk = plan->chunk,
+                  .gated = gated,
+                  .chunk = gated ? plan->gated_chunk : plan->chunk,
                   .helpers = plan->threads - 1};
-    /* With fewer than four slots, the two halves keep each other waiting. */
-    while (job.bytes > ring_bytes && job.chunk > ring_bytes / 4)
+    /* With fewer than three slots, the two halves keep each other waiting. */
+    while (job.bytes > ring_bytes && job.chunk > ring_bytes / 3)
         job.chunk /= 2;
 
     job.chunks = (uint32_t)xf_div_up(job.bytes, job.chunk);
@@ -28,7 +29,7 @@ xf_job xf_job_of(const xf_transfer *transfer, const xf_plan *plan, size_t ring_b
     job.populate = !job.upload && xf_host_untouched(job.host, job.bytes);
     job.piece =
         xf_min(job.populate ? xf_host_untouched_piece(job.bytes, plan) : plan->piece, job.chunk);
-    job.streaming = plan->streaming && !job.populate; /* Pages just zeroed are in the cache. */
+    job.stores = job.populate ? XF_CACHED : plan->stores; /* Pages just zeroed are in the cache. */
     return job;
 }
 
@@ -135,8 +136,7 @@ static void run_piece(xf_feed *feed, uint64_t piece)
     if (!atomic_load(&track->skipping)) {
         if (job->populate)
             xf_os_populate(host, bytes);
-        xf_cpu_copy(job->upload ? staged : host, job->upload ? host : staged, bytes,
-                    job->streaming);
+        xf_cpu_copy(job->upload ? staged : host, job->upload ? host : staged, bytes, job->stores);
     }
     /* Once the piece is counted, the job may be over and `running` another's. */
     size_t pieces = xf_div_up(xf_job_chunk_bytes(job, chunk), job->piece);

@@ -28,7 +28,8 @@ typedef struct {
 
 /* A job's shape. It does not change once the job is submitted. */
 typedef struct {
-    bool upload, streaming, populate;
+    bool upload, populate;
+    xf_stores stores;
     bool gated; /* A stream moves the counters, so a worker has to watch them. */
     char *host;
     size_t bytes, chunk, piece, helpers;
@@ -67,7 +68,7 @@ void xf_track_init(xf_track *track);
  */
 void xf_track_reset(xf_track *track, char *data, xf_flags *flags);
 
-xf_job xf_job_of(const xf_transfer *transfer, const xf_plan *plan, size_t ring_bytes);
+xf_job xf_job_of(const xf_transfer *transfer, const xf_plan *plan, bool gated, size_t ring_bytes);
 
 static inline size_t xf_job_chunk_bytes(const xf_job *job, uint32_t chunk)
 {

@@ -24,7 +24,7 @@ static xfer_status issue(pump *p, uint32_t ready)
         xf_event **done = p->issued < watched_chunks(&p->job)
                               ? &p->ring->events[p->issued % p->job.window]
                               : NULL;
-        XF_TRY(device->ops->copy(device->context, p->stream, &part, false, done));
+        XF_TRY(device->ops->copy(device->context, p->stream, &part, XF_FLUSH, done));
     }
     return XFER_OK;
 }
@@ -69,7 +69,7 @@ xfer_status xf_staged_pump(const xf_copy *copy, xf_stream *stream, bool *staged)
     if (!ring)
         return XFER_OK;
     pump p = {copy, ring, stream ? stream : ring->stream,
-              .job = xf_job_of(&copy->transfer, &copy->plan, ring->capacity)};
+              .job = xf_job_of(&copy->transfer, &copy->plan, false, ring->capacity)};
     p.job.helpers = xf_min(p.job.helpers, xf_workers_start(p.job.helpers));
     *staged = xf_track_submit(&ring->track, &p.job) == XFER_OK;
 

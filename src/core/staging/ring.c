@@ -24,7 +24,7 @@ static size_t size_for(const xfer_device *device, size_t copy_bytes)
     size_t cap = device->config.staging_bytes;
     size_t wanted = copy_bytes <= SMALL_COPY ? SMALL_RING : LARGE_RING;
     /* Under a low cap, leave room for an upload and a download at once. */
-    return xf_min(wanted, cap > SMALL_RING ? xf_max(cap / 2 / SMALL_RING, 1) * SMALL_RING : cap);
+    return xf_min(wanted, cap > SMALL_RING ? xf_max(cap / 3 / SMALL_RING, 1) * SMALL_RING : cap);
 }
 
 /* The next three run under the lock. */
@@ -49,9 +49,11 @@ static xf_ring *find(const xfer_device *device, uint64_t tenant, size_t least)
     return best;
 }
 
+/* A quarter of the cap is kept for small rings, which serve any copy at a pinch. */
 static xf_ring *reserve(xfer_device *device, size_t bytes)
 {
-    if (atomic_load(&total) + bytes > device->config.staging_bytes)
+    size_t cap = device->config.staging_bytes;
+    if (atomic_load(&total) + bytes > (bytes > SMALL_RING ? cap - cap / 4 : cap))
         return NULL;
     EACH_RING (ring) {
         if (!ring->device) {

@@ -2,10 +2,6 @@
 
 #include "core/os/os.h"
 
-/* Waking a sleeping thread takes longer than copying a megabyte, so one that has just had work
- * waits this long for more. */
-#define LINGER XF_MS
-
 /* A device cannot wake a thread, so worker 0 keeps looking at feeds that wait for a stream. Its
  * naps grow with the wait, which keeps both the delay and the CPU's share to a few percent. */
 #define NAP_FRACTION 32
@@ -56,13 +52,12 @@ static bool serve(xf_feed *feed, size_t recruits)
 {
     if (atomic_load(&feed->available) <= 0)
         return false;
+    recruit(recruits); /* Before taking a piece, which would otherwise wait for the system calls. */
     if (atomic_fetch_sub(&feed->available, 1) <= 0) {
         atomic_fetch_add(&feed->available, 1);
         return false;
     }
-    uint64_t piece = atomic_fetch_add(&feed->next, 1);
-    recruit(recruits);
-    feed->run(feed, piece);
+    feed->run(feed, atomic_fetch_add(&feed->next, 1));
     return true;
 }
 
@@ -126,7 +121,7 @@ static void *work(void *argument)
         }
         uint64_t now = xf_os_now();
         idle_since = idle_since ? idle_since : now;
-        if (now - idle_since < LINGER) {
+        if (now - idle_since < XF_LINGER) {
             xf_os_spin(&turns);
             continue;
         }

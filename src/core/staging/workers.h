@@ -5,10 +5,14 @@
 #ifndef XF_WORKERS_H
 #define XF_WORKERS_H
 
-#include "core/util.h"
+#include "core/os/os.h"
 
 #define XF_MAX_WORKERS 64
 #define XF_MAX_FEEDS 64
+
+/* Waking a sleeping thread takes as long as copying a megabyte, so one that has just had work
+ * waits this long for more. */
+#define XF_LINGER XF_MS
 
 /* Pieces are numbered for ever upwards. A feed lives in static memory, so a worker may look at it
  * at any time; whatever describes a piece is written before it is offered, and stays until it has
