@@ -23,13 +23,14 @@ typedef enum {
 typedef enum {
     BENCH_BLOCKING,
     BENCH_QUEUED,
-    BENCH_MEMCPY,     /* xfer_memcpy on raw pointers. */
-    BENCH_BURST,      /* Many queued copies, then one wait; the time is per copy. */
-    BENCH_PAUSED,     /* Blocking, after a pause that puts libxfer's workers to sleep. */
-    BENCH_UNTOUCHED,  /* Blocking, into memory that is fresh from malloc. */
-    BENCH_PRIVATE,    /* A buffer whose pointer or cl_mem is never asked for. */
-    BENCH_HANDED_OUT, /* A buffer whose pointer or cl_mem left the library. */
-    BENCH_ORDERED,    /* Handed out, and freed in queue order. */
+    BENCH_MEMCPY,        /* xfer_memcpy on raw pointers. */
+    BENCH_BURST,         /* Many queued copies, then one wait; the time is per copy. */
+    BENCH_BURST_PRIVATE, /* The same on a queue whose stream the application never asked for. */
+    BENCH_PAUSED,        /* Blocking, after a pause that puts libxfer's workers to sleep. */
+    BENCH_UNTOUCHED,     /* Blocking, into memory that is fresh from malloc. */
+    BENCH_PRIVATE,       /* A buffer whose pointer or cl_mem is never asked for. */
+    BENCH_HANDED_OUT,    /* A buffer whose pointer or cl_mem left the library. */
+    BENCH_ORDERED,       /* Handed out, and freed in queue order. */
     BENCH_ORDERED_BUSY
 } bench_style;
 

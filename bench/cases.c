@@ -14,11 +14,17 @@ typedef struct {
 } case_list;
 
 static const char *const style_names[] = {
-    [BENCH_BLOCKING] = "blocking", [BENCH_QUEUED] = "queued",
-    [BENCH_MEMCPY] = "memcpy",     [BENCH_BURST] = "burst",
-    [BENCH_PAUSED] = "paused",     [BENCH_UNTOUCHED] = "untouched",
-    [BENCH_PRIVATE] = "private",   [BENCH_HANDED_OUT] = "handed-out",
-    [BENCH_ORDERED] = "ordered",   [BENCH_ORDERED_BUSY] = "ordered-busy",
+    [BENCH_BLOCKING] = "blocking",
+    [BENCH_QUEUED] = "queued",
+    [BENCH_MEMCPY] = "memcpy",
+    [BENCH_BURST] = "burst",
+    [BENCH_BURST_PRIVATE] = "burst-private",
+    [BENCH_PAUSED] = "paused",
+    [BENCH_UNTOUCHED] = "untouched",
+    [BENCH_PRIVATE] = "private",
+    [BENCH_HANDED_OUT] = "handed-out",
+    [BENCH_ORDERED] = "ordered",
+    [BENCH_ORDERED_BUSY] = "ordered-busy",
 };
 
 /* Appends "/16MiB" or "/1GiB+4KiB". */
@@ -76,7 +82,8 @@ static void add_link_copies(case_list *list, xfer_kind host, const size_t *sizes
     if (host == XFER_ZERO_COPY)
         return;
     add_up_and_down(list, host, BENCH_MEMCPY, SIZES(1, 4 * KIB, 64 * KIB));
-    add_up_and_down(list, host, BENCH_BURST, SIZES(256, 16 * KIB));
+    for (bench_style style = BENCH_BURST; style <= BENCH_BURST_PRIVATE; style++)
+        add_up_and_down(list, host, style, SIZES(256, 16 * KIB));
 }
 
 static void add_transfers(case_list *list)
@@ -85,7 +92,7 @@ static void add_transfers(case_list *list)
                     SIZES(1, 256, 4 * KIB, 4 * KIB + 3, 16 * KIB, 64 * KIB, 100 * KIB + 1,
                           256 * KIB, MIB, 2 * MIB + 13, 4 * MIB, 16 * MIB, 24 * MIB + 7, 64 * MIB,
                           256 * MIB, GIB));
-    add_up_and_down(list, XFER_PAGEABLE, BENCH_PAUSED, SIZES(MIB, 4 * MIB));
+    add_up_and_down(list, XFER_PAGEABLE, BENCH_PAUSED, SIZES(256 * KIB, MIB, 4 * MIB));
     add_copies(list, XFER_PAGEABLE, XFER_DEVICE, BENCH_UNTOUCHED, SIZES(256 * MIB));
     add_link_copies(list, XFER_PINNED, SIZES(1, 4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB));
     add_link_copies(list, XFER_ZERO_COPY, SIZES(1, 64 * KIB, 16 * MIB));

@@ -36,9 +36,14 @@ typedef struct {
     pattern data;
 } repeat;
 
+static bool is_burst(const bench_case *which)
+{
+    return which->style == BENCH_BURST || which->style == BENCH_BURST_PRIVATE;
+}
+
 static bool is_queued(const bench_case *which)
 {
-    return which->style == BENCH_QUEUED || which->style == BENCH_BURST;
+    return which->style == BENCH_QUEUED || is_burst(which);
 }
 
 /* Making the views is part of what a copy costs. */
@@ -46,6 +51,8 @@ static void move_with_xfer(const trial *t, const repeat *r)
 {
     const bench_case *which = t->which;
     xfer_queue *queue = is_queued(which) ? t->session->queue : NULL;
+    if (which->style == BENCH_BURST_PRIVATE)
+        queue = t->session->private_queue;
     size_t bytes = which->bytes;
     if (which->style == BENCH_MEMCPY) {
         succeeded(
@@ -142,7 +149,7 @@ static size_t working_set(const bench_session *session)
 static void lay_out(trial *t)
 {
     const bench_case *which = t->which;
-    t->copies = which->style == BENCH_BURST ? BURST_COPIES : 1;
+    t->copies = is_burst(which) ? BURST_COPIES : 1;
     t->span = t->copies * which->bytes;
     if (which->bytes > 1 && which->bytes % 2 == 1) { /* Odd sizes go to odd addresses. */
         t->src_skew = 1;

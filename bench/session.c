@@ -22,7 +22,8 @@ static bool start(bench_session *session)
     if (!succeeded(xfer_device_open(session->options.device, &session->device)) ||
         !succeeded(xfer_device_get_info(session->device, info)) ||
         !succeeded(xfer_device_warm_up(session->device, NULL)) ||
-        !succeeded(xfer_queue_create(session->device, &session->queue)))
+        !succeeded(xfer_queue_create(session->device, &session->queue)) ||
+        !succeeded(xfer_queue_create(session->device, &session->private_queue)))
         return false;
 
     session->driver = baselines[info->backend];
@@ -55,6 +56,7 @@ void bench_close(bench_session *session)
     arena_release_all(session);
     if (session->driver)
         session->driver->close();
+    xfer_queue_destroy(session->private_queue);
     xfer_queue_destroy(session->queue);
     xfer_device_close(session->device);
     free(session);

@@ -8,7 +8,8 @@ struct bench_session {
     bench_options options;
     bench_machine machine;
     xfer_device *device;
-    xfer_queue *queue;
+    xfer_queue *queue; /* Its stream is handed out, as in a program that launches kernels. */
+    xfer_queue *private_queue;
     const baseline *driver;
     arena_set arenas;
     bench_pinned_rate pinned_rate;

@@ -115,7 +115,10 @@ void bench_judge(const bench_machine *machine, const bench_case *which, bench_re
 {
     result->target[0] = '\0';
     result->met = false;
-    if (!bench_has_targets(machine))
+    /* A copy within the host is timed beside memcpy, which waits for no queue and is no driver. */
+    bool within_host =
+        which->family == BENCH_COPY && which->dst != XFER_DEVICE && which->src != XFER_DEVICE;
+    if (!bench_has_targets(machine) || within_host)
         return;
     if (!bench_has_few_cores(machine))
         judge_with_cores(machine, which, result);
