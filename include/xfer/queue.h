@@ -11,7 +11,8 @@ extern "C" {
 typedef struct {
     xfer_device *device;
     /** Blocking copies and maps do not wait for this queue. On CUDA it is a non-blocking stream;
-     *  other queues also order with the default stream, as streams from cudaStreamCreate do. */
+     *  other queues also order with the default stream, as streams from cudaStreamCreate do:
+     *  like them, they may read a small pageable source ahead of that stream's host functions. */
     bool independent;
     uint64_t reserved[6];
 } xfer_queue_desc;

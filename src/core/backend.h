@@ -14,6 +14,7 @@
 
 #define XF_BACKENDS (XFER_BACKEND_HOST + 1)
 #define XF_KINDS (XFER_DEVICE + 1)
+#define XF_ALIGNMENT 256
 #define XF_MAX_ORDINALS 31 /* Devices for each backend. */
 
 /* The backend's own objects. A stream or event is the native handle itself. */
@@ -35,7 +36,7 @@ typedef struct {
     xfer_device_info info; /* Core fills in name, backend and ordinal. */
     xf_source source[XF_KINDS];
     size_t alignment;        /* Of a window's offset. */
-    size_t max_driver_bytes; /* Of any one memory_create; 0 for no limit. */
+    size_t max_pinned_bytes; /* Of one pinned or zero-copy allocation; 0 for no limit. */
     size_t max_fill_pattern; /* A power of two. */
     /* A queued upload of up to this many pageable bytes may read its source during the call. */
     size_t eager_upload_bytes;
@@ -49,8 +50,9 @@ typedef struct {
 typedef struct {
     xfer_kind kind;
     size_t bytes;
-    char *host;               /* NULL where the host has no lasting pointer. */
-    void *handle;             /* The native object, for a backend with windows. */
+    char *host;    /* Aligned to XF_ALIGNMENT; NULL where the host has no lasting pointer. */
+    void *mapping; /* The backend's own. */
+    void *handle;  /* The native object, for a backend with windows. */
     uintptr_t device_address; /* 0 where kernels do not work with addresses. */
     bool adopted;             /* It lies in core's pages. */
 } xf_memory;

@@ -1,6 +1,14 @@
 /* OpenCL buffers, sub-buffers and mappings. */
 #include "opencl/internal.h"
 
+/* A mapped pointer need be aligned only for the kernels' types, so pinned memory gets room to move
+ * up. NVIDIA's host buffers start at a page. */
+static size_t padded_bytes(const xf_context *context, const xf_memory *memory)
+{
+    bool pad = memory->kind == XFER_PINNED && !context->device.create_buffer_nv;
+    return memory->bytes + (pad ? XF_ALIGNMENT : 0);
+}
+
 static cl_mem create_buffer(xf_context *context, const xf_memory *memory, cl_int *result)
 {
     cl_mem_flags flags = CL_MEM_READ_WRITE;
@@ -12,7 +20,8 @@ static cl_mem create_buffer(xf_context *context, const xf_memory *memory, cl_int
                                                 memory->bytes, NULL, result);
     else if (memory->kind != XFER_DEVICE)
         flags |= CL_MEM_ALLOC_HOST_PTR;
-    return xf_cl.clCreateBuffer(context->handle, flags, memory->bytes, memory->host, result);
+    return xf_cl.clCreateBuffer(context->handle, flags, padded_bytes(context, memory), memory->host,
+                                result);
 }
 
 xfer_status xf_opencl_map(xf_context *context, xf_address at, size_t bytes, xfer_access access,
@@ -41,9 +50,9 @@ static xfer_status make_real(xf_context *context, xf_memory *memory)
         return XFER_OK;
     if (memory->kind == XFER_PINNED ||
         (memory->kind == XFER_ZERO_COPY && context->device.lasting_zero_copy)) {
-        void *host = NULL;
-        XF_TRY(xf_opencl_map(context, (xf_address){buffer, 0}, memory->bytes, XFER_DISCARD, &host));
-        memory->host = host;
+        XF_TRY(xf_opencl_map(context, (xf_address){buffer, 0}, padded_bytes(context, memory),
+                             XFER_DISCARD, &memory->mapping));
+        memory->host = (char *)memory->mapping + -(uintptr_t)memory->mapping % XF_ALIGNMENT;
         return XFER_OK;
     }
     XF_TRY(XF_CL(clEnqueueMigrateMemObjects, context->memory_queue, 1, &buffer,
@@ -64,9 +73,9 @@ xfer_status xf_opencl_memory_create(xf_context *context, xf_memory *memory)
 
 void xf_opencl_memory_destroy(xf_context *context, xf_memory *memory)
 {
-    if (memory->host && !memory->adopted) {
-        xf_cl.clEnqueueUnmapMemObject(context->memory_queue, memory->handle, memory->host, 0, NULL,
-                                      NULL);
+    if (memory->mapping) {
+        xf_cl.clEnqueueUnmapMemObject(context->memory_queue, memory->handle, memory->mapping, 0,
+                                      NULL, NULL);
         xf_cl.clFinish(context->memory_queue);
     }
     xf_cl.clReleaseMemObject(memory->handle);

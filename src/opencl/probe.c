@@ -115,7 +115,7 @@ static void describe(xf_opencl_target *device, xf_caps *caps)
         caps->source[XFER_ZERO_COPY] = cpu ? XF_SOURCE_ADOPTED : XF_SOURCE_DRIVER;
     caps->source[XFER_DEVICE] = XF_SOURCE_DRIVER;
     caps->alignment = QUERY(cl_uint, id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
-    caps->max_driver_bytes = info->max_buffer_bytes;
+    caps->max_pinned_bytes = info->max_buffer_bytes - XF_ALIGNMENT;
     caps->max_fill_pattern = MAX_FILL_PATTERN;
     if (QUERY(cl_uint, id, CL_DEVICE_VENDOR_ID) == NVIDIA_VENDOR_ID)
         caps->eager_upload_bytes = NVIDIA_EAGER_UPLOAD;

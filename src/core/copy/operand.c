@@ -17,7 +17,7 @@ static xfer_status in_buffer(xfer_buffer *buffer, size_t offset, xf_operand *out
     out->home = (xf_choice){(int)caps->info.backend, caps->info.ordinal};
     if (host) {
         out->host = host + offset;
-        out->pinned = caps->source[buffer->kind] != XF_SOURCE_PAGES;
+        out->pinned = buffer->kind == XFER_PINNED || buffer->kind == XFER_ZERO_COPY;
         return XFER_OK;
     }
     out->on_device = true;

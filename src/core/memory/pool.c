@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <xfer/pool.h>
 
-#define MIN_ALIGNMENT 256
-
 /* With this many blocks waiting, collect even though there is room, to bound their bookkeeping. */
 #define COLLECT_EVERY 1024
 
@@ -39,10 +37,10 @@ static size_t default_limit(const xf_pool *pool)
 void xf_pool_init(xf_pool *pool, xfer_device *device, xfer_kind kind)
 {
     const xf_caps *caps = &device->caps;
-    *pool = (xf_pool){.device = device, .kind = kind, .grain = MIN_ALIGNMENT};
+    *pool = (xf_pool){.device = device, .kind = kind, .grain = XF_ALIGNMENT};
     pool->max_bytes = kind == XFER_DEVICE ? caps->info.max_buffer_bytes : device->config.host_bytes;
-    if (caps->source[kind] != XF_SOURCE_PAGES && caps->max_driver_bytes)
-        pool->max_bytes = xf_min(pool->max_bytes, caps->max_driver_bytes);
+    if (kind != XFER_DEVICE && caps->source[kind] != XF_SOURCE_PAGES && caps->max_pinned_bytes)
+        pool->max_bytes = xf_min(pool->max_bytes, caps->max_pinned_bytes);
     if (kind == XFER_DEVICE || kind == XFER_ZERO_COPY)
         pool->grain = xf_max(pool->grain, caps->alignment);
     pool->whole_slabs =
