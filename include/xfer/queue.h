@@ -10,9 +10,9 @@ extern "C" {
 
 typedef struct {
     xfer_device *device;
-    /** Blocking copies and maps do not wait for this queue. On CUDA it is a non-blocking stream;
-     *  other queues also order with the default stream, as streams from cudaStreamCreate do:
-     *  like them, they may read a small pageable source ahead of that stream's host functions. */
+    /** Blocking copies and maps do not wait for this queue. On CUDA it is a non-blocking stream.
+     *  Other queues order with the default stream as streams from cudaStreamCreate do, except that
+     *  the driver may read the source of a small upload ahead of the default stream's work. */
     bool independent;
     uint64_t reserved[6];
 } xfer_queue_desc;

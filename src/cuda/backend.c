@@ -82,7 +82,10 @@ static xfer_status stream_wait(xf_context *context, xf_stream *stream)
 bool xf_cuda_capturing(xf_context *context, xf_stream *stream)
 {
     CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
-    CUresult result = XF_CU_RESULT(context, cuStreamIsCapturing, (CUstream)stream, &state);
+    /* Only the default stream's handle depends on the current context. */
+    CUresult result = (CUstream)stream == CU_STREAM_LEGACY
+                          ? XF_CU_RESULT(context, cuStreamIsCapturing, CU_STREAM_LEGACY, &state)
+                          : xf_cu.cuStreamIsCapturing((CUstream)stream, &state);
     return result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || state != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 

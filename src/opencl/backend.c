@@ -5,8 +5,9 @@
 
 #include <stdlib.h>
 
-/* NVIDIA's driver mishandles a fill of 2 GiB or more. */
-#define MAX_FILL XF_GIB
+/* NVIDIA's fill kernel takes 32-bit offsets, and kills the context at 2 GiB into a buffer. So fills
+ * go in parts, and the far ones through a sub-buffer that starts nearby. */
+#define FILL_PART XF_GIB
 
 static xfer_status create_queue(xf_context *context, cl_command_queue *out)
 {
@@ -167,9 +168,18 @@ static xfer_status fill(xf_context *context, xf_stream *stream, xf_address dst, 
 {
     (void)context;
     cl_command_queue queue = (cl_command_queue)stream;
-    for (size_t done = 0; done < bytes; done += MAX_FILL)
-        XF_TRY(XF_CL(clEnqueueFillBuffer, queue, dst.window, pattern, pattern_bytes,
-                     dst.offset + done, xf_min(bytes - done, MAX_FILL), 0, NULL, NULL));
+    for (size_t at = dst.offset, end = at + bytes, part; at < end; at += part) {
+        size_t near = at % FILL_PART;
+        void *window = dst.window;
+        part = xf_min(end - at, FILL_PART - near);
+        if (near != at)
+            XF_TRY(xf_opencl_window_within(dst.window, at - near, near + part, &window));
+        xfer_status status = XF_CL(clEnqueueFillBuffer, queue, window, pattern, pattern_bytes, near,
+                                   part, 0, NULL, NULL);
+        if (near != at)
+            xf_opencl_window_destroy(window);
+        XF_TRY(status);
+    }
     return XF_CL(clFlush, queue);
 }
 

@@ -18,6 +18,7 @@
     X(clReleaseCommandQueue)                                                                       \
     X(clCreateBuffer)                                                                              \
     X(clCreateSubBuffer)                                                                           \
+    X(clGetMemObjectInfo)                                                                          \
     X(clReleaseMemObject)                                                                          \
     X(clEnqueueMigrateMemObjects)                                                                  \
     X(clEnqueueReadBuffer)                                                                         \

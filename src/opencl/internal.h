@@ -37,6 +37,7 @@ xfer_status xf_opencl_memory_create(xf_context *context, xf_memory *memory);
 void xf_opencl_memory_destroy(xf_context *context, xf_memory *memory);
 xfer_status xf_opencl_window_create(const xf_memory *memory, size_t offset, size_t bytes,
                                     void **out);
+xfer_status xf_opencl_window_within(void *window, size_t offset, size_t bytes, void **out);
 void xf_opencl_window_destroy(void *window);
 xfer_status xf_opencl_map(xf_context *context, xf_address at, size_t bytes, xfer_access access,
                           void **out);

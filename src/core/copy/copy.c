@@ -108,7 +108,10 @@ static xfer_status run_blocking(const xf_copy *copy)
 {
     xfer_device *device = copy->device;
 
-    if (copy->plan.strategy == XF_DIRECT && !xf_copy_may_read_early(copy))
+    /* The default stream's wait for other streams does not cover a small pinned source either. */
+    bool inlined = device->caps.default_stream_orders && copy->transfer.direction == XF_UPLOAD &&
+                   copy->transfer.bytes <= device->caps.eager_upload_bytes;
+    if (copy->plan.strategy == XF_DIRECT && !inlined && !xf_copy_may_read_early(copy))
         return xf_device_run_ordered(device, direct_and_wait, copy);
 
     XF_TRY(xf_device_order(device));

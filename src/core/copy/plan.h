@@ -12,8 +12,8 @@ typedef enum { XF_FORCE_NOTHING, XF_FORCE_DIRECT, XF_FORCE_STAGED } xf_forced;
 typedef struct {
     size_t threads;        /* The caller included. */
     size_t staged_from[2]; /* By direction: smaller pageable copies go direct. SIZE_MAX: all do. */
-    size_t cold_staged_from[2]; /* The same after a pause, when the workers sleep. */
-    size_t inline_bytes; /* Up to here, a queued copy on an idle queue is staged in the call. */
+    size_t cold_staged_from; /* The same after a pause, when the workers sleep. */
+    size_t inline_bytes;     /* Up to here, a queued copy on an idle queue is staged in the call. */
 } xf_profile;
 
 typedef struct {

@@ -14,7 +14,7 @@ static struct {
     xf_config config; /* Read afresh whenever no device is running. */
     size_t running;   /* Counts devices that are starting or stopping too. */
     uint64_t serial;
-    size_t count;
+    atomic_size_t count;
     struct {
         xfer_device *device;
         uint64_t serial;
@@ -66,6 +66,11 @@ static void withdraw(const xfer_device *device)
             process.open[kept++] = process.open[i];
     process.count = kept;
     pthread_mutex_unlock(&process.lock);
+}
+
+size_t xf_devices_open(void)
+{
+    return atomic_load(&process.count);
 }
 
 xfer_device *xf_device_next(xfer_device *previous, uint64_t *cursor)

@@ -52,6 +52,8 @@ static inline void xf_device_ref(xfer_device *device)
 /* Dropping the last reference waits for the device, so hold no lock. */
 void xf_device_unref(xfer_device *device);
 
+size_t xf_devices_open(void);
+
 /* Walks the open devices, earliest first, holding a reference on the one returned. Start with
  * *cursor zero and `previous` NULL; a walk that stops early drops that reference itself. */
 xfer_device *xf_device_next(xfer_device *previous, uint64_t *cursor);

@@ -116,7 +116,7 @@ xfer_status xf_buffer_expose(xfer_buffer *buffer)
 {
     if (!atomic_load(&buffer->exposed)) {
         XF_TRY(xf_registry_add(buffer));
-        atomic_store(&buffer->exposed, true);
+        atomic_store_explicit(&buffer->exposed, true, memory_order_release);
     }
     return XFER_OK;
 }

@@ -162,8 +162,10 @@ xfer_status xf_horizon_of_device(xfer_device *device, bool may_block, uint64_t *
     return of_device(device, &device->own_work, may_block, until);
 }
 
-xfer_status xf_horizon_of_process(bool may_block, uint64_t *until)
+xfer_status xf_horizon_of_process(xfer_device *owner, bool may_block, uint64_t *until)
 {
+    if (xf_devices_open() == 1)
+        return of_device(owner, &owner->all_work, may_block, until);
     xfer_status status = XFER_OK;
     uint64_t wanted = *until;
     uint64_t covered = 0; /* Backends whose one barrier has spoken for all of their devices. */

@@ -30,6 +30,6 @@ xfer_status xf_horizon_of_queue(xfer_queue *queue, uint64_t *until);
 /* For memory that only `device` can reach. */
 xfer_status xf_horizon_of_device(xfer_device *device, bool may_block, uint64_t *until);
 /* For host memory, which any device can. */
-xfer_status xf_horizon_of_process(bool may_block, uint64_t *until);
+xfer_status xf_horizon_of_process(xfer_device *owner, bool may_block, uint64_t *until);
 
 #endif

@@ -189,6 +189,8 @@ static xfer_status at_limit(const xf_pool *pool, const request *r, const outlook
  * wait for. *refused tells that the driver or the system, not the limit, had no memory. */
 static xfer_status take_slowly(xf_pool *pool, request *r, outlook seen, bool *refused)
 {
+    if (r->queue && xf_pool_collect_queue(pool, r->queue) == XFER_OK && take_cached(pool, r, &seen))
+        return XFER_OK;
     uint64_t start = 0;
     for (bool stuck = false;;) {
         xfer_status collected = seen.waiting ? xf_pool_collect(pool, stuck) : XFER_OK;

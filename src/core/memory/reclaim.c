@@ -64,7 +64,20 @@ static xfer_status horizon_of_pool(const xf_pool *pool, bool may_block, uint64_t
     /* Device memory that is plain pages can be copied on any device's queue. */
     if (pool->kind == XFER_DEVICE && pool->device->caps.source[XFER_DEVICE] != XF_SOURCE_PAGES)
         return xf_horizon_of_device(pool->device, may_block, until);
-    return xf_horizon_of_process(may_block, until);
+    return xf_horizon_of_process(pool->device, may_block, until);
+}
+
+xfer_status xf_pool_collect_queue(xf_pool *pool, xfer_queue *queue)
+{
+    xf_link *list = &queue->freed[pool->kind];
+    pthread_mutex_lock(&pool->lock);
+    uint64_t until = needed_by(list);
+    pthread_mutex_unlock(&pool->lock);
+    if (!until)
+        return XFER_OK;
+    xfer_status status = xf_horizon_of_queue(queue, &until);
+    free_before(pool, list, until);
+    return status;
 }
 
 xfer_status xf_pool_collect(xf_pool *pool, bool may_block)
@@ -77,16 +90,8 @@ xfer_status xf_pool_collect(xf_pool *pool, bool may_block)
     pthread_mutex_unlock(&pool->lock);
 
     if (ordered) {
-        XF_EACH_QUEUE (queue, pool->device) {
-            xf_link *list = &queue->freed[pool->kind];
-            pthread_mutex_lock(&pool->lock);
-            uint64_t until = needed_by(list);
-            pthread_mutex_unlock(&pool->lock);
-            if (until) {
-                status = xf_first_failure(status, xf_horizon_of_queue(queue, &until));
-                free_before(pool, list, until);
-            }
-        }
+        XF_EACH_QUEUE (queue, pool->device)
+            status = xf_first_failure(status, xf_pool_collect_queue(pool, queue));
     }
     if (unordered_until) {
         status = xf_first_failure(status, horizon_of_pool(pool, may_block, &unordered_until));

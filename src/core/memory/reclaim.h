@@ -7,7 +7,10 @@
 /* Idle memory up to this much is never worth releasing unasked. */
 #define XF_POOL_CACHE (256 * XF_MIB)
 
-/* Frees the waiting blocks that are out of use. `may_block` is as for horizons. */
+/* Frees those of the blocks that were freed on `queue` that are out of use. */
+xfer_status xf_pool_collect_queue(xf_pool *pool, xfer_queue *queue);
+
+/* The same for all waiting blocks. `may_block` is as for horizons. */
 xfer_status xf_pool_collect(xf_pool *pool, bool may_block);
 
 /* One pause of a loop that has been waiting for the device since `start`. */

@@ -20,7 +20,7 @@ xf_job xf_job_of(const xf_transfer *transfer, const xf_plan *plan, bool gated, s
                   .chunk = gated ? plan->gated_chunk : plan->chunk,
                   .helpers = plan->threads - 1};
     /* With fewer than three slots, the two halves keep each other waiting. */
-    while (job.bytes > ring_bytes && job.chunk > ring_bytes / 3)
+    while (job.chunk > ring_bytes / 3)
         job.chunk /= 2;
 
     job.chunks = (uint32_t)xf_div_up(job.bytes, job.chunk);

@@ -1,0 +1,87 @@
+#include "core/copy/layout.h"
+#include "unit.h"
+
+static xfer_view volume(ptrdiff_t row, ptrdiff_t slice)
+{
+    return (xfer_view){
+        .origin = 4096, .elem_size = 4, .axes = 3, .extent = {5, 6, 7}, .stride = {4, row, slice}};
+}
+
+static xf_layout layout_of(xfer_view view)
+{
+    xf_layout layout;
+    assert_int_equal(xf_layout_of(&view, &layout), XFER_OK);
+    return layout;
+}
+
+static void assert_bad(xfer_view view, const char *cause)
+{
+    xf_layout layout;
+    assert_int_equal(xf_layout_of(&view, &layout), XFER_ERROR_INVALID);
+    assert_non_null(strstr(xfer_last_error(), cause));
+}
+
+static void packed_axes_merge_into_one_run(void **state)
+{
+    (void)state;
+    xf_layout layout = layout_of(volume(20, 120));
+    assert_int_equal(layout.axes, 0);
+    assert_int_equal(layout.run, 840);
+    assert_int_equal(layout.bytes, 840);
+}
+
+static void evenly_spaced_rows_merge_across_slices(void **state)
+{
+    (void)state;
+    xf_layout layout = layout_of(volume(32, 192));
+    assert_int_equal(layout.run, 20);
+    assert_int_equal(layout.axes, 1);
+    assert_int_equal(layout.extent[0], 42);
+    assert_int_equal(layout.stride[0], 32);
+    assert_int_equal(layout_of(volume(32, 200)).axes, 2);
+}
+
+static void one_row_of_a_pitched_volume_is_contiguous(void **state)
+{
+    (void)state;
+    xfer_view row = xfer_view_crop(volume(32, 200), (xfer_dim3){1, 2, 3}, (xfer_dim3){4, 1, 1});
+    assert_int_equal(row.origin, 4096 + 4 + 2 * 32 + 3 * 200);
+    assert_int_equal(layout_of(row).axes, 0);
+    assert_int_equal(layout_of(row).bytes, 16);
+}
+
+static void bad_views_name_their_cause(void **state)
+{
+    (void)state;
+    xfer_view good = volume(20, 120);
+    xfer_view bad = xfer_view_crop(good, (xfer_dim3){0, 4, 0}, (xfer_dim3){1, 3, 1});
+    assert_bad(bad, "axis y: origin 4 and extent 3, in a view of 6");
+    assert_bad(xfer_view_crop(bad, (xfer_dim3){0, 0, 0}, (xfer_dim3){1, 1, 1}), "axis y");
+    assert_bad(xfer_view_crop(good, (xfer_dim3){2, 0, 0}, (xfer_dim3){SIZE_MAX, 1, 1}), "axis x");
+    assert_bad((xfer_view){0}, "not made by");
+    good.extent[2] = SIZE_MAX / 100;
+    assert_bad(good, "overflows at axis 2");
+}
+
+static void shapes_must_agree_unless_one_side_is_bytes(void **state)
+{
+    (void)state;
+    xfer_view a = volume(20, 120), b = a, bytes = xfer_view_bytes(&a, 840);
+    assert_int_equal(xf_shapes_match(&a, 840, &b, 840), XFER_OK);
+    b.extent[1] = 7;
+    b.extent[2] = 6;
+    assert_int_equal(xf_shapes_match(&a, 840, &b, 840), XFER_ERROR_INVALID);
+    assert_int_equal(xf_shapes_match(&bytes, 840, &b, 840), XFER_OK);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(packed_axes_merge_into_one_run),
+        cmocka_unit_test(evenly_spaced_rows_merge_across_slices),
+        cmocka_unit_test(one_row_of_a_pitched_volume_is_contiguous),
+        cmocka_unit_test(bad_views_name_their_cause),
+        cmocka_unit_test(shapes_must_agree_unless_one_side_is_bytes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
