@@ -29,6 +29,15 @@ typedef enum {
     XFER_DEVICE     /**< Device memory. */
 } xfer_kind;
 
+/** In elements; x varies fastest. */
+typedef struct {
+    size_t x, y;
+} xfer_dim2;
+
+typedef struct {
+    size_t x, y, z;
+} xfer_dim3;
+
 /** A call that is refused leaks nothing, writes nothing, and sets its result handle to NULL. */
 typedef enum {
     XFER_OK = 0,

@@ -8,6 +8,18 @@
 extern "C" {
 #endif
 
+/** How far apart the rows of a 2D or 3D buffer are. Equal requests on a device get equal pitches.
+ */
+typedef enum {
+    /** Host kinds are packed. Device rows are padded to a multiple of the element size and of 16
+     *  bytes, and of up to 128 where that wastes no more than 1/64 of a row. Rows under 16 bytes
+     *  are packed. */
+    XFER_PITCH_DEFAULT,
+    XFER_PITCH_PACKED,
+    XFER_PITCH_TEXTURE /**< The start and the rows suit a 2D texture or image over the memory. */
+} xfer_pitch;
+
+/** Set `bytes` for a linear buffer, or `elem_size` and `extent` for a pitched one. */
 typedef struct {
     xfer_kind kind;
     size_t bytes;
@@ -15,15 +27,39 @@ typedef struct {
     /** Promises that the first use is ordered on this queue. XFER_DEVICE memory that was given to
      *  xfer_free_async() on it can then be reused while the queue is still busy. */
     xfer_queue *queue;
-    uint64_t reserved[12];
+    size_t elem_size;
+    xfer_dim3 extent; /**< With z of 1, the buffer is 2D. */
+    xfer_pitch pitch;
+    size_t row_pitch; /**< Your own, in bytes; `pitch` must then be XFER_PITCH_DEFAULT. */
+    uint64_t reserved[6];
 } xfer_buffer_desc;
+
+/** Element (x, y, z) is at byte x * elem_size + y * row_pitch + z * slice_pitch. A linear buffer is
+ *  one row of bytes. */
+typedef struct {
+    size_t elem_size;
+    xfer_dim3 extent;
+    size_t row_pitch, slice_pitch; /**< Slices are not padded: slice_pitch is extent.y rows. */
+    size_t bytes;                  /**< All of it, with the padding of every row. */
+    uint64_t reserved[5];
+} xfer_buffer_layout;
 
 /** Allocates uninitialised memory, aligned to 256 bytes, from the default device's pool for that
  *  kind. Zero bytes gives a valid, empty buffer. It waits for device work only when the pool is
  *  at a limit or memory has run out. */
 XFER_API xfer_status xfer_alloc(xfer_kind kind, size_t bytes, xfer_buffer **out);
 
-/** xfer_alloc() with a choice of device or queue. */
+/** xfer_alloc() for rows of elements, with XFER_PITCH_DEFAULT. xfer_view_of() then has three axes,
+ *  or two where z is 1. An extent with only z zero is refused; any other zero gives an empty
+ * buffer. */
+XFER_API xfer_status xfer_alloc_2d(xfer_kind kind, size_t elem_size, xfer_dim2 extent,
+                                   xfer_buffer **out);
+XFER_API xfer_status xfer_alloc_3d(xfer_kind kind, size_t elem_size, xfer_dim3 extent,
+                                   xfer_buffer **out);
+
+XFER_API xfer_status xfer_buffer_get_layout(xfer_buffer *buffer, xfer_buffer_layout *out);
+
+/** Any of these, with a choice of device, queue or pitch. */
 XFER_API xfer_status xfer_buffer_create(const xfer_buffer_desc *desc, xfer_buffer **out);
 
 /** Frees without waiting; NULL does nothing. The memory is reused only when all work already

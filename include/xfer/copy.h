@@ -11,10 +11,13 @@ extern "C" {
 /** The longest fill pattern, in bytes. */
 #define XFER_MAX_PATTERN 128
 
-/** Copies between views of equal size that share no byte. Starts after the work that cudaMemcpy
- *  would wait for, which includes the device's queues unless they are independent. On return the
- *  data is visible to the host and to every stream. Device memory on both sides must belong to
- *  one device. */
+/** Copies each element to the same position in `dst`; no other byte changes. The views have the
+ *  same element size and extents, or one is plain bytes of the same total size and counts as
+ *  packed. They must share no byte, and `dst` must not overlap itself.
+ *
+ *  Starts after the work that cudaMemcpy would wait for, which includes the device's queues unless
+ *  they are independent. On return the data is visible to the host and to every stream. Device
+ *  memory on both sides must belong to one device. */
 XFER_API xfer_status xfer_copy(xfer_view dst, xfer_view src);
 
 /** xfer_copy() for raw pointers. */
@@ -26,21 +29,33 @@ XFER_API xfer_status xfer_memcpy(void *dst, const void *src, size_t bytes);
  *  not wait for your earlier work, short of the back-pressure limits in docs/ordering.md. */
 XFER_API xfer_status xfer_copy_async(xfer_queue *queue, xfer_view dst, xfer_view src);
 
-/** Repeats a pattern of 1 to XFER_MAX_PATTERN bytes over `dst`, whose size must be a multiple of
- *  it. Ordered like xfer_copy(). */
+/** Queues `count` copies of any sizes, shapes and directions; small ones travel together. Each
+ *  entry follows the rules of xfer_copy_async(). A bad entry refuses the whole batch, by index,
+ *  before anything moves. The arrays are read during the call.
+ *
+ *  The batch has one place in the queue, and no order within it. Sources may overlap each other.
+ *  Where one entry writes bytes that another reads or writes, the bytes that those entries put
+ *  there or take from there are unspecified; nothing else is harmed. */
+XFER_API xfer_status xfer_copy_batch(xfer_queue *queue, const xfer_view *dst, const xfer_view *src,
+                                     size_t count);
+
+/** Repeats a pattern of 1 to XFER_MAX_PATTERN bytes over `dst`. Its size must divide the view's
+ *  contiguous run: the element, with as many leading axes as are packed. Ordered like xfer_copy().
+ */
 XFER_API xfer_status xfer_fill(xfer_view dst, const void *pattern, size_t pattern_bytes);
 
 /** Ordered like xfer_copy_async(). The pattern is read during the call. */
 XFER_API xfer_status xfer_fill_async(xfer_queue *queue, xfer_view dst, const void *pattern,
                                      size_t pattern_bytes);
 
-/** Counted since the device was opened. */
+/** Counted since the device was opened. A copy with two legs, or in parts, counts once for each. */
 typedef struct {
     uint64_t direct_copies, direct_bytes; /**< Handed to the driver whole. */
     uint64_t staged_copies, staged_bytes; /**< Streamed through a pinned ring. */
     uint64_t cpu_copies, cpu_bytes;       /**< Host to host, by libxfer's threads. */
     uint64_t ring_bytes;                  /**< Staging memory that the whole process holds now. */
-    uint64_t reserved[9];
+    uint64_t kernel_copies, kernel_bytes; /**< Moved or rearranged by libxfer's kernels. */
+    uint64_t reserved[7];
 } xfer_copy_stats;
 
 XFER_API xfer_status xfer_copy_get_stats(xfer_device *device, xfer_copy_stats *out);

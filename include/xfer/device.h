@@ -33,7 +33,11 @@ enum {
     /** They also have a lasting host pointer. Without this, reach them through xfer_map(). */
     XFER_FEATURE_ZERO_COPY_POINTER = 1 << 3,
     /** Queued pageable copies are staged in the background, behind your own kernels too. */
-    XFER_FEATURE_QUEUED_STAGING = 1 << 4
+    XFER_FEATURE_QUEUED_STAGING = 1 << 4,
+    /** libxfer's gather, scatter and transpose kernels are loaded; strided copies work without them
+     *  too, more slowly. Only xfer_device_get_info() sets it. On OpenCL they are built in the
+     *  background once a copy wants them, and xfer_device_warm_up() waits for that. */
+    XFER_FEATURE_KERNELS = 1 << 5
 };
 
 typedef struct {
@@ -42,8 +46,9 @@ typedef struct {
     xfer_backend backend;
     int ordinal; /**< Within the backend. On CUDA it is the number for cudaSetDevice(). */
     uint64_t features;
-    size_t memory_bytes;     /**< All of the device's memory. */
-    size_t max_buffer_bytes; /**< The largest XFER_DEVICE buffer. */
+    size_t memory_bytes;      /**< All of the device's memory. */
+    size_t max_buffer_bytes;  /**< The largest XFER_DEVICE buffer. */
+    char kernels_detail[128]; /**< From xfer_device_get_info(): why they are not loaded, or "". */
     uint64_t reserved[8];
 } xfer_device_info;
 
@@ -76,8 +81,8 @@ XFER_API void xfer_device_close(xfer_device *device);
 
 XFER_API xfer_status xfer_device_get_info(xfer_device *device, xfer_device_info *out);
 
-/** Pays the first-call costs now: context, worker threads, staging rings, first copies and first
- *  slabs. `desc` may be NULL. Reserved memory stays in the pool until a trim, or until an
+/** Pays the first-call costs now: context, worker threads, staging rings, kernels, first copies and
+ *  first slabs. `desc` may be NULL. Reserved memory stays in the pool until a trim, or until an
  *  allocation needs the room. Waits like a blocking copy. */
 XFER_API xfer_status xfer_device_warm_up(xfer_device *device, const xfer_warm_up_desc *desc);
 

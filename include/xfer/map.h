@@ -14,8 +14,8 @@ typedef enum {
     XFER_DISCARD /**< Overwrite every byte; the old contents are not fetched. */
 } xfer_access;
 
-/** Gives the host a pointer to a view of a buffer, after waiting like a blocking copy. Host
- *  memory is mapped in place; a discrete device's memory goes through a pinned copy. An empty
+/** Gives the host a pointer to a contiguous view of a buffer, after waiting like a blocking copy.
+ *  Host memory is mapped in place; a discrete device's memory goes through a pinned copy. An empty
  *  view gives NULL.
  *
  *  Maps are counted. Until they are undone, a copy, fill or map that would write bytes mapped for

@@ -10,14 +10,9 @@ extern "C" {
 
 #define XFER_MAX_AXES 6
 
-/** In elements; x varies fastest. */
-typedef struct {
-    size_t x, y, z;
-} xfer_dim3;
-
 /** Memory, shape and strides. A view owns nothing and is passed by value. Making one never fails:
- *  a mistake is kept in the view, and the call that uses it is refused with the cause. Copies,
- *  fills and maps take contiguous views only. */
+ *  a mistake is kept in the view, and the call that uses it is refused with the cause. Helpers
+ *  pass a bad view on unchanged. The fields may be read, and set by hand. */
 typedef struct {
     xfer_buffer *buffer; /**< NULL for a raw pointer. */
     uintptr_t origin;    /**< Of the first element: an offset into `buffer`, else an address. */
@@ -28,16 +23,54 @@ typedef struct {
     ptrdiff_t stride[XFER_MAX_AXES]; /**< In bytes. */
 } xfer_view;
 
-/** The whole buffer, as one axis of bytes. */
+/** The whole buffer: one axis of bytes, or the elements of a 2D or 3D buffer without its padding.
+ */
 XFER_API xfer_view xfer_view_of(xfer_buffer *buffer);
 
 /** Bytes at any pointer: malloc memory, a mapped file, memory from libxfer, or CUDA device, pinned
  *  or managed memory from anywhere. libxfer finds out which, and never pins it. */
 XFER_API xfer_view xfer_view_bytes(const void *ptr, size_t bytes);
 
+/** Rows, and slices of rows, at any such pointer. Pitches are in bytes; 0 means packed. A negative
+ *  pitch runs down from `ptr`, which is always the first element. A pitch smaller than the row or
+ *  slice is refused, and so is an extent with only z zero. */
+XFER_API xfer_view xfer_view_2d(const void *ptr, size_t elem_size, xfer_dim2 extent,
+                                ptrdiff_t row_pitch);
+XFER_API xfer_view xfer_view_3d(const void *ptr, size_t elem_size, xfer_dim3 extent,
+                                ptrdiff_t row_pitch, ptrdiff_t slice_pitch);
+
+/** The same over contiguous `bytes`, such as a linear buffer, which the shape must fit in. The
+ *  lowest byte of the shape is the first of `bytes`. */
+XFER_API xfer_view xfer_view_as_2d(xfer_view bytes, size_t elem_size, xfer_dim2 extent,
+                                   ptrdiff_t row_pitch);
+XFER_API xfer_view xfer_view_as_3d(xfer_view bytes, size_t elem_size, xfer_dim3 extent,
+                                   ptrdiff_t row_pitch, ptrdiff_t slice_pitch);
+
 /** A box of `view`. Axes that the view lacks have extent 1, so `n` bytes from `offset` are
  *  origin {offset, 0, 0} and extent {n, 1, 1}. An extent with only z zero is refused. */
 XFER_API xfer_view xfer_view_crop(xfer_view view, xfer_dim3 origin, xfer_dim3 extent);
+XFER_API xfer_view xfer_view_crop_2d(xfer_view view, xfer_dim2 origin, xfer_dim2 extent);
+
+/* The next five refuse an axis that the view lacks. */
+
+/** `count` positions from `first` along one axis. */
+XFER_API xfer_view xfer_view_slice(xfer_view view, unsigned axis, size_t first, size_t count);
+
+/** Positions 0, step, 2 * step and so on. `step` is at least 1. */
+XFER_API xfer_view xfer_view_step(xfer_view view, unsigned axis, size_t step);
+
+/** The axis backwards. */
+XFER_API xfer_view xfer_view_flip(xfer_view view, unsigned axis);
+
+/** Axis i of the result is axis order[i] of `view`. `count` is the view's number of axes. */
+XFER_API xfer_view xfer_view_permute(xfer_view view, const unsigned *order, size_t count);
+
+/** Cuts an axis into tiles, whose size must divide it: `axis` then runs within a tile, and a new
+ *  axis straight after it from tile to tile. */
+XFER_API xfer_view xfer_view_split(xfer_view view, unsigned axis, size_t tile);
+
+/** Cuts each element into `count` channels of equal size, which become a new axis 0. */
+XFER_API xfer_view xfer_view_channels(xfer_view view, size_t count);
 
 #ifdef __cplusplus
 }

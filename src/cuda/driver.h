@@ -41,6 +41,11 @@
     X(cuMemcpyHtoDAsync)                                                                           \
     X(cuMemcpyDtoHAsync)                                                                           \
     X(cuMemcpyDtoDAsync)                                                                           \
+    X(cuMemcpy3DAsync)                                                                             \
+    X(cuModuleLoadData)                                                                            \
+    X(cuModuleUnload)                                                                              \
+    X(cuModuleGetFunction)                                                                         \
+    X(cuLaunchKernel)                                                                              \
     X(cuMemsetD8Async)                                                                             \
     X(cuMemsetD16Async)                                                                            \
     X(cuMemsetD32Async)                                                                            \

@@ -1,0 +1,220 @@
+/* Gather, scatter and transpose. One source for CUDA, OpenCL C 1.2 and plain C; launch.h comes
+ * first. No kernel touches a byte outside the runs that it is given.
+ *
+ * In plain C, as the tests' CUDA driver runs it, the includer defines XF_GROUP and XF_GROUPS, and a
+ * call does one group's work, a phase at a time. */
+
+#if defined(__CUDACC__)
+#define KERNEL extern "C" __global__ __launch_bounds__(XF_GROUP_THREADS) void
+#define INLINE static __device__ __forceinline__
+#define GLOBAL
+#define LOCAL
+#define LOCAL_ARRAY __shared__
+#define XF_GROUP blockIdx.x
+#define XF_GROUPS gridDim.x
+#define EACH_THREAD(t) for (unsigned t = threadIdx.x, once = 1; once; once = 0)
+#define BARRIER() __syncthreads()
+#define UNROLL _Pragma("unroll")
+#elif defined(__OPENCL_VERSION__)
+#define KERNEL __kernel __attribute__((reqd_work_group_size(XF_GROUP_THREADS, 1, 1))) void
+#define INLINE
+#define GLOBAL __global
+#define LOCAL __local
+#define LOCAL_ARRAY __local
+#define XF_GROUP get_group_id(0)
+#define XF_GROUPS get_num_groups(0)
+#define EACH_THREAD(t) for (unsigned t = (unsigned)get_local_id(0), once = 1; once; once = 0)
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define UNROLL _Pragma("unroll")
+#else
+#define KERNEL static void
+#define INLINE static inline
+#define GLOBAL
+#define LOCAL
+#define LOCAL_ARRAY
+#define EACH_THREAD(t) for (unsigned t = 0; t < XF_GROUP_THREADS; t++)
+#define BARRIER() (void)0
+#define UNROLL
+typedef struct {
+    _Alignas(16) unsigned x;
+    unsigned y, z, w;
+} uint4;
+#endif
+
+typedef GLOBAL unsigned char *target;
+typedef GLOBAL const unsigned char *source;
+
+/* By integer, since on CUDA the base is NULL. */
+#ifdef __OPENCL_VERSION__
+#define AT(type, base, offset) ((type)((base) + (offset)))
+#else
+#define AT(type, base, offset) ((type)((xf_u64)(base) + (offset)))
+#endif
+#define LOW_BITS(pointer) ((unsigned)(size_t)(pointer))
+
+#define MOVE_AS(type, dst, src, bytes)                                                             \
+    for (unsigned i = 0; i < (bytes); i += (unsigned)sizeof(type))                                 \
+    *(GLOBAL type *)((dst) + i) = *(GLOBAL const type *)((src) + i)
+
+/* Up to XF_UNIT bytes, by the widest access that fits. */
+INLINE void move(target dst, source src, unsigned bytes)
+{
+    unsigned bits = LOW_BITS(dst) | LOW_BITS(src) | bytes;
+    if (bits % 16 == 0)
+        *(GLOBAL uint4 *)dst = *(GLOBAL const uint4 *)src;
+    else if (bits % 8 == 0)
+        MOVE_AS(xf_u64, dst, src, bytes);
+    else if (bits % 4 == 0)
+        MOVE_AS(unsigned, dst, src, bytes);
+    else if (bits % 2 == 0)
+        MOVE_AS(unsigned short, dst, src, bytes);
+    else
+        MOVE_AS(unsigned char, dst, src, bytes);
+}
+
+/* A whole unit to an aligned place from one that is not: five aligned words, shifted. It reads up
+ * to three bytes either side. */
+INLINE void move_shifted(target dst, source src)
+{
+    unsigned down = LOW_BITS(src) % 4 * 8;
+    unsigned up = 32 - down;
+    GLOBAL const unsigned *words = (GLOBAL const unsigned *)(src - down / 8);
+    unsigned a = words[0], b = words[1], c = words[2], d = words[3], e = words[4];
+    uint4 unit;
+    unit.x = a >> down | b << up;
+    unit.y = b >> down | c << up;
+    unit.z = c >> down | d << up;
+    unit.w = d >> down | e << up;
+    *(GLOBAL uint4 *)dst = unit;
+}
+
+/* A run longer than a unit is cut where `dst` is aligned, so its first and last may be ragged, and
+ * a unit past its end is empty. */
+INLINE void move_unit(target dst, source src, xf_u64 run, xf_u64 unit)
+{
+    xf_u64 lead = run > XF_UNIT ? LOW_BITS(dst) % XF_UNIT : 0;
+    xf_u64 from = unit ? unit * XF_UNIT - lead : 0;
+    xf_u64 to = (unit + 1) * XF_UNIT - lead;
+    if (from >= run)
+        return;
+    if (LOW_BITS(src + from) % 4 && from >= 4 && to + 4 <= run)
+        move_shifted(dst + from, src + from);
+    else
+        move(dst + from, src + from, (unsigned)((to < run ? to : run) - from));
+}
+
+/* Takes the lowest digit off a mixed-radix number. 64-bit division is several times slower. */
+INLINE xf_u64 take_digit(xf_u64 *number, xf_u64 radix)
+{
+    xf_u64 whole = *number;
+    *number = (whole | radix) >> 32 ? whole / radix : (unsigned)whole / (unsigned)radix;
+    return whole - *number * radix;
+}
+
+/* Adds the offsets of position `index` over the axes from `first` on. */
+#define ADD_POSITION(p, first, index, dst_at, src_at)                                              \
+    UNROLL for (unsigned axis = (first); axis < XF_LAUNCH_AXES; axis++)                            \
+    {                                                                                              \
+        if (axis < (p).axes) {                                                                     \
+            xf_u64 digit = axis + 1 < (p).axes ? take_digit(&(index), (p).extent[axis]) : (index); \
+            (dst_at) += digit * (xf_u64)(p).dst_stride[axis];                                      \
+            (src_at) += digit * (xf_u64)(p).src_stride[axis];                                      \
+        }                                                                                          \
+    }
+
+/* Any layout, a unit to a thread. Best where both sides have the same fastest axis. */
+KERNEL xf_rows(target dst, source src, source table, xf_launch p)
+{
+    (void)table;
+    EACH_THREAD (t) {
+        xf_u64 step = (xf_u64)XF_GROUPS * XF_GROUP_THREADS;
+        for (xf_u64 item = (xf_u64)XF_GROUP * XF_GROUP_THREADS + t; item < p.count; item += step) {
+            xf_u64 row = item, dst_at = p.dst, src_at = p.src;
+            xf_u64 unit = p.units > 1 ? take_digit(&row, p.units) : 0;
+            ADD_POSITION(p, 0, row, dst_at, src_at)
+            move_unit(AT(target, dst, dst_at), AT(source, src, src_at), p.run, unit);
+        }
+    }
+}
+
+/* One phase of a tile: visits its cells with `fast` varying fastest, which is (a, b) to store and
+ * (b, a) to load. In local memory each line of b has one spare cell, against bank conflicts. */
+#define VISIT(type, fast, slow, fast_log2, statement)                                              \
+    EACH_THREAD (t) {                                                                              \
+        unsigned words = (unsigned)(p.run / sizeof(type));                                         \
+        for (unsigned w = 0; w < words; w++) {                                                     \
+            _Pragma("unroll 4") for (unsigned i = t; i < cells; i += XF_GROUP_THREADS)             \
+            {                                                                                      \
+                unsigned fast = i & ((1U << (fast_log2)) - 1), slow = i >> (fast_log2);            \
+                LOCAL type *cell = (LOCAL type *)tile + ((a << b_log2) + a + b) * words + w;       \
+                if (a < a_count && b < b_count)                                                    \
+                    statement;                                                                     \
+            }                                                                                      \
+        }                                                                                          \
+    }
+
+#define IN_TILE(at, stride) ((at) + a * (xf_u64)(stride)[0] + b * (xf_u64)(stride)[1])
+#define LOAD(type)                                                                                 \
+    VISIT(type, b, a, b_log2,                                                                      \
+          *cell = AT(GLOBAL const type *, src, IN_TILE(src_at, p.src_stride))[w])
+#define STORE(type)                                                                                \
+    VISIT(type, a, b, a_log2, AT(GLOBAL type *, dst, IN_TILE(dst_at, p.dst_stride))[w] = *cell)
+
+#define BY_WORD(PHASE)                                                                             \
+    if (p.word == 16) {                                                                            \
+        PHASE(uint4)                                                                               \
+    } else if (p.word == 8) {                                                                      \
+        PHASE(xf_u64)                                                                              \
+    } else if (p.word == 4) {                                                                      \
+        PHASE(unsigned)                                                                            \
+    } else if (p.word == 2) {                                                                      \
+        PHASE(unsigned short)                                                                      \
+    } else {                                                                                       \
+        PHASE(unsigned char)                                                                       \
+    }
+
+/* Short runs whose fastest axis differs between the sides. A tile passes through local memory, so
+ * that both its loads and its stores go to neighbouring addresses. */
+KERNEL xf_tiles(target dst, source src, source table, xf_launch p)
+{
+    LOCAL_ARRAY uint4 tile[XF_TILE_BYTES / 16];
+    (void)table;
+    unsigned a_log2 = (unsigned)p.tile_log2[0], b_log2 = (unsigned)p.tile_log2[1];
+    unsigned cells = 1U << (a_log2 + b_log2);
+    for (xf_u64 item = XF_GROUP; item < p.count; item += XF_GROUPS) {
+        xf_u64 index = item;
+        xf_u64 b_first = take_digit(&index, ((p.extent[1] - 1) >> b_log2) + 1) << b_log2;
+        xf_u64 a_first = take_digit(&index, ((p.extent[0] - 1) >> a_log2) + 1) << a_log2;
+        xf_u64 a_left = p.extent[0] - a_first, b_left = p.extent[1] - b_first;
+        unsigned a_count = a_left < cells ? (unsigned)a_left : cells;
+        unsigned b_count = b_left < cells ? (unsigned)b_left : cells;
+        xf_u64 dst_at =
+            p.dst + a_first * (xf_u64)p.dst_stride[0] + b_first * (xf_u64)p.dst_stride[1];
+        xf_u64 src_at =
+            p.src + a_first * (xf_u64)p.src_stride[0] + b_first * (xf_u64)p.src_stride[1];
+        ADD_POSITION(p, 2, index, dst_at, src_at)
+
+        BY_WORD(LOAD)
+        BARRIER();
+        BY_WORD(STORE)
+        BARRIER();
+    }
+}
+
+/* A table of unrelated runs. */
+KERNEL xf_pieces(target dst, source src, source table, xf_launch p)
+{
+    const unsigned teams = XF_GROUP_THREADS / XF_PIECE_THREADS;
+    EACH_THREAD (t) {
+        xf_u64 step = (xf_u64)XF_GROUPS * teams;
+        for (xf_u64 item = (xf_u64)XF_GROUP * teams + t / XF_PIECE_THREADS; item < p.count;
+             item += step) {
+            xf_piece piece = AT(GLOBAL const xf_piece *, table, p.table)[item];
+            target to = AT(target, dst, p.dst + piece.dst);
+            source from = AT(source, src, p.src + piece.src);
+            for (xf_u64 unit = t % XF_PIECE_THREADS; unit * XF_UNIT < piece.bytes + XF_UNIT;
+                 unit += XF_PIECE_THREADS)
+                move_unit(to, from, piece.bytes, unit);
+        }
+    }
+}

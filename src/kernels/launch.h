@@ -1,0 +1,42 @@
+/* What the host and the kernels agree on. Like kernels.cl, this compiles as C, CUDA and OpenCL C.
+ */
+#ifndef XF_LAUNCH_H
+#define XF_LAUNCH_H
+
+#ifdef __OPENCL_VERSION__
+typedef ulong xf_u64;
+typedef long xf_i64;
+#else
+typedef unsigned long long xf_u64;
+typedef long long xf_i64;
+#endif
+
+/* Every kernel is `name(dst, src, table, xf_launch)`, over a one-dimensional grid of groups of this
+ * many threads. Any number of groups does all the work. On CUDA the three pointers are NULL and
+ * the offsets are addresses. */
+#define XF_GROUP_THREADS 256
+#define XF_KERNELS(X) X(xf_rows) X(xf_tiles) X(xf_pieces)
+
+#define XF_LAUNCH_AXES 6
+#define XF_UNIT 16          /* The widest access, and what one thread of xf_rows moves. */
+#define XF_TILE_BYTES 24576 /* Local memory for a tile, with its padding. */
+#define XF_PIECE_THREADS 32 /* That share one piece. */
+
+typedef struct {
+    xf_u64 dst, src;     /* Offsets of the first byte. */
+    xf_u64 table;        /* xf_pieces: the offset of `count` xf_piece entries. */
+    xf_u64 count;        /* Of units, tiles or pieces. */
+    xf_u64 run;          /* Contiguous bytes. */
+    xf_u64 units;        /* xf_rows: in a run. */
+    xf_u64 word;         /* xf_tiles: a power of two up to 16 that aligns every run. */
+    xf_u64 tile_log2[2]; /* xf_tiles: along axis 0, which is fastest in dst, and 1, in src. */
+    xf_u64 axes;
+    xf_u64 extent[XF_LAUNCH_AXES];
+    xf_i64 dst_stride[XF_LAUNCH_AXES], src_stride[XF_LAUNCH_AXES];
+} xf_launch;
+
+typedef struct {
+    xf_u64 dst, src, bytes; /* The offsets are added to the launch's. */
+} xf_piece;
+
+#endif
