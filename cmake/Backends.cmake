@@ -27,3 +27,18 @@ elseif(XFER_WITH_OPENCL)
 else()
   message(STATUS "libxfer: OpenCL backend off: XFER_WITH_OPENCL is OFF")
 endif()
+
+# libxfer's CUDA kernels need nvcc, and a host compiler that it accepts.
+set(XFER_CUDA_ARCH all-major CACHE STRING "nvcc's -arch for libxfer's kernels")
+set(XFER_NVCC "")
+if(XFER_HAVE_CUDA)
+  file(WRITE ${PROJECT_BINARY_DIR}/nvcc-check.cu "")
+  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -arch=${XFER_CUDA_ARCH} nvcc-check.cu
+                  WORKING_DIRECTORY ${PROJECT_BINARY_DIR} RESULT_VARIABLE nvcc_failed
+                  OUTPUT_QUIET ERROR_VARIABLE nvcc_said)
+  if(nvcc_failed)
+    message(STATUS "libxfer: CUDA kernels off: no working nvcc (${nvcc_failed}) ${nvcc_said}")
+  else()
+    set(XFER_NVCC ${CUDAToolkit_NVCC_EXECUTABLE})
+  endif()
+endif()

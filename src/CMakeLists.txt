@@ -8,12 +8,12 @@ set(backends host/backend.c cuda/interop.c opencl/interop.c)
 if(XFER_HAVE_CUDA)
   target_include_directories(xfer_driver_headers SYSTEM INTERFACE ${XFER_CUDA_INCLUDE_DIR})
   list(APPEND drivers cuda/driver.c)
-  list(APPEND backends cuda/backend.c cuda/barrier.c cuda/probe.c)
+  list(APPEND backends cuda/backend.c cuda/barrier.c cuda/kernels.c cuda/probe.c)
 endif()
 if(XFER_HAVE_OPENCL)
   target_include_directories(xfer_driver_headers SYSTEM INTERFACE ${OpenCL_INCLUDE_DIR})
   list(APPEND drivers opencl/driver.c)
-  list(APPEND backends opencl/backend.c opencl/memory.c opencl/probe.c)
+  list(APPEND backends opencl/backend.c opencl/kernels.c opencl/memory.c opencl/probe.c)
 endif()
 if(drivers)
   add_library(xfer_drivers STATIC EXCLUDE_FROM_ALL ${drivers})
@@ -23,18 +23,24 @@ else()
   add_library(xfer_drivers ALIAS xfer_driver_headers)
 endif()
 
+include(kernels/Kernels.cmake)
 add_library(xfer_objects OBJECT
-  backends.c ${backends} ${drivers}
+  backends.c ${backends} ${drivers} ${kernel_sources}
+  core/copy/batch.c
   core/copy/copy.c
+  core/copy/cost.c
+  core/copy/direct.c
   core/copy/fill.c
-  core/copy/layout.c
+  core/copy/launch.c
+  core/copy/link.c
   core/copy/operand.c
   core/copy/plan.c
-  core/copy/queued.c
-  core/copy/view.c
+  core/copy/rect.c
+  core/copy/run.c
   core/device/config.c
   core/device/device.c
   core/device/discovery.c
+  core/device/kernels.c
   core/device/native.c
   core/device/warm_up.c
   core/error.c
@@ -45,6 +51,7 @@ add_library(xfer_objects OBJECT
   core/memory/pool.c
   core/memory/reclaim.c
   core/memory/registry.c
+  core/memory/shape.c
   core/memory/slab.c
   core/os/library.c
   core/os/limits.c
@@ -54,12 +61,17 @@ add_library(xfer_objects OBJECT
   core/queue/hazards.c
   core/queue/queue.c
   core/staging/cpu_copy.c
+  core/staging/cpu_walk.c
   core/staging/gate.c
   core/staging/host_job.c
+  core/staging/host_side.c
   core/staging/job.c
   core/staging/pump.c
   core/staging/ring.c
-  core/staging/workers.c)
+  core/staging/workers.c
+  core/view/layout.c
+  core/view/overlap.c
+  core/view/view.c)
 target_include_directories(xfer_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(xfer_objects PRIVATE xfer_driver_headers)
 target_compile_options(xfer_objects PRIVATE -fno-semantic-interposition)

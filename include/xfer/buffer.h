@@ -11,9 +11,8 @@ extern "C" {
 /** How far apart the rows of a 2D or 3D buffer are. Equal requests on a device get equal pitches.
  */
 typedef enum {
-    /** Host kinds are packed. Device rows are padded to a multiple of the element size and of 16
-     *  bytes, and of up to 128 where that wastes no more than 1/64 of a row. Rows under 16 bytes
-     *  are packed. */
+    /** Host kinds are packed. Device rows are padded to a multiple of 16 bytes, or of up to 128
+     * where that wastes no more than 1/64 of a row. Rows under 16 bytes are packed. */
     XFER_PITCH_DEFAULT,
     XFER_PITCH_PACKED,
     XFER_PITCH_TEXTURE /**< The start and the rows suit a 2D texture or image over the memory. */
@@ -49,8 +48,8 @@ typedef struct {
  *  at a limit or memory has run out. */
 XFER_API xfer_status xfer_alloc(xfer_kind kind, size_t bytes, xfer_buffer **out);
 
-/** xfer_alloc() for rows of elements, with XFER_PITCH_DEFAULT. xfer_view_of() then has three axes,
- *  or two where z is 1. An extent with only z zero is refused; any other zero gives an empty
+/** xfer_alloc() for rows of elements, with XFER_PITCH_DEFAULT. xfer_view_of() then has two axes, or
+ *  three. An extent with only z zero is refused; any other zero gives an empty
  * buffer. */
 XFER_API xfer_status xfer_alloc_2d(xfer_kind kind, size_t elem_size, xfer_dim2 extent,
                                    xfer_buffer **out);

@@ -8,6 +8,7 @@
 #define XF_BACKEND_H
 
 #include "core/error.h"
+#include "kernels/launch.h"
 
 #include <xfer/device.h>
 #include <xfer/map.h>
@@ -35,14 +36,18 @@ typedef enum {
 typedef struct {
     xfer_device_info info; /* Core fills in name, backend and ordinal. */
     xf_source source[XF_KINDS];
-    size_t alignment;        /* Of a window's offset. */
+    size_t alignment;        /* Of a window's offset, or a texture's start. */
     size_t max_pinned_bytes; /* Of one pinned or zero-copy allocation; 0 for no limit. */
-    size_t max_fill_pattern; /* A power of two. */
+    size_t max_pitch;        /* Of a rectangle's rows. */
+    size_t texture_pitch_bytes, texture_pitch_pixels; /* Whichever the device states. */
+    size_t max_fill_pattern;                          /* A power of two. */
     /* A queued upload of up to this many pageable bytes may read its source during the call. */
     size_t eager_upload_bytes;
     /* A larger one, and any download to pageable memory, may wait in the call for the stream. */
     bool pageable_copies_block;
     bool default_stream_orders; /* It waits for every stream that is not independent. */
+    bool kernels_load_slowly;   /* They are compiled at run time. */
+    bool waits_hide_failures;   /* Only a command's event tells that it was cancelled. */
     bool pinned_is_portable;    /* Pinned memory is pinned for all of the backend's devices. */
 } xf_caps;
 
@@ -79,12 +84,23 @@ typedef struct {
     size_t bytes;
 } xf_transfer;
 
-static inline xf_transfer xf_transfer_part(const xf_transfer *whole, size_t offset, size_t bytes)
-{
-    return (xf_transfer){whole->direction, xf_address_plus(whole->dst, offset),
-                         xf_address_plus(whole->src, offset),
-                         whole->host ? whole->host + offset : NULL, bytes};
-}
+/* Repeats a transfer's bytes as rows, and those as slices. Pitches are indexed as dst, src. A row
+ * pitch is at least the row, and a slice pitch is a multiple of it that holds all the rows. */
+typedef struct {
+    size_t rows, slices;
+    size_t row_pitch[2], slice_pitch[2];
+} xf_rect;
+
+#define XF_KERNEL_ID(name) XF_KERNEL_##name,
+typedef enum { XF_KERNELS(XF_KERNEL_ID) XF_KERNEL_COUNT } xf_kernel;
+#undef XF_KERNEL_ID
+
+typedef struct {
+    xf_kernel kernel;
+    size_t groups;
+    void *dst, *src, *table; /* Windows; those that the kernel does not use are NULL. */
+    xf_launch arguments;
+} xf_kernel_call;
 
 typedef enum {
     XF_LAZY, /* It need not start until something else is flushed or waited for. */
@@ -97,7 +113,7 @@ typedef struct {
     int ordinal;
     char *host;         /* The host's address for that byte, or NULL. */
     bool device_memory; /* Else pinned. Managed memory is device memory with a host address. */
-    size_t bytes_left;  /* From the pointer to the end of its allocation. */
+    size_t bytes_before, bytes_left; /* In its allocation, either side of the pointer. */
 } xf_foreign;
 
 typedef enum { XF_NATIVE_CONTEXT, XF_NATIVE_DEVICE } xf_native;
@@ -151,6 +167,13 @@ typedef struct {
      * XFER_ERROR_INVALID means that the driver refused the host range and did nothing. */
     xfer_status (*copy)(xf_context *context, xf_stream *stream, const xf_transfer *transfer,
                         xf_urgency urgency, xf_event **done);
+    /* XFER_ERROR_INVALID means that the driver refused this shape and did nothing. */
+    xfer_status (*copy_rect)(xf_context *context, xf_stream *stream, const xf_transfer *transfer,
+                             const xf_rect *rect, xf_urgency urgency);
+    /* Called once for a context, and before any launch; closing the context unloads them. After
+     * this, a launch never waits for a compiler or a loader. */
+    xfer_status (*kernels_load)(xf_context *context);
+    xfer_status (*launch)(xf_context *context, xf_stream *stream, const xf_kernel_call *call);
     /* The pattern's size is a power of two that divides the offset and `bytes`. */
     xfer_status (*fill)(xf_context *context, xf_stream *stream, xf_address dst, size_t bytes,
                         const void *pattern, size_t pattern_bytes);

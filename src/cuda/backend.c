@@ -33,7 +33,7 @@ xfer_status xf_cuda_answer(CUresult result, const char *call, bool *done)
 
 static xfer_status open_device(int ordinal, xf_context **out, xf_stream **default_stream)
 {
-    xf_context *context = malloc(sizeof *context);
+    xf_context *context = calloc(1, sizeof *context);
     if (!context)
         return XF_NO_MEMORY();
     xfer_status status = xf_cuda_check(xf_cu.cuDeviceGet(&context->device, ordinal), "cuDeviceGet");
@@ -51,6 +51,7 @@ static xfer_status open_device(int ordinal, xf_context **out, xf_stream **defaul
 
 static void close_device(xf_context *context)
 {
+    xf_cuda_kernels_unload(context);
     xf_cu.cuDevicePrimaryCtxRelease(context->device);
     free(context);
 }
@@ -178,6 +179,12 @@ static xfer_status memory_create(xf_context *context, xf_memory *memory)
     return status;
 }
 
+static xfer_status copy_status(CUresult result, const char *call)
+{
+    xfer_status status = xf_cuda_check(result, call);
+    return result == CUDA_ERROR_INVALID_VALUE ? XFER_ERROR_INVALID : status;
+}
+
 static xfer_status submit_copy(xf_context *context, CUstream stream, const xf_transfer *t)
 {
     if (t->direction == XF_ON_DEVICE)
@@ -186,8 +193,7 @@ static xfer_status submit_copy(xf_context *context, CUstream stream, const xf_tr
     CUresult result =
         up ? XF_CU_RESULT(context, cuMemcpyHtoDAsync, t->dst.offset, t->host, t->bytes, stream)
            : XF_CU_RESULT(context, cuMemcpyDtoHAsync, t->host, t->src.offset, t->bytes, stream);
-    xfer_status status = xf_cuda_check(result, up ? "cuMemcpyHtoDAsync" : "cuMemcpyDtoHAsync");
-    return result == CUDA_ERROR_INVALID_VALUE ? XFER_ERROR_INVALID : status;
+    return copy_status(result, up ? "cuMemcpyHtoDAsync" : "cuMemcpyDtoHAsync");
 }
 
 static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfer *transfer,
@@ -197,6 +203,28 @@ static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfe
     if (urgency == XF_WAIT)
         return stream_wait(context, stream);
     return done ? event_record(context, stream, done) : XFER_OK;
+}
+
+static xfer_status copy_rect(xf_context *context, xf_stream *stream, const xf_transfer *t,
+                             const xf_rect *rect, xf_urgency urgency)
+{
+    CUDA_MEMCPY3D shape = {
+        .srcMemoryType = t->direction == XF_UPLOAD ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+        .dstMemoryType = t->direction == XF_DOWNLOAD ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+        .srcHost = t->host,
+        .dstHost = t->host,
+        .srcDevice = t->src.offset,
+        .dstDevice = t->dst.offset,
+        .dstPitch = rect->row_pitch[0],
+        .srcPitch = rect->row_pitch[1],
+        .dstHeight = rect->slice_pitch[0] / rect->row_pitch[0],
+        .srcHeight = rect->slice_pitch[1] / rect->row_pitch[1],
+        .WidthInBytes = t->bytes,
+        .Height = rect->rows,
+        .Depth = rect->slices};
+    XF_TRY(copy_status(XF_CU_RESULT(context, cuMemcpy3DAsync, &shape, (CUstream)stream),
+                       "cuMemcpy3DAsync"));
+    return urgency == XF_WAIT ? stream_wait(context, stream) : XFER_OK;
 }
 
 static xfer_status fill(xf_context *context, xf_stream *stream, xf_address dst, size_t bytes,
@@ -250,6 +278,9 @@ const xf_backend xf_cuda_backend = {
     .memory_create = memory_create,
     .memory_destroy = memory_destroy,
     .copy = copy,
+    .copy_rect = copy_rect,
+    .kernels_load = xf_cuda_kernels_load,
+    .launch = xf_cuda_launch,
     .fill = fill,
     .flag_wait = flag_wait,
     .flag_write = flag_write,

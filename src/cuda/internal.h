@@ -8,6 +8,7 @@
 struct xf_context {
     CUdevice device;
     CUcontext handle;
+    struct xf_cuda_kernels *kernels; /* NULL unless they are loaded. */
 };
 
 /* Valid once any device has been found. */
@@ -48,6 +49,10 @@ size_t xf_cuda_probe(xfer_backend_info *info, xf_caps *devices);
 int xf_cuda_current(void);
 bool xf_cuda_locate(const void *ptr, xf_foreign *out);
 int xf_cuda_device_count(void);
+
+xfer_status xf_cuda_kernels_load(xf_context *context);
+void xf_cuda_kernels_unload(xf_context *context);
+xfer_status xf_cuda_launch(xf_context *context, xf_stream *stream, const xf_kernel_call *call);
 
 xfer_status xf_cuda_barrier_record(xf_context *context, bool everywhere, xf_barrier **barrier);
 xfer_status xf_cuda_barrier_poll(xf_barrier *barrier, bool may_block, bool *done);

@@ -90,6 +90,10 @@ static CUresult describe(int ordinal, xf_caps *caps)
     caps->source[XFER_PINNED] = pinned;
     caps->source[XFER_ZERO_COPY] = maps ? pinned : XF_SOURCE_NONE;
     caps->source[XFER_DEVICE] = XF_SOURCE_DRIVER;
+    caps->alignment = (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT);
+    caps->texture_pitch_bytes =
+        (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT);
+    caps->max_pitch = (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH);
     caps->max_fill_pattern = sizeof(uint32_t);
     caps->eager_upload_bytes = INLINED_UPLOAD;
     caps->pageable_copies_block = caps->default_stream_orders = caps->pinned_is_portable = true;
@@ -175,9 +179,11 @@ bool xf_cuda_locate(const void *ptr, xf_foreign *out)
         out->host = host ? host : (char *)ptr;
     /* Registered memory has two addresses, and its range may be given in either. */
     size_t offset = address - start < bytes ? address - start : (uintptr_t)host - start;
-    if (offset < bytes)
+    if (offset < bytes) {
+        out->bytes_before = offset;
         out->bytes_left = bytes - offset;
-    else if (out->device_memory)
+    } else if (out->device_memory) {
         out->bytes_left = SIZE_MAX;
+    }
     return true;
 }

@@ -5,10 +5,6 @@
 
 #include <stdlib.h>
 
-/* NVIDIA's fill kernel takes 32-bit offsets, and kills the context at 2 GiB into a buffer. So fills
- * go in parts, and the far ones through a sub-buffer that starts nearby. */
-#define FILL_PART XF_GIB
-
 static xfer_status create_queue(xf_context *context, cl_command_queue *out)
 {
     cl_int result = CL_SUCCESS;
@@ -18,6 +14,7 @@ static xfer_status create_queue(xf_context *context, cl_command_queue *out)
 
 static void close_device(xf_context *context)
 {
+    xf_opencl_kernels_unload(context);
     if (context->memory_queue)
         xf_cl.clReleaseCommandQueue(context->memory_queue);
     if (context->queue)
@@ -163,21 +160,83 @@ static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfe
     return wait ? stream_wait(context, stream) : hand_over(queue, made, done);
 }
 
+/* The same place at a small offset. Undo it with drop_nearby(). */
+static xfer_status nearby(xf_address at, size_t bytes, xf_address *out)
+{
+    size_t near = at.offset % XF_OPENCL_REACH;
+    *out = (xf_address){near == at.offset ? at.window : NULL, near};
+    if (near == at.offset || !at.window)
+        return XFER_OK;
+    return xf_opencl_window_within(at.window, at.offset - near, near + bytes, &out->window);
+}
+
+static void drop_nearby(xf_address at, xf_address near)
+{
+    if (near.window && near.window != at.window)
+        xf_opencl_window_destroy(near.window);
+}
+
+static cl_int enqueue_rect(cl_command_queue queue, const xf_transfer *t, const xf_rect *rect,
+                           bool wait)
+{
+    const size_t region[] = {t->bytes, rect->rows, rect->slices};
+    const size_t dst[] = {t->dst.offset, 0, 0};
+    const size_t src[] = {t->src.offset, 0, 0};
+    const size_t host[] = {0, 0, 0};
+    const size_t *row = rect->row_pitch;
+    const size_t *slice = rect->slice_pitch;
+    if (t->direction == XF_UPLOAD)
+        return xf_cl.clEnqueueWriteBufferRect(queue, t->dst.window, CL_FALSE, dst, host, region,
+                                              row[0], slice[0], row[1], slice[1], t->host, 0, NULL,
+                                              NULL);
+    if (t->direction == XF_DOWNLOAD)
+        return xf_cl.clEnqueueReadBufferRect(queue, t->src.window, wait, src, host, region, row[1],
+                                             slice[1], row[0], slice[0], t->host, 0, NULL, NULL);
+    return xf_cl.clEnqueueCopyBufferRect(queue, t->src.window, t->dst.window, src, dst, region,
+                                         row[1], slice[1], row[0], slice[0], 0, NULL, NULL);
+}
+
+static xfer_status copy_rect(xf_context *context, xf_stream *stream, const xf_transfer *t,
+                             const xf_rect *rect, xf_urgency urgency)
+{
+    cl_command_queue queue = (cl_command_queue)stream;
+    size_t span[2];
+    for (size_t side = 0; side < 2; side++)
+        span[side] = (rect->slices - 1) * rect->slice_pitch[side] +
+                     (rect->rows - 1) * rect->row_pitch[side] + t->bytes;
+    if (xf_max(span[0], span[1]) > XF_OPENCL_REACH)
+        return XF_FAIL(XFER_ERROR_INVALID, "the rectangle spans too much");
+
+    xf_transfer near = *t;
+    xfer_status status = nearby(t->dst, span[0], &near.dst);
+    if (status == XFER_OK)
+        status = nearby(t->src, span[1], &near.src);
+    if (status == XFER_OK) {
+        cl_int result = enqueue_rect(queue, &near, rect, urgency == XF_WAIT);
+        status = xf_opencl_check(result, "a clEnqueue*BufferRect");
+        status = result == CL_INVALID_VALUE || result == CL_MEM_COPY_OVERLAP ? XFER_ERROR_INVALID
+                                                                             : status;
+    }
+    drop_nearby(t->dst, near.dst);
+    drop_nearby(t->src, near.src);
+    if (status != XFER_OK || urgency == XF_LAZY ||
+        (urgency == XF_WAIT && t->direction == XF_DOWNLOAD))
+        return status;
+    return urgency == XF_WAIT ? stream_wait(context, stream) : XF_CL(clFlush, queue);
+}
+
 static xfer_status fill(xf_context *context, xf_stream *stream, xf_address dst, size_t bytes,
                         const void *pattern, size_t pattern_bytes)
 {
     (void)context;
     cl_command_queue queue = (cl_command_queue)stream;
-    for (size_t at = dst.offset, end = at + bytes, part; at < end; at += part) {
-        size_t near = at % FILL_PART;
-        void *window = dst.window;
-        part = xf_min(end - at, FILL_PART - near);
-        if (near != at)
-            XF_TRY(xf_opencl_window_within(dst.window, at - near, near + part, &window));
-        xfer_status status = XF_CL(clEnqueueFillBuffer, queue, window, pattern, pattern_bytes, near,
-                                   part, 0, NULL, NULL);
-        if (near != at)
-            xf_opencl_window_destroy(window);
+    for (size_t part; bytes; bytes -= part, dst.offset += part) {
+        xf_address near;
+        part = xf_min(bytes, XF_OPENCL_REACH - dst.offset % XF_OPENCL_REACH);
+        XF_TRY(nearby(dst, part, &near));
+        xfer_status status = XF_CL(clEnqueueFillBuffer, queue, near.window, pattern, pattern_bytes,
+                                   near.offset, part, 0, NULL, NULL);
+        drop_nearby(dst, near);
         XF_TRY(status);
     }
     return XF_CL(clFlush, queue);
@@ -203,5 +262,8 @@ const xf_backend xf_opencl_backend = {
     .map = xf_opencl_map,
     .unmap = xf_opencl_unmap,
     .copy = copy,
+    .copy_rect = copy_rect,
+    .kernels_load = xf_opencl_kernels_load,
+    .launch = xf_opencl_launch,
     .fill = fill,
 };

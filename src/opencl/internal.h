@@ -10,6 +10,11 @@ typedef cl_mem(CL_API_CALL *xf_create_buffer_nv)(cl_context, cl_mem_flags, cl_bi
                                                  void *, cl_int *);
 #define XF_MEM_LOCATION_HOST_NV 1
 
+/* NVIDIA's own fill kernel takes 32-bit offsets, and kills the context at 2 GiB into a buffer. So
+ * commands that a driver may do by kernel span at most this much, and go through a sub-buffer that
+ * starts less than this far before them. */
+#define XF_OPENCL_REACH ((size_t)1 << 30)
+
 typedef struct {
     cl_platform_id platform;
     cl_device_id id;
@@ -20,7 +25,8 @@ typedef struct {
 struct xf_context {
     xf_opencl_target device;
     cl_context handle;
-    cl_command_queue queue;        /* For blocking copies. */
+    struct xf_opencl_kernels *kernels; /* NULL until they are wanted. */
+    cl_command_queue queue;            /* For blocking copies. */
     cl_command_queue memory_queue; /* For making and mapping memory, never behind a long copy. */
 };
 
@@ -32,6 +38,10 @@ xfer_status xf_opencl_check(cl_int result, const char *call);
 
 size_t xf_opencl_probe(xfer_backend_info *info, xf_caps *devices);
 xf_opencl_target xf_opencl_target_at(int ordinal);
+
+xfer_status xf_opencl_kernels_load(xf_context *context);
+void xf_opencl_kernels_unload(xf_context *context);
+xfer_status xf_opencl_launch(xf_context *context, xf_stream *stream, const xf_kernel_call *call);
 
 xfer_status xf_opencl_memory_create(xf_context *context, xf_memory *memory);
 void xf_opencl_memory_destroy(xf_context *context, xf_memory *memory);

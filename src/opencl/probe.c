@@ -9,6 +9,7 @@
 
 #define MAX_PLATFORMS 16
 #define PLATFORM_NOT_FOUND (-1001)
+#define IMAGE_PITCH_ALIGNMENT 0x104A /* From OpenCL 2.0. */
 #define MAX_FILL_PATTERN 128
 
 /* NVIDIA's driver reads the source of a small non-blocking write during the call, out of queue
@@ -23,13 +24,23 @@ static const char *name_of(cl_int result)
 {
 #define NAME(value) [-(value)] = #value
     static const char *const names[] = {
-        NAME(CL_DEVICE_NOT_AVAILABLE),  NAME(CL_MEM_OBJECT_ALLOCATION_FAILURE),
-        NAME(CL_OUT_OF_RESOURCES),      NAME(CL_OUT_OF_HOST_MEMORY),
-        NAME(CL_MAP_FAILURE),           NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST),
-        NAME(CL_INVALID_VALUE),         NAME(CL_INVALID_PLATFORM),
-        NAME(CL_INVALID_DEVICE),        NAME(CL_INVALID_CONTEXT),
-        NAME(CL_INVALID_COMMAND_QUEUE), NAME(CL_INVALID_MEM_OBJECT),
-        NAME(CL_INVALID_EVENT),         NAME(CL_INVALID_OPERATION),
+        NAME(CL_DEVICE_NOT_AVAILABLE),
+        NAME(CL_MEM_OBJECT_ALLOCATION_FAILURE),
+        NAME(CL_OUT_OF_RESOURCES),
+        NAME(CL_OUT_OF_HOST_MEMORY),
+        NAME(CL_MAP_FAILURE),
+        NAME(CL_COMPILER_NOT_AVAILABLE),
+        NAME(CL_BUILD_PROGRAM_FAILURE),
+        NAME(CL_INVALID_WORK_GROUP_SIZE),
+        NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST),
+        NAME(CL_INVALID_VALUE),
+        NAME(CL_INVALID_PLATFORM),
+        NAME(CL_INVALID_DEVICE),
+        NAME(CL_INVALID_CONTEXT),
+        NAME(CL_INVALID_COMMAND_QUEUE),
+        NAME(CL_INVALID_MEM_OBJECT),
+        NAME(CL_INVALID_EVENT),
+        NAME(CL_INVALID_OPERATION),
         NAME(CL_INVALID_BUFFER_SIZE),
     };
 #undef NAME
@@ -116,9 +127,14 @@ static void describe(xf_opencl_target *device, xf_caps *caps)
     caps->source[XFER_DEVICE] = XF_SOURCE_DRIVER;
     caps->alignment = QUERY(cl_uint, id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
     caps->max_pinned_bytes = info->max_buffer_bytes - XF_ALIGNMENT;
+    caps->max_pitch = XF_OPENCL_REACH;
+    caps->texture_pitch_pixels = QUERY(cl_uint, id, IMAGE_PITCH_ALIGNMENT);
+    caps->kernels_load_slowly = true;
     caps->max_fill_pattern = MAX_FILL_PATTERN;
     if (QUERY(cl_uint, id, CL_DEVICE_VENDOR_ID) == NVIDIA_VENDOR_ID)
         caps->eager_upload_bytes = NVIDIA_EAGER_UPLOAD;
+    else
+        caps->waits_hide_failures = true;
 }
 
 static void add_detail(xfer_backend_info *info, const char *subject, const char *remark)

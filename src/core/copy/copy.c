@@ -1,169 +1,131 @@
-/* Checking and planning any copy, and running a blocking one. queued.c runs the others. */
+/* The public copies: checking, then ordering a blocking one or submitting a queued one. */
 #include "core/copy/copy.h"
 
-#include "core/copy/layout.h"
 #include "core/memory/buffer.h"
-#include "core/memory/map.h"
 #include "core/queue/queue.h"
-#include "core/staging/host_job.h"
 #include "core/staging/ring.h"
-#include "core/staging/staged.h"
+#include "core/view/overlap.h"
 
 #include <xfer/copy.h>
 
-static xfer_status check_side(xfer_view view, bool writes, xf_operand *out)
+xfer_status xf_copy_check(const xfer_view *dst, const xfer_view *src, xf_locator *locator,
+                          xf_copy *out)
 {
-    XF_TRY(xf_operand_of(view, out));
-    return out->buffer ? xf_mappings_allow(out->buffer, out->offset, out->bytes, writes) : XFER_OK;
-}
-
-xfer_status xf_copy_check(xfer_view dst_view, xfer_view src_view, xf_operand *dst, xf_operand *src)
-{
-    XF_TRY(xf_within("destination", check_side(dst_view, true, dst)));
-    XF_TRY(xf_within("source", check_side(src_view, false, src)));
-    XF_TRY(xf_shapes_match(&dst_view, dst->bytes, &src_view, src->bytes));
-    if (xf_ranges_overlap(dst->identity, dst->bytes, src->identity, src->bytes))
-        return XF_FAIL(
-            XFER_ERROR_INVALID,
-            "source and destination overlap: each has %zu bytes, and they start %zu apart",
-            dst->bytes,
-            xf_max(dst->identity, src->identity) - xf_min(dst->identity, src->identity));
+    const xf_operand *to = &out->side[XF_DST];
+    const xf_operand *from = &out->side[XF_SRC];
+    XF_TRY(xf_within("destination", xf_operand_for_access(dst, true, locator, &out->side[XF_DST])));
+    XF_TRY(xf_within("source", xf_operand_for_access(src, false, locator, &out->side[XF_SRC])));
+    XF_TRY(xf_layout_of(dst, to->bytes, src, from->bytes, &out->layout));
+    if (xf_ranges_overlap(to->span.start, to->span.bytes, from->span.start, from->span.bytes))
+        return xf_check_disjoint(dst, to->span.start, src, from->span.start);
     return XFER_OK;
 }
 
-/* Notes a pageable copy that could use the workers, and tells whether it is the first in a while.
- */
-static bool after_pause(xfer_device *device, size_t bytes)
+xfer_status xf_copy_seen_from(xf_copy *copy, const xfer_device *device)
 {
-    const size_t *from = device->profile.staged_from;
-    if (bytes < xf_min(from[XF_UPLOAD], from[XF_DOWNLOAD]))
-        return false;
-    uint64_t now = xf_os_now();
-    return now > atomic_exchange(&device->last_pageable, now) + XF_LINGER;
+    XF_TRY(xf_within("destination", xf_operand_seen_from(&copy->side[XF_DST], device)));
+    return xf_within("source", xf_operand_seen_from(&copy->side[XF_SRC], device));
 }
 
-xf_copy xf_copy_plan(xfer_device *device, const xf_operand *dst, const xf_operand *src)
+typedef struct {
+    xfer_device *device;
+    const xf_copy *copy;
+    xf_plan plan;
+} blocking;
+
+static xfer_status run_on(const void *work, xf_stream *stream)
 {
-    static const xf_direction directions[2][2] = {{XF_ON_HOST, XF_DOWNLOAD},
-                                                  {XF_UPLOAD, XF_ON_DEVICE}};
-    xf_direction direction = directions[dst->on_device][src->on_device];
-    const xf_operand *host = dst->on_device ? src : dst;
-    bool pageable = !host->on_device && !host->pinned;
-    xf_request request = {direction, dst->bytes, pageable,
-                          pageable && after_pause(device, dst->bytes)};
-    return (xf_copy){device,
-                     {direction, dst->address, src->address, host->host, dst->bytes},
-                     src->host,
-                     pageable,
-                     xf_plan_copy(&device->profile, request)};
+    const blocking *b = work;
+    return xf_run_planned(&(xf_run){b->device, NULL, stream, XF_TURN_NOW, false}, b->copy,
+                          &b->plan);
 }
 
-bool xf_copy_may_read_early(const xf_copy *copy)
+/* Whether a stream alone keeps the copy behind earlier work. */
+static bool stream_orders(const blocking *b)
 {
-    const xf_caps *caps = &copy->device->caps;
-    return copy->pageable && copy->transfer.direction == XF_UPLOAD &&
-           (caps->pageable_copies_block || copy->transfer.bytes <= caps->eager_upload_bytes);
+    const xf_caps *caps = &b->device->caps;
+    if (b->plan.strategy == XF_KERNEL)
+        return true;
+    /* The default stream's wait for other streams does not cover a small pinned source. */
+    bool inlined = caps->default_stream_orders && xf_copy_direction(b->copy) == XF_UPLOAD &&
+                   b->copy->layout.run <= caps->eager_upload_bytes;
+    return b->plan.strategy == XF_DIRECT && !inlined && !xf_copy_may_read_early(b->copy, caps);
 }
 
-void xf_copy_count(const xf_copy *copy, xf_strategy strategy)
+static xfer_status run_blocking(xfer_device *device, xf_copy *copy)
 {
-    atomic_fetch_add_explicit(&copy->device->moved[strategy].copies, 1, memory_order_relaxed);
-    atomic_fetch_add_explicit(&copy->device->moved[strategy].bytes, copy->transfer.bytes,
-                              memory_order_relaxed);
-}
-
-xfer_status xf_copy_direct(const xf_copy *copy, xf_stream *stream, xf_urgency urgency)
-{
-    xfer_device *device = copy->device;
-    size_t bytes = copy->transfer.bytes;
-    /* A driver refuses a range that leaves memory which the application pinned. Halving finds
-     * each such edge in a few calls. */
-    for (size_t done = 0, step = bytes; done < bytes;) {
-        xf_transfer part = xf_transfer_part(&copy->transfer, done, step);
-        xfer_status status = device->ops->copy(device->context, stream, &part, urgency, NULL);
-        if (status == XFER_ERROR_INVALID && copy->pageable && step > 1) {
-            step /= 2;
-            continue;
-        }
-        XF_TRY(status);
-        done += step;
-        step = bytes - done;
+    XF_TRY(xf_copy_seen_from(copy, device));
+    for (xf_side side = XF_DST; side <= XF_SRC; side++) {
+        const xfer_buffer *buffer = copy->side[side].buffer;
+        if (buffer && buffer->device != device)
+            XF_TRY(xf_device_order(buffer->device));
     }
-    xf_copy_count(copy, XF_DIRECT);
-    return XFER_OK;
-}
-
-void xf_copy_on_cpu(const xf_copy *copy)
-{
-    xf_host_copy(copy->transfer.host, copy->host_src, copy->transfer.bytes, &copy->plan);
-    xf_copy_count(copy, XF_CPU);
-}
-
-static xfer_status direct_and_wait(const void *copy, xf_stream *stream)
-{
-    return xf_copy_direct(copy, stream, XF_WAIT);
-}
-
-static xfer_status run_blocking(const xf_copy *copy)
-{
-    xfer_device *device = copy->device;
-
-    /* The default stream's wait for other streams does not cover a small pinned source either. */
-    bool inlined = device->caps.default_stream_orders && copy->transfer.direction == XF_UPLOAD &&
-                   copy->transfer.bytes <= device->caps.eager_upload_bytes;
-    if (copy->plan.strategy == XF_DIRECT && !inlined && !xf_copy_may_read_early(copy))
-        return xf_device_run_ordered(device, direct_and_wait, copy);
-
+    blocking b = {device, copy, xf_run_plan(device, copy)};
+    if (stream_orders(&b))
+        return xf_device_run_ordered(device, run_on, &b);
     XF_TRY(xf_device_order(device));
-    if (copy->plan.strategy == XF_CPU) {
-        xf_copy_on_cpu(copy);
+    return run_on(&b, device->default_stream);
+}
+
+static xfer_status copy_blocking(xf_copy *copy)
+{
+    if (!copy->layout.bytes)
         return XFER_OK;
-    }
-    bool staged = false;
-    if (copy->plan.strategy == XF_STAGED)
-        XF_TRY(xf_staged_pump(copy, NULL, &staged));
-    return staged ? XFER_OK : direct_and_wait(copy, device->default_stream);
-}
-
-static xfer_status prepare_side(xf_operand *operand, xfer_device *device)
-{
-    XF_TRY(xf_operand_seen_from(operand, device));
-    if (operand->buffer && operand->buffer->device != device)
-        return xf_device_order(operand->buffer->device);
-    return XFER_OK;
-}
-
-xfer_status xf_copy_blocking(xf_operand *dst, xf_operand *src)
-{
     xfer_device *device = NULL;
-    XF_TRY(xf_operands_device(dst, src, &device));
-    xfer_status status = prepare_side(dst, device);
-    if (status == XFER_OK)
-        status = prepare_side(src, device);
-    if (status == XFER_OK) {
-        xf_copy copy = xf_copy_plan(device, dst, src);
-        status = run_blocking(&copy);
-    }
+    XF_TRY(xf_operands_device(&copy->side[XF_DST], &copy->side[XF_SRC], &device));
+    xfer_status status = run_blocking(device, copy);
     xf_device_unref(device);
     return status;
 }
 
-static xfer_status copy_views(xfer_view dst_view, xfer_view src_view)
+xfer_status xf_copy_views(xfer_view dst, xfer_view src)
 {
-    xf_operand dst;
-    xf_operand src;
-    XF_TRY(xf_copy_check(dst_view, src_view, &dst, &src));
-    return dst.bytes ? xf_copy_blocking(&dst, &src) : XFER_OK;
+    xf_copy copy;
+    XF_TRY(xf_operand_of(&dst, NULL, &copy.side[XF_DST]));
+    XF_TRY(xf_operand_of(&src, NULL, &copy.side[XF_SRC]));
+    XF_TRY(
+        xf_layout_of(&dst, copy.side[XF_DST].bytes, &src, copy.side[XF_SRC].bytes, &copy.layout));
+    return copy_blocking(&copy);
+}
+
+static xfer_status check_and_copy(const xfer_view *dst, const xfer_view *src)
+{
+    xf_copy copy;
+    XF_TRY(xf_check_process());
+    XF_TRY(xf_copy_check(dst, src, NULL, &copy));
+    return copy_blocking(&copy);
 }
 
 xfer_status xfer_copy(xfer_view dst, xfer_view src)
 {
-    return XF_PUBLIC(copy_views(dst, src));
+    return XF_PUBLIC(check_and_copy(&dst, &src));
 }
 
 xfer_status xfer_memcpy(void *dst, const void *src, size_t bytes)
 {
-    return XF_PUBLIC(copy_views(xfer_view_bytes(dst, bytes), xfer_view_bytes(src, bytes)));
+    xfer_view to = xfer_view_bytes(dst, bytes);
+    xfer_view from = xfer_view_bytes(src, bytes);
+    return XF_PUBLIC(check_and_copy(&to, &from));
+}
+
+static xfer_status check_and_queue(xfer_queue *queue, const xfer_view *dst, const xfer_view *src)
+{
+    if (!queue)
+        return XF_NULL(queue);
+    xf_copy copy;
+    XF_TRY(xf_check_process());
+    XF_TRY(xf_copy_check(dst, src, NULL, &copy));
+    if (!copy.layout.bytes)
+        return xf_queue_status(queue);
+    XF_TRY(xf_copy_seen_from(&copy, queue->device));
+    XF_TRY(xf_queue_begin(queue));
+    xf_run run = xf_run_on_queue(queue);
+    return xf_queue_end(queue, xf_run_copy(&run, &copy));
+}
+
+xfer_status xfer_copy_async(xfer_queue *queue, xfer_view dst, xfer_view src)
+{
+    return XF_PUBLIC(check_and_queue(queue, &dst, &src));
 }
 
 xfer_status xfer_copy_get_stats(xfer_device *device, xfer_copy_stats *out)
@@ -177,6 +139,8 @@ xfer_status xfer_copy_get_stats(xfer_device *device, xfer_copy_stats *out)
                              .staged_bytes = device->moved[XF_STAGED].bytes,
                              .cpu_copies = device->moved[XF_CPU].copies,
                              .cpu_bytes = device->moved[XF_CPU].bytes,
+                             .kernel_copies = device->moved[XF_KERNEL].copies,
+                             .kernel_bytes = device->moved[XF_KERNEL].bytes,
                              .ring_bytes = xf_rings_bytes()};
     xf_device_unref(device);
     return XFER_OK;

@@ -1,42 +1,92 @@
-/* Running a copy: what the blocking and the queued route share. */
+/* Checking a copy, and running it. */
 #ifndef XF_COPY_H
 #define XF_COPY_H
 
 #include "core/copy/operand.h"
+#include "core/staging/host_side.h"
 
-/* A copy with its route worked out for one device. */
 typedef struct {
-    xfer_device *device;
-    xf_transfer transfer; /* For XF_ON_HOST, `host` is the destination. */
-    const char *host_src; /* For XF_ON_HOST. */
-    bool pageable;
-    xf_plan plan;
+    xf_operand side[2];
+    xf_layout layout; /* Normalised for the destination. */
 } xf_copy;
 
-/* Locates both sides and refuses a pair that may not be copied. */
-xfer_status xf_copy_check(xfer_view dst_view, xfer_view src_view, xf_operand *dst, xf_operand *src);
+static inline xf_direction xf_copy_direction(const xf_copy *copy)
+{
+    if (copy->side[XF_DST].on_device)
+        return copy->side[XF_SRC].on_device ? XF_ON_DEVICE : XF_UPLOAD;
+    return copy->side[XF_SRC].on_device ? XF_DOWNLOAD : XF_ON_HOST;
+}
 
-/* The operands are not empty, and have been seen from `device`. */
-xf_copy xf_copy_plan(xfer_device *device, const xf_operand *dst, const xf_operand *src);
+/* Whether it crosses the link, and its host side is not pinned. */
+static inline bool xf_copy_is_pageable(const xf_copy *copy)
+{
+    const xf_operand *dst = &copy->side[XF_DST];
+    const xf_operand *src = &copy->side[XF_SRC];
+    return dst->on_device != src->on_device && !dst->pinned && !src->pinned;
+}
+
+/* Locates both sides and refuses a pair that may not be copied. `locator` may be NULL. */
+xfer_status xf_copy_check(const xfer_view *dst, const xfer_view *src, xf_locator *locator,
+                          xf_copy *out);
+
+/* Narrows both sides to what holds for `device`, or refuses them. */
+xfer_status xf_copy_seen_from(xf_copy *copy, const xfer_device *device);
+
+/* A blocking copy between good views of equal shape, whatever is mapped. */
+xfer_status xf_copy_views(xfer_view dst, xfer_view src);
+
+/* Where one call's work goes. With a queue, that is during a submission. */
+typedef struct {
+    xfer_device *device;
+    xfer_queue *queue; /* NULL in a blocking call. */
+    xf_stream *stream;
+    /* Whether all earlier work is known to be done, so that the host may touch the memory now. */
+    enum { XF_TURN_UNKNOWN, XF_TURN_NOW, XF_TURN_LATER } turn;
+    bool chained; /* Its steps follow each other on the stream, so a blocking call waits last. */
+} xf_run;
+
+xf_run xf_run_on_queue(xfer_queue *queue);
+
+/* For a copy that is not empty and has been seen from the run's device. */
+xf_plan xf_run_plan(xfer_device *device, const xf_copy *copy);
+xfer_status xf_run_planned(xf_run *run, const xf_copy *copy, const xf_plan *plan);
+xfer_status xf_run_copy(xf_run *run, const xf_copy *copy);
+
+/* Relays an upload or download through scratch; *relayed is false if there was none. */
+xfer_status xf_run_relayed(xf_run *run, const xf_copy *copy, bool *relayed);
+
+/* Device memory for the run's own use; `operand` is all of it. */
+xfer_status xf_run_scratch(xf_run *run, size_t bytes, xfer_buffer **out, xf_operand *operand);
+/* Frees it after the work so far, which a blocking call waits for. Passes `status` on. */
+xfer_status xf_run_release(xf_run *run, xfer_buffer *scratch, xfer_status status);
+
+/* For the device's statistics. */
+void xf_run_count(xf_run *run, xf_strategy strategy, size_t bytes);
+
+/* direct.c: as many driver copies as the layout takes. */
+xfer_status xf_run_direct(xf_run *run, const xf_copy *copy);
+
+/* link.c: the turn, and copies whose host side the CPU or the driver's pageable route touches. */
+
+/* Settles run->turn for `bytes` of work. Waits for libxfer's own earlier work where that is the
+ * quickest way, never for the application's. */
+xfer_status xf_run_find_turn(xf_run *run, size_t bytes);
+/* Makes it the run's turn by waiting. */
+xfer_status xf_run_wait_turn(xf_run *run);
+
+xfer_status xf_run_link(xf_run *run, const xf_copy *copy, const xf_plan *plan);
+
+/* The last resort: the driver's route, after waiting if it would break the order. */
+xfer_status xf_run_by_driver(xf_run *run, const xf_copy *copy);
+
+/* Whether staging is worth trying, once the turn is settled. */
+bool xf_run_can_stage(const xf_run *run);
+
+/* Stages now or behind gates. *staged is false if neither was possible. */
+xfer_status xf_run_staged(xf_run *run, const xf_host_side *host, xf_address address,
+                          const xf_plan *plan, bool *staged);
 
 /* Whether the driver's route may read the source during the call, out of stream order. */
-bool xf_copy_may_read_early(const xf_copy *copy);
-
-xfer_status xf_copy_direct(const xf_copy *copy, xf_stream *stream, xf_urgency urgency);
-void xf_copy_on_cpu(const xf_copy *copy);
-void xf_copy_count(const xf_copy *copy, xf_strategy strategy);
-
-/* A blocking copy of checked operands, whatever is mapped. */
-xfer_status xf_copy_blocking(xf_operand *dst, xf_operand *src);
-
-/* The next two are for use during a submission to `queue`. */
-
-xfer_status xf_copy_queued(xfer_queue *queue, const xf_operand *dst, const xf_operand *src);
-
-/* For work that writes host memory from host memory or from nothing. NULL in *out means that it
- * is the work's turn, so the CPU can do it now. Otherwise it has to pass through device memory,
- * which the stream can order: this is scratch for up to `bytes`, to give to xfer_free_async. */
-xfer_status xf_queue_scratch(xfer_queue *queue, size_t bytes, xfer_buffer **out,
-                             xf_operand *operand);
+bool xf_copy_may_read_early(const xf_copy *copy, const xf_caps *caps);
 
 #endif

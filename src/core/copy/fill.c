@@ -1,10 +1,11 @@
 /* Fills with a pattern of any length, from drivers that take only a few. */
 #include "core/copy/copy.h"
 #include "core/memory/buffer.h"
-#include "core/memory/map.h"
+
 #include "core/queue/queue.h"
 #include "core/staging/host_job.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <xfer/xfer.h>
 
@@ -12,8 +13,12 @@
 #define WORD 4
 #define WORDS_FROM (4 * XF_MIB)
 
+#define TILE_BYTES (256 * XF_KIB)
+#define LONG_RUN (8 * XF_MIB)
+
 typedef struct {
     xf_operand dst;
+    xf_layout layout; /* Its source side means nothing. */
     size_t period;
     /* Repeated, so that a stretch of pattern can be read from any phase. */
     char pattern[2 * XFER_MAX_PATTERN];
@@ -35,14 +40,16 @@ static xfer_status check(xfer_view view, const char *pattern, size_t pattern_byt
         return XF_FAIL(XFER_ERROR_INVALID, "the pattern has %zu bytes, not 1 to %d", pattern_bytes,
                        XFER_MAX_PATTERN);
     xf_operand *dst = &out->dst;
-    XF_TRY(xf_operand_of(view, dst));
-    if (dst->bytes % pattern_bytes)
+    XF_TRY(xf_check_process());
+    XF_TRY(xf_operand_for_access(&view, true, NULL, dst));
+    size_t run = dst->bytes ? xf_view_run(&view) : 0;
+    if (run % pattern_bytes)
         return XF_FAIL(XFER_ERROR_INVALID,
-                       "size mismatch: %zu bytes is no multiple of the pattern's %zu", dst->bytes,
-                       pattern_bytes);
+                       "size mismatch: %zu contiguous bytes is no multiple of the pattern's %zu",
+                       run, pattern_bytes);
     out->period = shortest_period(pattern, pattern_bytes);
     xf_repeat(out->pattern, sizeof out->pattern, pattern, out->period);
-    return dst->buffer ? xf_mappings_allow(dst->buffer, dst->offset, dst->bytes, true) : XFER_OK;
+    return xf_layout_of(&view, dst->bytes, &view, dst->bytes, &out->layout);
 }
 
 typedef struct {
@@ -98,28 +105,105 @@ static xfer_status fill_device(const target *t, size_t bytes)
     return spell_out(t, head + body, bytes);
 }
 
-static void fill_host(const fill *f, const xfer_device *device)
+/* Fills contiguous bytes of `dst`, which is on the device unless it is the run's turn. */
+static xfer_status fill_range(xf_run *run, const fill *f, const xf_operand *dst, ptrdiff_t start,
+                              size_t bytes)
 {
-    xf_plan plan = xf_plan_copy(&device->profile, (xf_request){XF_ON_HOST, .bytes = f->dst.bytes});
-    xf_host_fill(f->dst.host, f->dst.bytes, f->pattern, f->period, plan.threads);
+    if (!dst->on_device) {
+        xf_plan plan = xf_plan_threads(&run->device->profile, XF_ON_HOST, bytes, bytes);
+        xf_host_fill(dst->host + start, bytes, f->pattern, f->period, plan.threads);
+        return XFER_OK;
+    }
+    xfer_status status = fill_device(
+        &(target){f, run->device, run->stream, xf_address_plus(dst->address, (size_t)start)},
+        bytes);
+    if (run->queue)
+        xf_queue_count(run->queue, 0);
+    return status;
 }
+
+/* A strided fill is a copy from a small filled tile, which the outer axes read again and again.
+ * Turns the layout's source side into that, and gives the tile's size. */
+static size_t read_from_tile(xf_layout *layout)
+{
+    size_t tile = layout->run;
+    bool open = true;
+    layout->start[XF_SRC] = 0;
+    for (size_t axis = 0; axis < layout->axes; axis++) {
+        open &= tile * layout->extent[axis] <= TILE_BYTES;
+        layout->stride[XF_SRC][axis] = open ? (ptrdiff_t)tile : 0;
+        tile *= open ? layout->extent[axis] : 1;
+    }
+    return tile;
+}
+
+static xfer_status copy_from_host_tile(xf_run *run, const fill *f, xf_copy *copy, size_t tile)
+{
+    char *host = malloc(tile);
+    if (!host)
+        return XF_NO_MEMORY();
+    xf_repeat(host, tile, f->pattern, f->period);
+    copy->side[XF_SRC] = (xf_operand){.bytes = tile, .host = host};
+    xfer_status status = xf_run_copy(run, copy);
+    free(host);
+    return status;
+}
+
+static xfer_status fill_part(xf_run *run, const fill *f, const xf_layout *part);
+
+/* Takes long runs one by one, and a run that is too long for a tile in stretches. */
+static xfer_status fill_in_parts(xf_run *run, const fill *f, const xf_layout *whole)
+{
+    size_t axis = whole->axes ? whole->axes - 1 : XF_RUN_AXIS;
+    size_t extent = xf_layout_extent(whole, axis);
+    size_t step = whole->axes ? 1 : LONG_RUN - LONG_RUN % f->period;
+    for (size_t first = 0; first < extent; first += step) {
+        xf_layout part = xf_layout_part(whole, axis, first, xf_min(step, extent - first));
+        XF_TRY(fill_part(run, f, &part));
+    }
+    return XFER_OK;
+}
+
+static xfer_status fill_part(xf_run *run, const fill *f, const xf_layout *part)
+{
+    bool by_cpu = !f->dst.on_device && run->turn == XF_TURN_NOW;
+    if (!part->axes && (f->dst.on_device || by_cpu))
+        return fill_range(run, f, &f->dst, part->start[XF_DST], part->run);
+    if (part->run > LONG_RUN)
+        return fill_in_parts(run, f, part);
+
+    xf_copy copy = {.side[XF_DST] = f->dst, .layout = *part};
+    size_t tile = read_from_tile(&copy.layout);
+    if (by_cpu)
+        return copy_from_host_tile(run, f, &copy, tile);
+    xfer_buffer *scratch = NULL;
+    if (xf_run_scratch(run, tile, &scratch, &copy.side[XF_SRC]) != XFER_OK) {
+        XF_TRY(f->dst.on_device ? XFER_OK : xf_run_wait_turn(run));
+        return f->dst.on_device ? fill_in_parts(run, f, part) : fill_part(run, f, part);
+    }
+    xfer_status status = fill_range(run, f, &copy.side[XF_SRC], 0, tile);
+    return xf_run_release(run, scratch, status == XFER_OK ? xf_run_copy(run, &copy) : status);
+}
+
+typedef struct {
+    const fill *fill;
+    xfer_device *device;
+} blocking;
 
 static xfer_status fill_and_wait(const void *work, xf_stream *stream)
 {
-    target t = *(const target *)work;
-    t.stream = stream;
-    XF_TRY(fill_device(&t, t.fill->dst.bytes));
-    return t.device->ops->stream_wait(t.device->context, stream);
+    const blocking *b = work;
+    xf_run run = {b->device, NULL, stream, XF_TURN_NOW, .chained = true};
+    xfer_status status = fill_part(&run, b->fill, &b->fill->layout);
+    return b->fill->dst.on_device ? xf_run_release(&run, NULL, status) : status;
 }
 
-static xfer_status fill_blocking(const fill *f, xfer_device *device)
+static xfer_status fill_blocking(const blocking *b)
 {
-    if (f->dst.on_device)
-        return xf_device_run_ordered(device, fill_and_wait,
-                                     &(target){f, device, NULL, f->dst.address});
-    XF_TRY(xf_device_order(device));
-    fill_host(f, device);
-    return XFER_OK;
+    if (b->fill->dst.on_device)
+        return xf_device_run_ordered(b->device, fill_and_wait, b);
+    XF_TRY(xf_device_order(b->device));
+    return fill_and_wait(b, NULL);
 }
 
 xfer_status xfer_fill(xfer_view dst, const void *pattern, size_t pattern_bytes)
@@ -130,44 +214,20 @@ xfer_status xfer_fill(xfer_view dst, const void *pattern, size_t pattern_bytes)
     if (!f.dst.bytes)
         return XFER_OK;
     XF_TRY(XF_PUBLIC(xf_operands_device(&f.dst, &f.dst, &device)));
-    xfer_status status = fill_blocking(&f, device);
+    xfer_status status = fill_blocking(&(blocking){&f, device});
     xf_device_unref(device);
     return XF_PUBLIC(status);
 }
 
-static xfer_status fill_on_queue(const fill *f, xfer_queue *queue, const xf_operand *dst)
-{
-    xfer_status status =
-        fill_device(&(target){f, queue->device, queue->stream, dst->address}, dst->bytes);
-    xf_queue_count(queue, 0);
-    return status;
-}
-
 static xfer_status fill_queued(const fill *f, xfer_queue *queue)
 {
-    const xf_operand *dst = &f->dst;
-    if (dst->buffer)
-        xf_buffer_note_use(dst->buffer, queue);
-    if (dst->on_device)
-        return fill_on_queue(f, queue, dst);
-
-    xfer_buffer *scratch = NULL;
-    xf_operand relay;
-    XF_TRY(xf_queue_scratch(queue, dst->bytes, &scratch, &relay));
-    if (!scratch) {
-        fill_host(f, queue->device);
-        return XFER_OK;
-    }
-
-    relay.bytes -= relay.bytes % f->period;
-    xfer_status status = fill_on_queue(f, queue, &relay);
-    for (size_t done = 0; done < dst->bytes && status == XFER_OK; done += relay.bytes) {
-        relay.bytes = xf_min(relay.bytes, dst->bytes - done);
-        xf_operand part = xf_operand_part(dst, done, relay.bytes);
-        status = xf_copy_queued(queue, &part, &relay);
-    }
-    (void)xfer_free_async(queue, scratch);
-    return status;
+    xf_run run = xf_run_on_queue(queue);
+    run.chained = true;
+    if (f->dst.buffer)
+        xf_buffer_note_use(f->dst.buffer, queue);
+    if (!f->dst.on_device)
+        XF_TRY(xf_run_find_turn(&run, f->dst.bytes));
+    return fill_part(&run, f, &f->layout);
 }
 
 xfer_status xfer_fill_async(xfer_queue *queue, xfer_view dst, const void *pattern,

@@ -1,97 +1,156 @@
 #include "core/copy/operand.h"
 
-#include "core/copy/layout.h"
 #include "core/memory/buffer.h"
+#include "core/memory/map.h"
+#include "core/view/overlap.h"
 
-static xfer_status in_buffer(xfer_buffer *buffer, size_t offset, xf_operand *out)
+/* The next three take the lowest byte of the view. */
+
+static xfer_status in_buffer(xfer_buffer *buffer, size_t offset, const xf_reach *reach,
+                             xf_operand *out)
 {
-    if (offset > buffer->bytes || out->bytes > buffer->bytes - offset)
+    if (offset > buffer->bytes || reach->span > buffer->bytes - offset)
         return XF_FAIL(XFER_ERROR_INVALID,
-                       "%zu bytes at offset %zu run past the end of a buffer of %zu", out->bytes,
-                       offset, buffer->bytes);
+                       "%zu bytes at offset %td run past the end of a buffer of %zu", reach->span,
+                       (ptrdiff_t)offset, buffer->bytes);
     const xf_caps *caps = &buffer->device->caps;
     char *host = xf_buffer_host(buffer);
     out->buffer = buffer;
-    out->offset = offset;
-    out->identity = buffer->range.start + offset;
+    out->span.start = buffer->range.start + offset;
     out->home = (xf_choice){(int)caps->info.backend, caps->info.ordinal};
     if (host) {
-        out->host = host + offset;
+        out->host = host + offset + reach->below;
         out->pinned = buffer->kind == XFER_PINNED || buffer->kind == XFER_ZERO_COPY;
         return XFER_OK;
     }
     out->on_device = true;
     XF_TRY(xf_buffer_device_address(buffer, &out->address));
-    out->address.offset += offset;
+    out->address.offset += offset + reach->below;
     return XFER_OK;
 }
 
-static xfer_status in_driver_memory(char *ptr, int backend, const xf_foreign *found,
-                                    xf_operand *out)
+/* `found` is about the address `skip` bytes before `ptr`. */
+static xfer_status in_driver_memory(uintptr_t ptr, int backend, const xf_foreign *found,
+                                    size_t skip, const xf_reach *reach, xf_operand *out)
 {
-    bool inside = out->bytes <= found->bytes_left;
-    if (found->device_memory && !inside)
+    size_t left = found->bytes_left - skip;
+    if (found->device_memory && reach->span > left)
         return XF_FAIL(
             XFER_ERROR_INVALID,
             "%zu bytes at %p run past the end of their device allocation, which has %zu left",
-            out->bytes, (void *)ptr, found->bytes_left);
-    out->host = found->host;
-    out->identity = (uintptr_t)(found->host ? found->host : ptr);
+            reach->span, (void *)ptr, left);
+    out->host = found->host ? (char *)((uintptr_t)found->host + skip + reach->below) : NULL;
+    out->span.start = found->host ? (uintptr_t)found->host + skip : ptr;
     out->on_device = found->device_memory;
-    out->pinned = !found->device_memory && inside;
-    out->address = (xf_address){NULL, (uintptr_t)ptr};
+    out->pinned = !found->device_memory && reach->span <= left;
+    out->address = (xf_address){NULL, ptr + reach->below};
     out->home = (xf_choice){backend, found->ordinal};
     return XFER_OK;
 }
 
-static xfer_status at_pointer(char *ptr, xf_operand *out)
+static xfer_status in_ordinary_memory(uintptr_t ptr, const xf_reach *reach, xf_operand *out)
 {
-    if (!ptr)
-        return XF_FAIL(XFER_ERROR_INVALID, "the pointer is NULL, for %zu bytes", out->bytes);
-    if (out->bytes > UINTPTR_MAX - (uintptr_t)ptr)
-        return XF_FAIL(XFER_ERROR_INVALID, "%zu bytes at %p overflow the address space", out->bytes,
-                       (void *)ptr);
-    xfer_buffer *buffer = NULL;
-    XF_TRY(xf_registry_find(ptr, &buffer));
-    if (buffer)
-        return in_buffer(buffer, (uintptr_t)ptr - buffer->range.start, out);
-
-    for (int backend = 0; backend < XF_BACKENDS; backend++) {
-        const xf_backend *ops = xf_backends[backend].ops;
-        xf_foreign found;
-        if (ops && ops->locate && ops->locate(ptr, &found))
-            return in_driver_memory(ptr, backend, &found, out);
-    }
-    out->host = ptr;
-    out->identity = (uintptr_t)ptr;
+    out->host = (char *)ptr + reach->below;
+    out->span.start = ptr;
     return XFER_OK;
 }
 
-xfer_status xf_operand_of(xfer_view view, xf_operand *out)
+static uintptr_t *ordinary_entry(xf_locator *locator, uintptr_t granule)
 {
-    xf_layout layout;
-    XF_TRY(xf_check_process());
-    XF_TRY(xf_layout_of(&view, &layout));
-    if (layout.axes)
-        return XF_FAIL(XFER_ERROR_UNSUPPORTED,
-                       "the view is strided, and this version takes contiguous ones only");
-    *out = (xf_operand){.bytes = layout.bytes, .home = {XF_ANY, XF_ANY}};
-    if (!layout.bytes)
-        return XFER_OK;
-    return view.buffer ? in_buffer(view.buffer, view.origin, out)
-                       : at_pointer((char *)view.origin, out);
+    return &locator->ordinary[granule % XF_COUNT(locator->ordinary)];
 }
 
-xf_operand xf_operand_part(const xf_operand *whole, size_t offset, size_t bytes)
+static xfer_status look_up(uintptr_t ptr, const xf_reach *reach, xf_locator *locator,
+                           xf_operand *out)
 {
-    xf_operand part = *whole;
-    part.bytes = bytes;
-    part.offset += offset;
-    part.identity += offset;
-    part.address.offset += offset;
-    if (part.host)
-        part.host += offset;
-    return part;
+    xfer_buffer *buffer = NULL;
+    XF_TRY(xf_registry_find((void *)ptr, &buffer));
+    if (buffer) {
+        if (locator)
+            locator->buffers[locator->side] = buffer;
+        return in_buffer(buffer, ptr - buffer->range.start, reach, out);
+    }
+    for (int backend = 0; backend < XF_BACKENDS; backend++) {
+        const xf_backend *ops = xf_backends[backend].ops;
+        xf_foreign found;
+        if (!ops || !ops->locate || !ops->locate((void *)ptr, &found))
+            continue;
+        if (locator)
+            locator->foreign[locator->side] = (xf_located){ptr, backend, found};
+        return in_driver_memory(ptr, backend, &found, 0, reach, out);
+    }
+    if (locator) {
+        uintptr_t granule = ptr >> locator->granule_log2;
+        if (!xf_registry_overlaps(
+                (xf_range){granule << locator->granule_log2, xf_bit(locator->granule_log2)}))
+            *ordinary_entry(locator, granule) = granule + 1;
+    }
+    return in_ordinary_memory(ptr, reach, out);
+}
+
+static xfer_status recall_or_look_up(uintptr_t ptr, const xf_reach *reach, xf_locator *locator,
+                                     xf_operand *out)
+{
+    uintptr_t granule = ptr >> locator->granule_log2;
+    if (*ordinary_entry(locator, granule) == granule + 1)
+        return in_ordinary_memory(ptr, reach, out);
+    xfer_buffer *buffer = locator->buffers[locator->side];
+    if (buffer && ptr - buffer->range.start < buffer->bytes)
+        return in_buffer(buffer, ptr - buffer->range.start, reach, out);
+    const xf_located *last = &locator->foreign[locator->side];
+    size_t skip = ptr - last->ptr; /* It may be negative, wrapped. */
+    if (last->found.bytes_left != SIZE_MAX &&
+        skip + last->found.bytes_before < last->found.bytes_before + last->found.bytes_left)
+        return in_driver_memory(ptr, last->backend, &last->found, skip, reach, out);
+    return look_up(ptr, reach, locator, out);
+}
+
+xfer_status xf_operand_of(const xfer_view *view, xf_locator *locator, xf_operand *out)
+{
+    xf_reach reach;
+    XF_TRY(xf_view_check(view, &reach));
+    *out = (xf_operand){.bytes = reach.bytes, .span.bytes = reach.span, .home = {XF_ANY, XF_ANY}};
+    uintptr_t low = view->origin - reach.below;
+    if (!reach.bytes)
+        return XFER_OK;
+    if (view->buffer)
+        return in_buffer(view->buffer, low, &reach, out);
+    if (!view->origin)
+        return XF_FAIL(XFER_ERROR_INVALID, "the pointer is NULL, for %zu bytes", reach.bytes);
+    if (reach.below >= view->origin || reach.span > UINTPTR_MAX - low)
+        return XF_FAIL(XFER_ERROR_INVALID, "%zu bytes at %p overflow the address space", reach.span,
+                       (void *)view->origin);
+    return locator ? recall_or_look_up(low, &reach, locator, out) : look_up(low, &reach, NULL, out);
+}
+
+xfer_status xf_operand_for_access(const xfer_view *view, bool writes, xf_locator *locator,
+                                  xf_operand *out)
+{
+    if (locator)
+        locator->side = writes;
+    XF_TRY(xf_operand_of(view, locator, out));
+    if (writes && out->bytes && !xf_view_is_plain_bytes(view))
+        XF_TRY(xf_check_distinct(view));
+    return out->buffer ? xf_mappings_allow(out->buffer, out->span, writes) : XFER_OK;
+}
+
+bool xf_operand_in_reach(const xf_operand *operand, const xfer_device *device)
+{
+    if (!operand->pinned || !operand->buffer || operand->buffer->device != device)
+        return false;
+    const xf_memory *memory = &operand->buffer->block->slab->memory;
+    return (device->caps.info.features & XFER_FEATURE_ZERO_COPY_POINTER) &&
+           (memory->device_address || memory->handle);
+}
+
+xfer_status xf_operand_address(const xf_operand *operand, xf_address *out)
+{
+    *out = operand->address;
+    if (!operand->on_device) {
+        XF_TRY(xf_buffer_device_address(operand->buffer, out));
+        out->offset += (size_t)(operand->host - xf_buffer_host(operand->buffer));
+    }
+    return XFER_OK;
 }
 
 xfer_status xf_operand_seen_from(xf_operand *operand, const xfer_device *device)

@@ -59,8 +59,10 @@ static xfer_status read_number(const char *name, size_t low, size_t high, size_t
 
 static xfer_status read_strategy(xf_forced *out)
 {
-    static const char *const names[] = {
-        [XF_FORCE_NOTHING] = "auto", [XF_FORCE_DIRECT] = "direct", [XF_FORCE_STAGED] = "staged"};
+    static const char *const names[] = {[XF_FORCE_NOTHING] = "auto",
+                                        [XF_FORCE_DIRECT] = "direct",
+                                        [XF_FORCE_STAGED] = "staged",
+                                        [XF_FORCE_KERNEL] = "kernel"};
     const char *text = variable("XFER_STRATEGY");
     for (size_t i = 0; i < XF_COUNT(names); i++) {
         if (!text || strcmp(text, names[i]) == 0) {
@@ -68,8 +70,8 @@ static xfer_status read_strategy(xf_forced *out)
             return XFER_OK;
         }
     }
-    return XF_FAIL(XFER_ERROR_INVALID, "XFER_STRATEGY is \"%.64s\", not auto, direct or staged",
-                   text);
+    return XF_FAIL(XFER_ERROR_INVALID,
+                   "XFER_STRATEGY is \"%.64s\", not auto, direct, staged or kernel", text);
 }
 
 xfer_status xf_config_read(xf_config *out)

@@ -105,6 +105,7 @@ static xfer_status start(xfer_device *device)
     xf_horizon_init(&device->all_work);
     xf_list_init(&device->queues);
     memset(device->moved, 0, sizeof device->moved);
+    xf_kernels_open(device);
     publish(device);
     return XFER_OK;
 }
@@ -112,6 +113,7 @@ static xfer_status start(xfer_device *device)
 static void stop(xfer_device *device)
 {
     withdraw(device);
+    xf_kernels_close(device);
     xf_rings_trim(device);
     for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
         xf_pool_finish(&device->pools[kind]);
@@ -152,11 +154,15 @@ void xf_device_unref(xfer_device *device)
      * them, so it has to come before the lock. */
     xf_error pending;
     xf_error_save(&pending, XFER_OK);
-    (void)xf_pools_drain(device);
-    pthread_mutex_lock(&device->lifecycle);
-    if (atomic_fetch_sub(&device->refs, 1) == 1)
-        stop(device);
-    pthread_mutex_unlock(&device->lifecycle);
+    for (bool again = true; again;) {
+        bool drained = xf_pools_drain(device) == XFER_OK;
+        pthread_mutex_lock(&device->lifecycle);
+        /* Another thread may have come, freed more and gone during the wait. */
+        again = drained && atomic_load(&device->refs) == 1 && xf_pools_waiting(device);
+        if (!again && atomic_fetch_sub(&device->refs, 1) == 1)
+            stop(device);
+        pthread_mutex_unlock(&device->lifecycle);
+    }
     xf_error_restore(&pending);
 }
 
@@ -256,6 +262,7 @@ static xfer_status get_info(xfer_device *device, xfer_device_info *out)
         return XF_NULL(out);
     XF_TRY(xf_device_use(device, &device));
     *out = device->caps.info;
+    xf_kernels_describe(device, out);
     if (atomic_load(&device->gates_refused))
         out->features &= ~(uint64_t)XFER_FEATURE_QUEUED_STAGING;
     xf_device_unref(device);

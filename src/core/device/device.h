@@ -3,6 +3,7 @@
 #define XF_DEVICE_H
 
 #include "core/device/config.h"
+#include "core/device/kernels.h"
 #include "core/memory/horizon.h"
 #include "core/memory/pool.h"
 
@@ -24,6 +25,7 @@ struct xfer_device {
     xf_stream *default_stream;
     xf_config config;
     xf_profile profile;
+    xf_kernels kernels;
     xf_pool pools[XF_KINDS];
     xf_horizon own_work, all_work;  /* Barriers for this device, and for `everywhere`. */
     _Atomic uint64_t last_pageable; /* When the latest such copy began. */

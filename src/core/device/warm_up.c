@@ -1,5 +1,5 @@
 /* Paying first-call costs ahead of time, by doing once what applications will do. */
-#include "core/device/device.h"
+#include "core/queue/queue.h"
 #include "core/staging/ring.h"
 #include "core/staging/workers.h"
 
@@ -13,6 +13,9 @@ static xfer_status round_trips(xfer_queue *queue, xfer_view host, xfer_view devi
     XF_TRY(xfer_copy(host, device));
     XF_TRY(xfer_copy_async(queue, device, host));
     XF_TRY(xfer_copy_async(queue, host, device));
+    /* A reversal takes scratch memory and a kernel. */
+    if (xf_kernels_ready(queue->device, false))
+        XF_TRY(xfer_copy_async(queue, xfer_view_flip(device, 0), host));
     return xfer_queue_wait(queue);
 }
 
@@ -38,6 +41,7 @@ static xfer_status warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
     (void)xf_workers_start(device->config.threads - 1);
     XF_TRY(xf_pool_reserve(&device->pools[XFER_PINNED], desc->pinned_bytes));
     XF_TRY(xf_pool_reserve(&device->pools[XFER_DEVICE], desc->device_bytes));
+    (void)xf_kernels_ready(device, true);
     if (xf_profile_stages(&device->profile))
         xf_rings_prepare(device);
 

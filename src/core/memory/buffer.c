@@ -22,9 +22,11 @@ static xfer_status check_desc(const xfer_buffer_desc *desc)
     return XFER_OK;
 }
 
-static xfer_status take_block(xfer_buffer *buffer, xfer_queue *queue)
+static xfer_status take_block(xfer_buffer *buffer, const xfer_buffer_desc *desc)
 {
     xfer_device *device = buffer->device;
+    xfer_queue *queue = desc->queue;
+    XF_TRY(xf_shape_of(desc, &device->caps, &buffer->shape, &buffer->bytes));
     if (device->caps.source[buffer->kind] == XF_SOURCE_NONE)
         return XF_FAIL(XFER_ERROR_UNSUPPORTED,
                        "%s has no %s memory: its kernels cannot address the host's",
@@ -52,8 +54,8 @@ static xfer_status create(const xfer_buffer_desc *desc, xfer_buffer **out)
 
     xfer_buffer *buffer = malloc(sizeof *buffer);
     if (buffer)
-        *buffer = (xfer_buffer){.device = device, .kind = desc->kind, .bytes = desc->bytes};
-    xfer_status status = buffer ? take_block(buffer, desc->queue) : XF_NO_MEMORY();
+        *buffer = (xfer_buffer){.device = device, .kind = desc->kind};
+    xfer_status status = buffer ? take_block(buffer, desc) : XF_NO_MEMORY();
     if (status != XFER_OK) {
         free(buffer);
         xf_device_unref(device);
@@ -139,6 +141,36 @@ xfer_status xfer_alloc(xfer_kind kind, size_t bytes, xfer_buffer **out)
     return XF_PUBLIC(create(&(xfer_buffer_desc){.kind = kind, .bytes = bytes}, out));
 }
 
+static xfer_status create_pitched(xfer_kind kind, size_t elem_size, uint32_t axes, xfer_dim3 extent,
+                                  xfer_buffer **out)
+{
+
+    XF_TRY(
+        create(&(xfer_buffer_desc){.kind = kind, .elem_size = elem_size, .extent = extent}, out));
+    (*out)->shape.axes = axes;
+    return XFER_OK;
+}
+
+xfer_status xfer_alloc_2d(xfer_kind kind, size_t elem_size, xfer_dim2 extent, xfer_buffer **out)
+{
+    return XF_PUBLIC(create_pitched(kind, elem_size, 2, (xfer_dim3){extent.x, extent.y, 1}, out));
+}
+
+xfer_status xfer_alloc_3d(xfer_kind kind, size_t elem_size, xfer_dim3 extent, xfer_buffer **out)
+{
+    return XF_PUBLIC(create_pitched(kind, elem_size, 3, extent, out));
+}
+
+xfer_status xfer_buffer_get_layout(xfer_buffer *buffer, xfer_buffer_layout *out)
+{
+    if (!buffer || !out)
+        return XF_PUBLIC(buffer ? XF_NULL(out) : XF_NULL(buffer));
+    const xf_shape *shape = &buffer->shape;
+    *out = (xfer_buffer_layout){shape->elem_size, shape->extent, shape->row_pitch,
+                                shape->row_pitch * shape->extent.y, .bytes = buffer->bytes};
+    return XFER_OK;
+}
+
 void xfer_free(xfer_buffer *buffer)
 {
     release(buffer, NULL);
@@ -146,8 +178,8 @@ void xfer_free(xfer_buffer *buffer)
 
 xfer_status xfer_free_async(xfer_queue *queue, xfer_buffer *buffer)
 {
-    if (!queue)
-        return XF_PUBLIC(XF_NULL(queue));
+    if (!xf_os_forked())
+        XF_TRY(XF_PUBLIC(xf_queue_check(queue)));
     release(buffer, queue);
     return XFER_OK;
 }

@@ -3,11 +3,13 @@
 #define XF_BUFFER_H
 
 #include "core/device/device.h"
+#include "core/memory/shape.h"
 
 struct xfer_buffer {
     xfer_device *device;
     xfer_kind kind;
     size_t bytes;
+    xf_shape shape;
     bool raw;        /* From xfer_malloc. */
     xf_block *block; /* NULL in an empty buffer. */
     xf_range range;

@@ -136,7 +136,7 @@ static xfer_status advance(const watch *w, uint64_t *until)
 
 xfer_status xf_horizon_of_queue(xfer_queue *queue, uint64_t *until)
 {
-    if (xf_queue_known_idle(queue))
+    if (xf_queue_known_idle(queue) && !xf_queue_joins_default(queue))
         return XFER_OK;
     return advance(&(watch){&queue->horizon, queue->device, queue, false}, until);
 }
@@ -159,7 +159,14 @@ static xfer_status of_device(xfer_device *device, xf_horizon *horizon, bool may_
 
 xfer_status xf_horizon_of_device(xfer_device *device, bool may_block, uint64_t *until)
 {
-    return of_device(device, &device->own_work, may_block, until);
+    return of_device(device, &device->all_work, may_block, until);
+}
+
+bool xf_device_is_idle(xfer_device *device)
+{
+    uint64_t now = xf_clock_tick();
+    uint64_t until = now;
+    return of_device(device, &device->own_work, false, &until) == XFER_OK && until == now;
 }
 
 xfer_status xf_horizon_of_process(xfer_device *owner, bool may_block, uint64_t *until)

@@ -27,9 +27,12 @@ void xf_horizon_finish(xf_horizon *horizon, xfer_device *device);
  * XFER_ERROR_BUSY when a graph capture forbids asking. `may_block` is for a caller that would wait
  * anyway: an old driver can tell only by waiting. */
 xfer_status xf_horizon_of_queue(xfer_queue *queue, uint64_t *until);
-/* For memory that only `device` can reach. */
+/* For device memory, which only that device's backend can reach. */
 xfer_status xf_horizon_of_device(xfer_device *device, bool may_block, uint64_t *until);
 /* For host memory, which any device can. */
 xfer_status xf_horizon_of_process(xfer_device *owner, bool may_block, uint64_t *until);
+
+/* Whether releasing its memory would not wait for a kernel just now. */
+bool xf_device_is_idle(xfer_device *device);
 
 #endif

@@ -5,16 +5,18 @@
 #include "core/copy/copy.h"
 #include "core/memory/buffer.h"
 #include "core/queue/queue.h"
+#include "core/view/overlap.h"
 
 #include <stdlib.h>
 #include <xfer/xfer.h>
 
 typedef struct xf_mapping {
     struct xf_mapping *next;
-    size_t offset, bytes;
+    xf_range span;
     xfer_access access;
-    size_t count; /* Equal read maps share one mapping. 0 while it is being opened or closed. */
-    void *ptr;
+    xfer_view view; /* Of the first map, which for writing is the only one. */
+    size_t count;   /* Equal read maps share one mapping. 0 while it is being opened or closed. */
+    void *low;      /* Where the host sees the span. */
     xfer_buffer *shadow;
 } xf_mapping;
 
@@ -25,21 +27,23 @@ static bool driver_maps(const xfer_buffer *buffer)
 
 /* The next three run under the device's lock. */
 
-static xfer_status check_conflicts(xfer_buffer *buffer, size_t offset, size_t bytes, bool writes)
+static xfer_status check_conflicts(xfer_buffer *buffer, xf_range span, bool writes)
 {
     for (const xf_mapping *m = atomic_load(&buffer->mappings); m; m = m->next)
         if ((writes || m->access != XFER_READ) &&
-            (driver_maps(buffer) || xf_ranges_overlap(offset, bytes, m->offset, m->bytes)))
+            (driver_maps(buffer) ||
+             xf_ranges_overlap(span.start, span.bytes, m->span.start, m->span.bytes)))
             return XF_FAIL(XFER_ERROR_BUSY,
-                           "%zu bytes at offset %zu are mapped for %s: unmap them first", m->bytes,
-                           m->offset, m->access == XFER_READ ? "reading" : "writing");
+                           "%zu bytes at offset %zu are mapped for %s: unmap them first",
+                           m->span.bytes, m->span.start - buffer->range.start,
+                           m->access == XFER_READ ? "reading" : "writing");
     return XFER_OK;
 }
 
 static xf_mapping *find_open(const xf_operand *at)
 {
     xf_mapping *m = atomic_load(&at->buffer->mappings);
-    while (m && !(m->count && m->offset == at->offset && m->bytes == at->bytes))
+    while (m && !(m->count && m->span.start == at->span.start && m->span.bytes == at->span.bytes))
         m = m->next;
     return m;
 }
@@ -56,51 +60,73 @@ static void unlink_mapping(xfer_buffer *buffer, const xf_mapping *mapping)
     m->next = mapping->next;
 }
 
-xfer_status xf_mappings_allow(xfer_buffer *buffer, size_t offset, size_t bytes, bool writes)
+xfer_status xf_mappings_allow(xfer_buffer *buffer, xf_range span, bool writes)
 {
     if (!atomic_load(&buffer->mappings))
         return XFER_OK;
     pthread_mutex_lock(&buffer->device->lock);
-    xfer_status status = check_conflicts(buffer, offset, bytes, writes);
+    xfer_status status = check_conflicts(buffer, span, writes);
     pthread_mutex_unlock(&buffer->device->lock);
     return status;
 }
 
-static xfer_status copy_shadow(xf_operand *at, xfer_buffer *shadow, bool back)
+/* From the span's start to the view's origin. */
+static size_t lead_of(const xfer_view *view)
 {
-    xf_operand other;
-    XF_TRY(xf_operand_of(xfer_view_of(shadow), &other));
-    return back ? xf_copy_blocking(at, &other) : xf_copy_blocking(&other, at);
+    xf_reach reach;
+    (void)xf_view_check(view, &reach);
+    return reach.below;
 }
 
-static xfer_status open_mapping(xf_operand *at, xf_mapping *m)
+static xfer_status fetch(xfer_buffer *buffer, const xf_mapping *m)
+{
+    xfer_view span = xfer_view_bytes(NULL, m->span.bytes);
+    span.buffer = buffer;
+    span.origin = m->span.start - buffer->range.start;
+    return xf_copy_views(xfer_view_of(m->shadow), span);
+}
+
+static xfer_status write_back(const xf_mapping *m)
+{
+    xfer_view shadow = m->view;
+    shadow.buffer = m->shadow;
+    shadow.origin = lead_of(&m->view);
+    return xf_copy_views(m->view, shadow);
+}
+
+static xfer_status open_mapping(const xf_operand *at, xf_mapping *m)
 {
     xfer_device *device = at->buffer->device;
+    size_t lead = lead_of(&m->view);
     if (at->host) {
-        m->ptr = at->host;
+        m->low = at->host - lead;
         XF_TRY(xf_buffer_expose(at->buffer));
         return xf_device_order(device);
     }
     if (driver_maps(at->buffer)) {
+        /* The driver would discard what lies between the rows too. */
+        xfer_access access =
+            m->access == XFER_DISCARD && at->bytes != at->span.bytes ? XFER_WRITE : m->access;
         XF_TRY(xf_device_order(device));
-        return device->ops->map(device->context, at->address, m->bytes, m->access, &m->ptr);
+        return device->ops->map(device->context, xf_address_plus(at->address, -lead), m->span.bytes,
+                                access, &m->low);
     }
-    xfer_buffer_desc desc = {.kind = XFER_PINNED, .bytes = m->bytes, .device = device};
+    xfer_buffer_desc desc = {.kind = XFER_PINNED, .bytes = m->span.bytes, .device = device};
     if (xfer_buffer_create(&desc, &m->shadow) != XFER_OK) {
         desc.kind = XFER_PAGEABLE;
         XF_TRY(xfer_buffer_create(&desc, &m->shadow));
     }
-    m->ptr = xfer_host_ptr(m->shadow);
-    if (!m->ptr)
+    m->low = xfer_host_ptr(m->shadow);
+    if (!m->low)
         return XFER_ERROR_OUT_OF_MEMORY;
-    return m->access == XFER_DISCARD ? xf_device_order(device) : copy_shadow(at, m->shadow, false);
+    return m->access == XFER_DISCARD ? xf_device_order(device) : fetch(at->buffer, m);
 }
 
 static xfer_status undo_driver_map(xfer_buffer *buffer, const xf_mapping *m)
 {
     xfer_device *device = buffer->device;
     return driver_maps(buffer)
-               ? device->ops->unmap(device->context, atomic_load(&buffer->window), m->ptr)
+               ? device->ops->unmap(device->context, atomic_load(&buffer->window), m->low)
                : XFER_OK;
 }
 
@@ -129,7 +155,8 @@ void xf_mappings_drop(xfer_buffer *buffer)
 
 static xfer_status locate(xfer_view view, xf_operand *out)
 {
-    XF_TRY(xf_operand_of(view, out));
+    XF_TRY(xf_check_process());
+    XF_TRY(xf_operand_of(&view, NULL, out));
     if (out->bytes && !out->buffer)
         return XF_FAIL(XFER_ERROR_INVALID, "the view is not of a libxfer buffer");
     return XFER_OK;
@@ -146,20 +173,21 @@ static xfer_status map(xfer_view view, xfer_access access, void **out)
     XF_TRY(locate(view, &at));
     if (!at.bytes)
         return XFER_OK;
+    if (access != XFER_READ)
+        XF_TRY(xf_check_distinct(&view));
     xfer_buffer *buffer = at.buffer;
     xf_mapping *fresh = malloc(sizeof *fresh);
     if (!fresh)
         return XF_NO_MEMORY();
 
     pthread_mutex_lock(&buffer->device->lock);
-    xfer_status status = check_conflicts(buffer, at.offset, at.bytes, access != XFER_READ);
+    xfer_status status = check_conflicts(buffer, at.span, access != XFER_READ);
     xf_mapping *shared = status == XFER_OK ? find_open(&at) : NULL;
     if (shared) {
         shared->count++;
-        *out = shared->ptr;
+        *out = (char *)shared->low + lead_of(&view);
     } else if (status == XFER_OK) {
-        *fresh =
-            (xf_mapping){atomic_load(&buffer->mappings), at.offset, at.bytes, .access = access};
+        *fresh = (xf_mapping){atomic_load(&buffer->mappings), at.span, access, .view = view};
         atomic_store(&buffer->mappings, fresh);
     }
     pthread_mutex_unlock(&buffer->device->lock);
@@ -170,7 +198,7 @@ static xfer_status map(xfer_view view, xfer_access access, void **out)
 
     status = open_mapping(&at, fresh);
     if (status == XFER_OK)
-        *out = fresh->ptr;
+        *out = (char *)fresh->low + lead_of(&view);
     settle(buffer, fresh, status == XFER_OK);
     return status;
 }
@@ -187,12 +215,12 @@ static xfer_status unmap(xfer_view view)
     pthread_mutex_unlock(&at.buffer->device->lock);
     if (!m)
         return XF_FAIL(XFER_ERROR_INVALID, "the %zu bytes at offset %zu are not mapped as one view",
-                       at.bytes, at.offset);
+                       at.span.bytes, at.span.start - at.buffer->range.start);
     if (!last)
         return XFER_OK;
 
-    xfer_status status = m->shadow && m->access != XFER_READ ? copy_shadow(&at, m->shadow, true)
-                                                             : undo_driver_map(at.buffer, m);
+    xfer_status status =
+        m->shadow && m->access != XFER_READ ? write_back(m) : undo_driver_map(at.buffer, m);
     settle(at.buffer, m, status != XFER_OK);
     return status;
 }

@@ -2,10 +2,10 @@
 #ifndef XF_MAP_H
 #define XF_MAP_H
 
-#include "core/error.h"
+#include "core/memory/registry.h"
 
 /* Refuses an access that conflicts with a mapping. */
-xfer_status xf_mappings_allow(xfer_buffer *buffer, size_t offset, size_t bytes, bool writes);
+xfer_status xf_mappings_allow(xfer_buffer *buffer, xf_range span, bool writes);
 
 /* Closes them all, writing nothing back. */
 void xf_mappings_drop(xfer_buffer *buffer);

@@ -124,10 +124,12 @@ static bool take_cached(xf_pool *pool, request *r, outlook *seen)
     return r->block != NULL;
 }
 
-static bool has_room(const xf_pool *pool, const request *r)
+/* Where waiting blocks cannot be asked about, only the pool's own limit holds. */
+static bool has_room(const xf_pool *pool, const request *r, bool can_wait)
 {
     size_t waiting_limit = xf_max(XF_POOL_CACHE, pool->limit / 8);
-    return pool->reserved + r->slab_bytes <= pool->limit && pool->waiting_bytes <= waiting_limit;
+    return pool->reserved + r->slab_bytes <= pool->limit &&
+           (!can_wait || pool->waiting_bytes <= waiting_limit);
 }
 
 static xfer_status make_slab(xf_pool *pool, size_t bytes, xf_slab **out)
@@ -148,11 +150,11 @@ static xfer_status make_slab(xf_pool *pool, size_t bytes, xf_slab **out)
 }
 
 /* Succeeds with no block when a limit is in the way. */
-static xfer_status grow(xf_pool *pool, request *r)
+static xfer_status grow(xf_pool *pool, request *r, bool can_wait)
 {
     xf_pool_shed(pool);
     pthread_mutex_lock(&pool->lock);
-    bool room = has_room(pool, r);
+    bool room = has_room(pool, r, can_wait);
     pool->reserved += room ? r->slab_bytes : 0;
     pool->changing += room;
     pthread_mutex_unlock(&pool->lock);
@@ -196,8 +198,7 @@ static xfer_status take_slowly(xf_pool *pool, request *r, outlook seen, bool *re
         xfer_status collected = seen.waiting ? xf_pool_collect(pool, stuck) : XFER_OK;
         if (take_cached(pool, r, &seen))
             return XFER_OK;
-        if (collected != XFER_OK && collected != XFER_ERROR_BUSY)
-            return collected;
+
         if (r->slab_bytes > seen.limit)
             return at_limit(pool, r, &seen);
         start = start ? start : xf_os_now();
@@ -205,12 +206,16 @@ static xfer_status take_slowly(xf_pool *pool, request *r, outlook seen, bool *re
             xf_os_now() - start < PATIENCE)
             continue;
 
-        xfer_status status = grow(pool, r);
+        xf_error unasked;
+        xf_error_save(&unasked, collected);
+        xfer_status status = grow(pool, r, collected == XFER_OK);
         *refused = status == XFER_ERROR_OUT_OF_MEMORY;
         if (status != XFER_OK || r->block)
             return status;
         if (collected == XFER_ERROR_BUSY)
             return xf_within("during a graph capture", at_limit(pool, r, &seen));
+        if (collected != XFER_OK)
+            return xf_error_restore(&unasked);
         if (seen.reserved + r->slab_bytes > seen.limit && xf_pool_release_idle(pool, true))
             continue;
         if (stuck && !seen.waiting && !seen.changing && seen.reserved + r->slab_bytes > seen.limit)

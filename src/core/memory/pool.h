@@ -26,7 +26,7 @@ typedef struct {
 
 void xf_pool_init(xf_pool *pool, xfer_device *device, xfer_kind kind);
 
-/* Releases everything. No block is live and no work is running. */
+/* Releases everything. No block is live, and the pools have been drained. */
 void xf_pool_finish(xf_pool *pool);
 
 /* With `queue`, the block may be one that earlier work on that queue still uses; *in_use tells. */
@@ -45,6 +45,8 @@ void xf_pool_forget_queue(xf_pool *pool, xfer_queue *queue, bool drained);
 
 /* Waits until what the device's pools were given back so far is out of use. */
 xfer_status xf_pools_drain(xfer_device *device);
+
+bool xf_pools_waiting(xfer_device *device);
 
 /* Drains, then releases idle slabs and rings. */
 xfer_status xf_device_trim(xfer_device *device);

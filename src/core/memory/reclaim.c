@@ -59,12 +59,15 @@ static void free_before(xf_pool *pool, xf_link *list, uint64_t until)
     pthread_mutex_unlock(&pool->lock);
 }
 
+static bool reachable_from_any_device(const xf_pool *pool)
+{
+    return pool->kind != XFER_DEVICE || pool->device->caps.source[XFER_DEVICE] == XF_SOURCE_PAGES;
+}
+
 static xfer_status horizon_of_pool(const xf_pool *pool, bool may_block, uint64_t *until)
 {
-    /* Device memory that is plain pages can be copied on any device's queue. */
-    if (pool->kind == XFER_DEVICE && pool->device->caps.source[XFER_DEVICE] != XF_SOURCE_PAGES)
-        return xf_horizon_of_device(pool->device, may_block, until);
-    return xf_horizon_of_process(pool->device, may_block, until);
+    return reachable_from_any_device(pool) ? xf_horizon_of_process(pool->device, may_block, until)
+                                           : xf_horizon_of_device(pool->device, may_block, until);
 }
 
 xfer_status xf_pool_collect_queue(xf_pool *pool, xfer_queue *queue)
@@ -190,17 +193,27 @@ void xf_pool_shed(xf_pool *pool)
     pthread_mutex_lock(&pool->lock);
     bool piled_up = pool->heap.free_bytes > xf_max(XF_POOL_CACHE, pool->peak_requested);
     pthread_mutex_unlock(&pool->lock);
-    if (!piled_up)
-        return;
-    uint64_t now = xf_clock_tick();
-    uint64_t until = now;
-    if (horizon_of_pool(pool, false, &until) == XFER_OK && until == now)
+    if (piled_up && xf_device_is_idle(pool->device))
         (void)xf_pool_release_idle(pool, false);
+}
+
+bool xf_pools_waiting(xfer_device *device)
+{
+    bool waiting = false;
+    for (xf_pool *pool = &device->pools[XFER_PAGEABLE]; pool < device->pools + XF_KINDS; pool++) {
+        pthread_mutex_lock(&pool->lock);
+        waiting |= pool->waiting_bytes != 0;
+        pthread_mutex_unlock(&pool->lock);
+    }
+    return waiting;
 }
 
 void xf_pool_finish(xf_pool *pool)
 {
-    free_before(pool, &pool->waiting, UINT64_MAX);
+    /* Blocks still wait only if asking about them failed. Another device may be using those in
+     * host memory, so their slabs are better leaked. */
+    if (!xf_devices_open() || !reachable_from_any_device(pool))
+        free_before(pool, &pool->waiting, UINT64_MAX);
     (void)xf_pool_release_idle(pool, true);
     pthread_mutex_destroy(&pool->lock);
 }

@@ -79,6 +79,14 @@ xfer_status xf_registry_find(const void *ptr, xfer_buffer **out)
     return status;
 }
 
+bool xf_registry_overlaps(xf_range range)
+{
+    pthread_rwlock_rdlock(&lock);
+    bool overlaps = tfind(&range, &slabs, compare) != NULL;
+    pthread_rwlock_unlock(&lock);
+    return overlaps;
+}
+
 static xfer_status check_claim(const void *ptr, const xfer_buffer *buffer)
 {
     if (!buffer)

@@ -22,6 +22,9 @@ void xf_registry_remove(xfer_buffer *buffer);
  * out is an error. */
 xfer_status xf_registry_find(const void *ptr, xfer_buffer **out);
 
+/* Whether any pool has memory in the range. */
+bool xf_registry_overlaps(xf_range range);
+
 /* Removes and returns the buffer from xfer_malloc that starts at `ptr`. Of two threads that free
  * one pointer, only one succeeds. */
 xfer_status xf_registry_claim(const void *ptr, xfer_buffer **out);

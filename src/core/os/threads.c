@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -73,6 +74,22 @@ void xf_os_thread_settle(void)
 {
     prctl(PR_SET_NAME, "xfer-worker");
     prctl(PR_SET_TIMERSLACK, 1000UL); /* The default adds 50 us to every short sleep. */
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the C++ ABI's hook for thread_local destructors. */
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *library);
+extern void *__dso_handle;
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static void call(void *function)
+{
+    ((void (*)(void))function)();
+}
+
+void xf_os_before_exit(void (*function)(void))
+{
+    __cxa_thread_atexit_impl(call, (void *)function, &__dso_handle);
+    (void)atexit(function);
 }
 
 static atomic_bool forked;

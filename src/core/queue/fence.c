@@ -17,12 +17,16 @@ static xfer_status create(xfer_queue *queue, xfer_fence **out)
     *out = NULL;
     XF_TRY(xf_queue_begin(queue));
     xfer_device *device = queue->device;
-    xfer_fence *fence = malloc(sizeof *fence);
-    if (fence)
-        *fence = (xfer_fence){queue, NULL, atomic_load(&queue->submitted), queue->hazards};
+    xfer_fence *fence = calloc(1, sizeof *fence);
     xfer_status status =
         fence ? device->ops->event_record(device->context, queue->stream, &fence->event)
               : XF_NO_MEMORY();
+    if (status == XFER_OK) {
+        /* Even on an idle queue, the event may now be waiting for the default stream. */
+        if (xf_queue_joins_default(queue))
+            xf_queue_count(queue, 0);
+        *fence = (xfer_fence){queue, fence->event, atomic_load(&queue->submitted), queue->hazards};
+    }
     (void)xf_queue_end(queue, XFER_OK); /* The queue's work is unharmed either way. */
     if (status != XFER_OK) {
         free(fence);

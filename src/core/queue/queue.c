@@ -29,6 +29,8 @@ xfer_status xf_queue_fail(xfer_queue *queue, xfer_status status)
         xf_error_save(&queue->failure, status);
         atomic_store(&queue->failed, 2);
     }
+    if (status != XFER_OK)
+        xf_staged_abandon(queue);
     return status;
 }
 
@@ -41,7 +43,7 @@ xfer_status xf_queue_status(xfer_queue *queue)
     return xf_within("the queue has failed", xf_error_restore(&queue->failure));
 }
 
-static xfer_status check_usable(const xfer_queue *queue)
+xfer_status xf_queue_check(const xfer_queue *queue)
 {
     if (!queue)
         return XF_NULL(queue);
@@ -53,7 +55,7 @@ static xfer_status check_usable(const xfer_queue *queue)
 
 xfer_status xf_queue_begin(xfer_queue *queue)
 {
-    XF_TRY(check_usable(queue));
+    XF_TRY(xf_queue_check(queue));
     XF_TRY(xf_queue_status(queue));
     pthread_mutex_lock(&queue->lock);
     if (atomic_load(&queue->completed) == atomic_load(&queue->submitted))
@@ -61,8 +63,32 @@ xfer_status xf_queue_begin(xfer_queue *queue)
     return XFER_OK;
 }
 
+/* Reports a failure of the work before the tail, once; with `renew`, moves the tail up. */
+static xfer_status check_tail(xfer_queue *queue, bool renew)
+{
+    const xfer_device *device = queue->device;
+    if (!device->caps.waits_hide_failures)
+        return XFER_OK;
+    bool done = false;
+    pthread_mutex_lock(&queue->tail_lock);
+    xfer_status status =
+        queue->tail ? device->ops->event_poll(device->context, queue->tail, &done) : XFER_OK;
+    if (queue->tail && (done || status != XFER_OK)) {
+        device->ops->event_destroy(device->context, queue->tail);
+        queue->tail = NULL;
+    }
+    if (renew && status == XFER_OK)
+        status = device->ops->event_record(device->context, queue->stream, &queue->tail);
+    (void)xf_queue_fail(queue, status);
+    pthread_mutex_unlock(&queue->tail_lock);
+    return status;
+}
+
 xfer_status xf_queue_end(xfer_queue *queue, xfer_status status)
 {
+    /* Only the application can make a command fail and leave the device well. */
+    if (status == XFER_OK && xf_queue_behind_foreign(queue))
+        status = check_tail(queue, true);
     if (xf_queue_fail(queue, status) != XFER_OK)
         xf_queue_count(queue, 0);
     pthread_mutex_unlock(&queue->lock);
@@ -86,22 +112,25 @@ bool xf_queue_behind_long(const xfer_queue *queue)
     return queue->last_long > atomic_load(&queue->completed);
 }
 
-xfer_status xf_queue_probe(xfer_queue *queue, uint64_t patience, bool *idle)
+xfer_status xf_queue_probe(xfer_queue *queue, bool with_default, uint64_t patience, bool *idle)
 {
     const xf_backend *ops = queue->device->ops;
     xf_context *context = queue->device->context;
-    *idle = false;
-    if (ops->stream_poll) {
-        XF_TRY(ops->stream_poll(context, queue->stream, idle));
-    } else {
-        XF_TRY(ops->event_record(context, queue->stream, &queue->probe));
-        uint64_t deadline = xf_os_now() + patience;
-        for (unsigned turns = 0; !*idle && xf_os_now() < deadline; xf_os_spin(&turns))
-            XF_TRY(ops->event_poll(context, queue->probe, idle));
+    /* The default stream counts as busy while any stream that it orders with is. */
+    xf_stream *stream = with_default && xf_queue_joins_default(queue)
+                            ? queue->device->default_stream
+                            : queue->stream;
+    if (!ops->stream_poll)
+        XF_TRY(ops->event_record(context, stream, &queue->probe));
+    uint64_t deadline = patience ? xf_os_now() + patience : 0;
+    for (unsigned turns = 0;; xf_os_spin(&turns)) {
+        XF_TRY(ops->stream_poll ? ops->stream_poll(context, stream, idle)
+                                : ops->event_poll(context, queue->probe, idle));
+        if (*idle)
+            xf_raise(&queue->completed, atomic_load(&queue->submitted));
+        if (*idle || !patience || xf_os_now() > deadline)
+            return *idle ? check_tail(queue, false) : XFER_OK;
     }
-    if (*idle)
-        xf_raise(&queue->completed, atomic_load(&queue->submitted));
-    return XFER_OK;
 }
 
 static xfer_status wait_helping(xfer_queue *queue, xf_event *event)
@@ -112,17 +141,27 @@ static xfer_status wait_helping(xfer_queue *queue, xf_event *event)
     for (unsigned turns = 0; !done;) {
         xf_help help = xf_staged_help(queue);
         if (help == XF_HELP_NOT_NEEDED)
-            return event ? ops->event_wait(context, event)
-                         : ops->stream_wait(context, queue->stream);
-        if (help == XF_HELP_GIVEN && !event)
-            continue;
-        XF_TRY(event ? ops->event_poll(context, event, &done)
-                     : ops->stream_poll(context, queue->stream, &done));
-        xf_os_spin(&turns);
+            return ops->event_wait(context, event);
+        XF_TRY(ops->event_poll(context, event, &done));
+        if (help == XF_HELP_NOT_YET)
+            xf_os_spin(&turns);
     }
-    (void)xf_staged_help(
-        queue); /* Retires the last job, so that the next copy finds its ring idle. */
+    (void)xf_staged_help(queue); /* Retires the last job, so the next copy finds its ring idle. */
     return XFER_OK;
+}
+
+static xfer_status wait_for_stream(xfer_queue *queue)
+{
+    const xf_backend *ops = queue->device->ops;
+    xf_context *context = queue->device->context;
+    if (xf_staged_help(queue) == XF_HELP_NOT_NEEDED)
+        return ops->stream_wait(context, queue->stream);
+    /* Polling the stream itself would also wait for what other threads add meanwhile. */
+    xf_event *end = NULL;
+    XF_TRY(ops->event_record(context, queue->stream, &end));
+    xfer_status status = wait_helping(queue, end);
+    ops->event_destroy(context, end);
+    return status;
 }
 
 xfer_status xf_queue_drain(xfer_queue *queue, xf_event *event)
@@ -130,15 +169,14 @@ xfer_status xf_queue_drain(xfer_queue *queue, xf_event *event)
     if (xf_queue_known_idle(queue))
         return XFER_OK;
     uint64_t submitted = atomic_load(&queue->submitted);
-    uint64_t now = xf_clock_tick();
-    xfer_status status = xf_queue_fail(queue, wait_helping(queue, event));
-    if (status != XFER_OK) {
-        xf_staged_abandon(queue);
-    } else if (!event) {
+    uint64_t now = xf_queue_joins_default(queue) ? 0 : xf_clock_tick();
+    xfer_status status = event ? wait_helping(queue, event) : wait_for_stream(queue);
+    XF_TRY(xf_queue_fail(queue, status));
+    if (!event) {
         xf_raise(&queue->completed, submitted);
         xf_raise(&queue->horizon.passed, now);
     }
-    return status;
+    return check_tail(queue, false);
 }
 
 xfer_queue *xf_queue_next(xfer_device *device, xfer_queue *previous)
@@ -197,6 +235,8 @@ xfer_status xf_device_run_ordered(xfer_device *device,
         status = run(work, joined ? joined->stream : device->default_stream);
     if (joined) {
         if (status == XFER_OK)
+            status = check_tail(joined, false);
+        if (status == XFER_OK)
             xf_raise(&joined->completed, submitted);
         else
             (void)xf_queue_drain(joined, NULL); /* The failure may be the queue's. */
@@ -217,8 +257,11 @@ void xf_queue_unref(xfer_queue *queue)
 
     if (queue->probe)
         device->ops->event_destroy(device->context, queue->probe);
+    if (queue->tail)
+        device->ops->event_destroy(device->context, queue->tail);
     xf_horizon_finish(&queue->horizon, device);
     device->ops->stream_destroy(device->context, queue->stream);
+    pthread_mutex_destroy(&queue->tail_lock);
     pthread_mutex_destroy(&queue->lock);
     free(queue);
     xf_device_unref(device);
@@ -249,6 +292,7 @@ static xfer_status create(const xfer_queue_desc *desc, xfer_queue **out)
     queue->independent = desc->independent;
     atomic_init(&queue->refs, 1);
     pthread_mutex_init(&queue->lock, NULL);
+    pthread_mutex_init(&queue->tail_lock, NULL);
     xf_horizon_init(&queue->horizon);
     for (size_t kind = 0; kind < XF_KINDS; kind++)
         xf_list_init(&queue->freed[kind]);
@@ -273,7 +317,7 @@ xfer_status xfer_queue_create(xfer_device *device, xfer_queue **out)
 
 xfer_status xfer_queue_wait(xfer_queue *queue)
 {
-    XF_TRY(XF_PUBLIC(check_usable(queue)));
+    XF_TRY(XF_PUBLIC(xf_queue_check(queue)));
     XF_TRY(XF_PUBLIC(xf_queue_drain(queue, NULL)));
     return XF_PUBLIC(xf_queue_status(queue));
 }
@@ -284,10 +328,12 @@ void xfer_queue_destroy(xfer_queue *queue)
         return;
     xf_error pending;
     xf_error_save(&pending, XFER_OK);
+    /* A fence counts as a submission, so this also waits for every one of them. */
     bool drained = xf_queue_drain(queue, NULL) == XFER_OK;
-    xf_staged_forget(queue);
+    xf_staged_forget(queue, drained);
     for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
-        xf_pool_forget_queue(&queue->device->pools[kind], queue, drained);
+        xf_pool_forget_queue(&queue->device->pools[kind], queue,
+                             drained && !xf_queue_joins_default(queue));
     /* Fences may keep it on the device's list, where it must now count as idle. */
     atomic_store(&queue->exposed, false);
     xf_raise(&queue->completed, atomic_load(&queue->submitted));

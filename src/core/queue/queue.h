@@ -18,6 +18,9 @@ struct xfer_queue {
     _Atomic uint64_t submitted, completed;
     _Atomic uint64_t rings; /* Those that it has used for gated copies, as a mask. */
 
+    pthread_mutex_t tail_lock;
+    xf_event *tail; /* After the latest submission, where a wait would not report its failure. */
+
     pthread_mutex_t lock;  /* Held for a whole submission, and guards the next four. */
     uint64_t last_foreign; /* The latest submission that waits for another queue. */
     uint64_t last_long;    /* The latest that is too long to wait for in a call. */
@@ -30,6 +33,9 @@ struct xfer_queue {
     xf_horizon horizon;
     xf_link freed[XF_KINDS]; /* Blocks freed in queue order, each list under its pool's lock. */
 };
+
+/* Refuses NULL, a forked process, and a stream that is being captured. */
+xfer_status xf_queue_check(const xfer_queue *queue);
 
 /* Locks the queue for a submission, unless it is failed or being captured. */
 xfer_status xf_queue_begin(xfer_queue *queue);
@@ -44,8 +50,15 @@ void xf_queue_count(xfer_queue *queue, size_t bytes);
 bool xf_queue_behind_foreign(const xfer_queue *queue);
 /* Whether a long submission may be. */
 bool xf_queue_behind_long(const xfer_queue *queue);
-/* Asks the driver whether the stream is idle. Where that takes an event, it gets `patience` ns. */
-xfer_status xf_queue_probe(xfer_queue *queue, uint64_t patience, bool *idle);
+/* Asks the driver, for up to `patience` ns, whether the stream is idle; `with_default`, also
+ * whether what it would wait for is. */
+xfer_status xf_queue_probe(xfer_queue *queue, bool with_default, uint64_t patience, bool *idle);
+
+/* Whether whatever is put on the stream also waits for the application's default stream. */
+static inline bool xf_queue_joins_default(const xfer_queue *queue)
+{
+    return queue->device->caps.default_stream_orders && !queue->independent;
+}
 
 /* Needs no driver call. */
 static inline bool xf_queue_known_idle(const xfer_queue *queue)
@@ -58,7 +71,8 @@ static inline bool xf_queue_known_idle(const xfer_queue *queue)
  * meanwhile. Reports a new failure, and records it, but not an earlier one. */
 xfer_status xf_queue_drain(xfer_queue *queue, xf_event *event);
 
-/* Records a failure, unless there is one already, and returns it. XFER_OK passes through. */
+/* Records a failure, unless there is one already, and gives up the queue's staged copies. Returns
+ * `status`; XFER_OK passes through. */
 xfer_status xf_queue_fail(xfer_queue *queue, xfer_status status);
 /* Repeats the recorded failure, if any. */
 xfer_status xf_queue_status(xfer_queue *queue);

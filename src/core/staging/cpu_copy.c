@@ -27,7 +27,6 @@ stream_lines(char *dst, const char *src, size_t bytes, void (*move_line)(char *,
     for (; bytes - done >= XF_CACHE_LINE; done += XF_CACHE_LINE)
         move_line(dst + done, src + done);
     memcpy(dst + done, src + done, bytes - done);
-    _mm_sfence();
 }
 
 /* NOLINTBEGIN(portability-simd-intrinsics): copy_portable serves other processors. */
@@ -84,6 +83,13 @@ const xf_stream_kernel xf_stream_kernels[] = {
     {"portable", always, copy_portable},
 };
 const size_t xf_stream_kernel_count = XF_COUNT(xf_stream_kernels);
+
+void xf_cpu_fence(void)
+{
+#if defined(__x86_64__)
+    _mm_sfence();
+#endif
+}
 
 #define STRIPE (16 * XF_KIB)
 

@@ -14,7 +14,7 @@ typedef enum {
 typedef struct {
     const char *name;
     bool (*usable)(void);
-    /* Like memcpy, but past the cache where it can. The stores are ordered before it returns. */
+    /* Like memcpy, but past the cache where it can. The stores need xf_cpu_fence(). */
     void (*copy)(char *dst, const char *src, size_t bytes);
 } xf_stream_kernel;
 
@@ -22,6 +22,10 @@ typedef struct {
 extern const xf_stream_kernel xf_stream_kernels[];
 extern const size_t xf_stream_kernel_count;
 
+/* Orders streaming stores before whatever tells another thread or a device of them. */
+void xf_cpu_fence(void);
+
+/* Needs xf_cpu_fence() afterwards. */
 void xf_cpu_copy(char *dst, const char *src, size_t bytes, xf_stores stores);
 
 /* Fills `dst` with the pattern; the last repeat may be partial. */

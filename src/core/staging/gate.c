@@ -21,13 +21,13 @@ static xfer_status tell_cpu(const gates *g, uint32_t count)
     return g->device->ops->flag_write(g->device->context, g->stream, flag, g->job->base + count);
 }
 
-static xfer_status move_chunk(const gates *g, const xf_transfer *whole, uint32_t chunk)
+static xfer_status move_chunk(const gates *g, xf_address whole, uint32_t chunk)
 {
     xf_transfer part = xf_ring_chunk(g->ring, g->job, whole, chunk);
     return g->device->ops->copy(g->device->context, g->stream, &part, XF_FLUSH, NULL);
 }
 
-static xfer_status submit_upload(const gates *g, const xf_transfer *whole)
+static xfer_status submit_upload(const gates *g, xf_address whole)
 {
     XF_TRY(tell_cpu(g, 1));
     for (uint32_t i = 0; i < g->job->chunks; i++) {
@@ -39,7 +39,7 @@ static xfer_status submit_upload(const gates *g, const xf_transfer *whole)
     return XFER_OK;
 }
 
-static xfer_status submit_download(const gates *g, const xf_transfer *whole)
+static xfer_status submit_download(const gates *g, xf_address whole)
 {
     for (uint32_t i = 0; i < g->job->chunks; i++) {
         if (i >= g->job->window)
@@ -50,20 +50,20 @@ static xfer_status submit_download(const gates *g, const xf_transfer *whole)
     return wait_for_cpu(g, g->job->chunks);
 }
 
-static xfer_status submit(const gates *g, const xf_transfer *whole)
+static xfer_status submit(const gates *g, xf_address whole)
 {
     XF_TRY(g->job->upload ? submit_upload(g, whole) : submit_download(g, whole));
     return tell_cpu(g, g->job->chunks + 1);
 }
 
-xfer_status xf_staged_gate(const xf_copy *copy, xfer_queue *queue, bool *staged)
+xfer_status xf_staged_gate(const xf_staged *copy, xfer_queue *queue, bool *staged)
 {
     xfer_device *device = copy->device;
-    xf_ring *ring = xf_ring_hold(device, queue->id, copy->transfer.bytes);
+    xf_ring *ring = xf_ring_hold(device, queue->id, copy->host.layout.bytes);
     *staged = false;
     if (!ring)
         return XFER_OK;
-    xf_job job = xf_job_of(&copy->transfer, &copy->plan, true, ring->capacity);
+    xf_job job = xf_job_of(&copy->host, copy->plan, true, ring->capacity);
 
     job.helpers = xf_max(job.helpers, 1);
     job.helpers = xf_min(job.helpers, xf_workers_start(job.helpers));
@@ -74,11 +74,8 @@ xfer_status xf_staged_gate(const xf_copy *copy, xfer_queue *queue, bool *staged)
               xf_track_submit(&ring->track, &job) == XFER_OK;
     if (*staged) {
         atomic_fetch_or(&queue->rings, xf_bit((size_t)(ring - xf_rings)));
-        status = submit(&(gates){device, queue->stream, ring, &job}, &copy->transfer);
-        if (status == XFER_OK)
-            xf_copy_count(copy, XF_STAGED);
-        else
-            xf_ring_cancel(ring, queue->id, false);
+        status = submit(&(gates){device, queue->stream, ring, &job}, copy->address);
+        (void)xf_queue_fail(queue, status);
     }
     xf_ring_let_go(ring);
     return status;
@@ -103,11 +100,11 @@ void xf_staged_abandon(xfer_queue *queue)
     /* Cancelling on each turn catches a submission that another thread was in the middle of. */
     for (unsigned turns = 0; xf_staged_help(queue) != XF_HELP_NOT_NEEDED; xf_os_spin(&turns))
         for (uint64_t left = atomic_load(&queue->rings); left; left &= left - 1)
-            xf_ring_cancel(&xf_rings[xf_lowest_bit(left)], queue->id, true);
+            xf_ring_cancel(&xf_rings[xf_lowest_bit(left)], queue->id);
 }
 
-void xf_staged_forget(xfer_queue *queue)
+void xf_staged_forget(xfer_queue *queue, bool drained)
 {
     for (uint64_t left = atomic_load(&queue->rings); left; left &= left - 1)
-        xf_ring_vacate(&xf_rings[xf_lowest_bit(left)], queue->id);
+        xf_ring_vacate(&xf_rings[xf_lowest_bit(left)], queue->id, drained);
 }

@@ -1,9 +1,11 @@
 #include "core/staging/host_job.h"
 
 #include "core/os/os.h"
+#include "core/staging/cpu_walk.h"
 #include "core/staging/workers.h"
 
 #define FILL_PIECE (128 * XF_KIB)
+#define TILE_PIECES 2
 #define POPULATE_FROM (4 * XF_MIB)
 
 typedef struct job {
@@ -13,6 +15,7 @@ typedef struct job {
     size_t bytes, piece, pattern_bytes;
     xf_stores stores;
     bool populate;
+    const xf_layout *layout;
 } job;
 
 typedef struct {
@@ -76,13 +79,54 @@ static void copy_part(const job *j, size_t offset, size_t bytes)
     if (j->populate)
         xf_os_populate(j->dst + offset, bytes);
     xf_cpu_copy(j->dst + offset, j->src + offset, bytes, j->stores);
+    xf_cpu_fence();
 }
 
-void xf_host_copy(char *dst, const char *src, size_t bytes, const xf_plan *plan)
+/* The axis that reaches furthest on the side where it is the more compact. Halving that one each
+ * time keeps rows whole, and turns a transpose into square tiles that fit the cache. */
+static size_t longest_axis(const xf_layout *layout)
 {
-    bool populate = xf_host_untouched(dst, bytes);
-    size_t piece = populate ? xf_host_untouched_piece(bytes, plan) : plan->piece;
-    run(&(job){copy_part, dst, src, bytes, piece, 0, populate ? XF_CACHED : plan->stores, populate},
+    size_t longest = XF_RUN_AXIS;
+    size_t most = 0;
+    for (size_t axis = 0; axis < layout->axes; axis++) {
+        size_t stride = xf_min(xf_magnitude(layout->stride[XF_DST][axis]),
+                               xf_magnitude(layout->stride[XF_SRC][axis]));
+        size_t reach = xf_max(stride, layout->run) * (layout->extent[axis] - 1);
+        if (reach >= most) {
+            most = reach;
+            longest = axis;
+        }
+    }
+    return longest;
+}
+
+/* Here a job's "bytes" are its tiles, a power of two, and a tile's number spells out its halves. */
+static void copy_tiles(const job *j, size_t first, size_t count)
+{
+    for (size_t tile = first; tile < first + count; tile++) {
+        xf_layout part = *j->layout;
+        size_t bit = j->bytes / 2;
+        for (; bit && part.bytes > 1; bit /= 2)
+            part = xf_layout_half(&part, longest_axis(&part), tile & bit);
+        if (!bit || tile % (2 * bit) == 0)
+            xf_cpu_walk(&part, j->dst, j->src, 0, part.bytes, j->stores);
+    }
+    xf_cpu_fence();
+}
+
+void xf_host_copy(char *dst, const char *src, const xf_layout *layout, const xf_plan *plan)
+{
+    if (layout->axes) {
+        size_t tiles = xf_bit(xf_log2(xf_div_up(layout->bytes, TILE_PIECES * plan->piece)));
+        run(&(job){copy_tiles, dst, src, tiles, 1, .stores = plan->stores, .layout = layout},
+            plan->threads);
+        return;
+    }
+    dst += layout->start[XF_DST];
+    bool populate = xf_host_untouched(dst, layout->bytes);
+    size_t piece = populate ? xf_host_untouched_piece(layout->bytes, plan) : plan->piece;
+    run(&(job){copy_part, dst, src + layout->start[XF_SRC], layout->bytes, piece,
+               .stores = populate ? XF_CACHED : plan->stores, .populate = populate},
         plan->threads);
 }
 

@@ -8,7 +8,8 @@
 
 #define XF_HOST_FEEDS 16
 
-void xf_host_copy(char *dst, const char *src, size_t bytes, const xf_plan *plan);
+/* The pointers are the origins of the layout's sides. */
+void xf_host_copy(char *dst, const char *src, const xf_layout *layout, const xf_plan *plan);
 void xf_host_fill(char *dst, size_t bytes, const char *pattern, size_t pattern_bytes,
                   size_t threads);
 

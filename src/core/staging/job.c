@@ -4,18 +4,20 @@
 #include "core/staging/host_job.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct xf_waiting_job {
     xf_job job;
     bool cancelled;
     struct xf_waiting_job *next;
+    xf_segment segments[];
 } waiting_job;
 
-xf_job xf_job_of(const xf_transfer *transfer, const xf_plan *plan, bool gated, size_t ring_bytes)
+xf_job xf_job_of(const xf_host_side *host, const xf_plan *plan, bool gated, size_t ring_bytes)
 {
-    xf_job job = {.upload = transfer->direction == XF_UPLOAD,
-                  .host = transfer->host,
-                  .bytes = transfer->bytes,
+    xf_job job = {.upload = host->side == XF_SRC,
+                  .host = *host,
+                  .bytes = host->layout.bytes,
                   .gated = gated,
                   .chunk = gated ? plan->gated_chunk : plan->chunk,
                   .helpers = plan->threads - 1};
@@ -26,7 +28,8 @@ xf_job xf_job_of(const xf_transfer *transfer, const xf_plan *plan, bool gated, s
     job.chunks = (uint32_t)xf_div_up(job.bytes, job.chunk);
     job.slots = (uint32_t)(ring_bytes / job.chunk);
     job.window = (uint32_t)xf_min(job.slots, XF_MAX_WINDOW);
-    job.populate = !job.upload && xf_host_untouched(job.host, job.bytes);
+    job.populate = !job.upload && xf_host_side_linear(host) &&
+                   xf_host_untouched(xf_host_side_linear(host), job.bytes);
     job.piece =
         xf_min(job.populate ? xf_host_untouched_piece(job.bytes, plan) : plan->piece, job.chunk);
     job.stores = job.populate ? XF_CACHED : plan->stores; /* Pages just zeroed are in the cache. */
@@ -131,12 +134,11 @@ static void run_piece(xf_feed *feed, uint64_t piece)
     size_t bytes = xf_min(job->piece, job->bytes - offset);
     uint32_t chunk = (uint32_t)(offset / job->chunk);
     char *staged = xf_job_slot(job, track, chunk) + offset % job->chunk;
-    char *host = job->host + offset;
 
     if (!atomic_load(&track->skipping)) {
         if (job->populate)
-            xf_os_populate(host, bytes);
-        xf_cpu_copy(job->upload ? staged : host, job->upload ? host : staged, bytes, job->stores);
+            xf_os_populate(xf_host_side_linear(&job->host) + offset, bytes);
+        xf_host_side_move(&job->host, staged, offset, bytes, job->stores);
     }
     /* Once the piece is counted, the job may be over and `running` another's. */
     size_t pieces = xf_div_up(xf_job_chunk_bytes(job, chunk), job->piece);
@@ -172,7 +174,8 @@ void xf_track_reset(xf_track *track, char *data, xf_flags *flags)
 
 xfer_status xf_track_submit(xf_track *track, xf_job *job)
 {
-    waiting_job *added = malloc(sizeof *added);
+    size_t list_bytes = job->host.segment_count * sizeof(xf_segment);
+    waiting_job *added = malloc(sizeof *added + list_bytes);
     if (!added)
         return XF_NO_MEMORY();
     lock(track);
@@ -182,6 +185,8 @@ xfer_status xf_track_submit(xf_track *track, xf_job *job)
     track->cursor = (job->first_slot + job->chunks - 1) % job->slots * job->chunk +
                     xf_job_chunk_bytes(job, job->chunks - 1);
     *added = (waiting_job){.job = *job};
+    if (list_bytes)
+        added->job.host.segments = memcpy(added->segments, job->host.segments, list_bytes);
     atomic_fetch_add(&track->pending, 1);
     if (track->first) {
         track->last->next = added;
@@ -194,11 +199,11 @@ xfer_status xf_track_submit(xf_track *track, xf_job *job)
     return XFER_OK;
 }
 
-void xf_track_cancel(xf_track *track, bool all)
+void xf_track_cancel(xf_track *track)
 {
     lock(track);
     for (waiting_job *job = track->first; job; job = job->next)
-        job->cancelled |= all || !job->next;
+        job->cancelled = true;
     if (track->first)
         atomic_store(&track->skipping, track->first->cancelled);
     advance(track);

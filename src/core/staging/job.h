@@ -16,6 +16,7 @@
 #define XF_JOB_H
 
 #include "core/copy/plan.h"
+#include "core/staging/host_side.h"
 #include "core/staging/workers.h"
 
 #define XF_MAX_WINDOW 8
@@ -31,7 +32,7 @@ typedef struct {
     bool upload, populate;
     xf_stores stores;
     bool gated; /* A stream moves the counters, so a worker has to watch them. */
-    char *host;
+    xf_host_side host;
     size_t bytes, chunk, piece, helpers;
     uint32_t chunks, slots, window;
     uint32_t base, first_slot; /* Set by xf_track_submit. */
@@ -68,7 +69,7 @@ void xf_track_init(xf_track *track);
  */
 void xf_track_reset(xf_track *track, char *data, xf_flags *flags);
 
-xf_job xf_job_of(const xf_transfer *transfer, const xf_plan *plan, bool gated, size_t ring_bytes);
+xf_job xf_job_of(const xf_host_side *host, const xf_plan *plan, bool gated, size_t ring_bytes);
 
 static inline size_t xf_job_chunk_bytes(const xf_job *job, uint32_t chunk)
 {
@@ -80,6 +81,7 @@ static inline char *xf_job_slot(const xf_job *job, const xf_track *track, uint32
     return track->data + (job->first_slot + chunk) % job->slots * job->chunk;
 }
 
+/* Keeps its own copy of the job's segments. */
 xfer_status xf_track_submit(xf_track *track, xf_job *job);
 
 /* Acts on the counters: offers pieces, opens gates and retires jobs. */
@@ -88,8 +90,8 @@ void xf_track_advance(xf_track *track);
 /* Copies a piece if there is one, else advances unless another thread is doing so. */
 bool xf_track_help(xf_track *track);
 
-/* Makes the latest job, or all of them, run to the end without copying or waiting for DMA, so
+/* Makes every job run to the end without copying or waiting for DMA, so
  * that every gate opens. */
-void xf_track_cancel(xf_track *track, bool all);
+void xf_track_cancel(xf_track *track);
 
 #endif

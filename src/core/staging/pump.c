@@ -3,7 +3,7 @@
 #include "core/staging/staged.h"
 
 typedef struct {
-    const xf_copy *copy;
+    const xf_staged *copy;
     xf_ring *ring;
     xf_stream *stream;
     xf_job job;
@@ -20,7 +20,7 @@ static xfer_status issue(pump *p, uint32_t ready)
 {
     const xfer_device *device = p->copy->device;
     for (; p->issued < ready; p->issued++) {
-        xf_transfer part = xf_ring_chunk(p->ring, &p->job, &p->copy->transfer, p->issued);
+        xf_transfer part = xf_ring_chunk(p->ring, &p->job, p->copy->address, p->issued);
         xf_event **done = p->issued < watched_chunks(&p->job)
                               ? &p->ring->events[p->issued % p->job.window]
                               : NULL;
@@ -61,15 +61,15 @@ static xfer_status run(pump *p)
     }
 }
 
-xfer_status xf_staged_pump(const xf_copy *copy, xf_stream *stream, bool *staged)
+xfer_status xf_staged_pump(const xf_staged *copy, xf_stream *stream, bool *staged)
 {
     xfer_device *device = copy->device;
-    xf_ring *ring = xf_ring_hold(device, 0, copy->transfer.bytes);
+    xf_ring *ring = xf_ring_hold(device, 0, copy->host.layout.bytes);
     *staged = false;
     if (!ring)
         return XFER_OK;
     pump p = {copy, ring, stream ? stream : ring->stream,
-              .job = xf_job_of(&copy->transfer, &copy->plan, false, ring->capacity)};
+              .job = xf_job_of(&copy->host, copy->plan, false, ring->capacity)};
     p.job.helpers = xf_min(p.job.helpers, xf_workers_start(p.job.helpers));
     *staged = xf_track_submit(&ring->track, &p.job) == XFER_OK;
 
@@ -77,14 +77,12 @@ xfer_status xf_staged_pump(const xf_copy *copy, xf_stream *stream, bool *staged)
     if (status != XFER_OK) {
         xf_error failure;
         xf_error_save(&failure, status);
-        xf_ring_cancel(ring, 0, true);
-        (void)device->ops->stream_wait(device->context, p.stream);
-        xf_ring_vacate(ring, 0);
+        xf_ring_cancel(ring, 0);
+        xf_ring_vacate(ring, 0, device->ops->stream_wait(device->context, p.stream) == XFER_OK);
         xf_error_restore(&failure);
     } else if (*staged) {
         publish(&p, p.job.chunks + 1);
         xf_track_advance(&ring->track);
-        xf_copy_count(copy, XF_STAGED);
     }
     xf_ring_let_go(ring);
     return status;

@@ -115,27 +115,27 @@ static bool build(xf_ring *ring)
     return true;
 }
 
-/* Releases an idle ring of `device` or, with `others`, of any device but that one. */
-static bool release_one(xfer_device *device, bool others)
+/* Makes room by releasing a ring that another device has left idle, if that will not wait. */
+static bool evict_for(const xfer_device *device)
 {
-    xf_ring *idle = NULL;
-    xfer_device *owner = NULL;
-    pthread_mutex_lock(&lock);
     EACH_RING (ring) {
-        if (is_idle(ring) && (ring->device != device) == others &&
-            (!others || xf_try_ref(&ring->device->refs))) {
-            ring->held = true;
-            idle = ring;
-            owner = ring->device;
-            break;
-        }
-    }
-    pthread_mutex_unlock(&lock);
-    if (idle)
-        destroy(idle);
-    if (idle && others)
+        pthread_mutex_lock(&lock);
+        xfer_device *owner = ring->device;
+        bool taken = is_idle(ring) && owner != device && xf_try_ref(&owner->refs);
+        ring->held |= taken;
+        pthread_mutex_unlock(&lock);
+        if (!taken)
+            continue;
+        bool idle = xf_device_is_idle(owner);
+        if (idle)
+            destroy(ring);
+        else
+            xf_ring_let_go(ring);
         xf_device_unref(owner);
-    return idle != NULL;
+        if (idle)
+            return true;
+    }
+    return false;
 }
 
 xf_ring *xf_ring_hold(xfer_device *device, uint64_t tenant, size_t bytes)
@@ -156,7 +156,7 @@ xf_ring *xf_ring_hold(xfer_device *device, uint64_t tenant, size_t bytes)
         pthread_mutex_unlock(&lock);
         if (ring)
             return ring->slab || build(ring) ? ring : NULL;
-    } while (release_one(device, true));
+    } while (evict_for(device));
     return NULL;
 }
 
@@ -167,24 +167,24 @@ void xf_ring_let_go(xf_ring *ring)
     pthread_mutex_unlock(&lock);
 }
 
-void xf_ring_cancel(xf_ring *ring, uint64_t tenant, bool all)
+void xf_ring_cancel(xf_ring *ring, uint64_t tenant)
 {
     pthread_mutex_lock(&lock);
     if (atomic_load(&ring->tenant) == tenant && atomic_load(&ring->track.pending)) {
         ring->spoiled = true;
-        xf_track_cancel(&ring->track, all);
+        xf_track_cancel(&ring->track);
     }
     pthread_mutex_unlock(&lock);
 }
 
-void xf_ring_vacate(xf_ring *ring, uint64_t tenant)
+void xf_ring_vacate(xf_ring *ring, uint64_t tenant, bool drained)
 {
     for (unsigned turns = 0;
          atomic_load(&ring->tenant) == tenant && atomic_load(&ring->track.pending);
          xf_os_spin(&turns))
         (void)xf_track_help(&ring->track);
     pthread_mutex_lock(&lock);
-    if (atomic_load(&ring->tenant) == tenant && ring->spoiled) {
+    if (atomic_load(&ring->tenant) == tenant && ring->spoiled && drained) {
         xf_track_reset(&ring->track, ring->track.data, ring->track.flags);
         ring->spoiled = false;
     }
@@ -203,10 +203,15 @@ void xf_rings_prepare(xfer_device *device)
 
 void xf_rings_trim(xfer_device *device)
 {
+    bool closing = !atomic_load(&device->refs);
     EACH_RING (ring) {
         if (atomic_load(&ring->track.pending))
             xf_track_advance(&ring->track);
-    }
-    while (release_one(device, false)) {
+        pthread_mutex_lock(&lock);
+        bool taken = ring->device == device && (closing || is_idle(ring));
+        ring->held |= taken;
+        pthread_mutex_unlock(&lock);
+        if (taken)
+            destroy(ring);
     }
 }

@@ -35,12 +35,12 @@ static inline uintptr_t xf_ring_flag(const xf_ring *ring, size_t offset)
 }
 
 /* The DMA for one chunk of a job. */
-static inline xf_transfer xf_ring_chunk(const xf_ring *ring, const xf_job *job,
-                                        const xf_transfer *whole, uint32_t chunk)
+static inline xf_transfer xf_ring_chunk(const xf_ring *ring, const xf_job *job, xf_address whole,
+                                        uint32_t chunk)
 {
-    xf_transfer part = xf_transfer_part(whole, chunk * job->chunk, xf_job_chunk_bytes(job, chunk));
-    part.host = xf_job_slot(job, &ring->track, chunk);
-    return part;
+    xf_address at = xf_address_plus(whole, chunk * job->chunk);
+    return (xf_transfer){job->upload ? XF_UPLOAD : XF_DOWNLOAD, at, at,
+                         xf_job_slot(job, &ring->track, chunk), xf_job_chunk_bytes(job, chunk)};
 }
 
 /* Holds a ring that suits a copy of `bytes`, for the queue with id `tenant` or, with 0, for a copy
@@ -48,16 +48,17 @@ static inline xf_transfer xf_ring_chunk(const xf_ring *ring, const xf_job *job,
 xf_ring *xf_ring_hold(xfer_device *device, uint64_t tenant, size_t bytes);
 void xf_ring_let_go(xf_ring *ring);
 
-/* Cancels the ring's latest job, or all of them, if they are `tenant`'s. */
-void xf_ring_cancel(xf_ring *ring, uint64_t tenant, bool all);
+/* Cancels the ring's jobs, if they are `tenant`'s. */
+void xf_ring_cancel(xf_ring *ring, uint64_t tenant);
 
-/* The tenant's stream is drained or dead: finishes its jobs and makes the ring fit for reuse. */
-void xf_ring_vacate(xf_ring *ring, uint64_t tenant);
+/* Finishes the tenant's jobs. After a cancellation the ring is fit for reuse only if the stream has
+ * been `drained`; otherwise it lies spoiled, gates open, until the device closes. */
+void xf_ring_vacate(xf_ring *ring, uint64_t tenant, bool drained);
 
 /* Makes the rings that the first copies will want. */
 void xf_rings_prepare(xfer_device *device);
 
-/* Releases the device's idle rings. May wait for running kernels. */
+/* Releases the device's idle rings, or all once it is closing. May wait for running kernels. */
 void xf_rings_trim(xfer_device *device);
 
 size_t xf_rings_bytes(void);

@@ -1,0 +1,317 @@
+/* Batches. Small entries are cut into pieces, which cross the link as one block and reach their
+ * places through one kernel; the others are ordinary copies. */
+#include "core/copy/copy.h"
+#include "core/copy/launch.h"
+#include "core/memory/buffer.h"
+#include "core/queue/queue.h"
+
+#include <stdlib.h>
+#include <xfer/xfer.h>
+
+/* Beyond these an entry is efficient on its own. */
+#define SMALL_BYTES (64 * XF_KIB)
+#define SMALL_PAGEABLE_BYTES (256 * XF_KIB)
+#define SMALL_RUNS 512
+
+/* Fewer driver copies than this are quicker than a block. */
+#define FEWEST_PIECES 6
+
+#define MAX_PIECE (4 * XF_KIB) /* What one team of kernel threads moves. */
+#define BLOCK_BYTES (32 * XF_MIB)
+#define BLOCK_PIECES 65536
+
+/* Drivers reserve the addresses of a discrete GPU's memory in multiples of 2 MiB. */
+#define DISCRETE_GRANULE_LOG2 21
+#define PAGE_LOG2 12
+
+/* A host address is an offset with no window. */
+typedef struct {
+    xf_address at[2];
+    size_t bytes;
+} piece;
+
+typedef struct {
+    size_t index;
+    xf_direction direction;
+    bool small, linear;
+    piece whole; /* Where it starts, and for a linear entry all of it. */
+} entry;
+
+typedef struct {
+    xf_run run;
+    const xfer_view *dst, *src;
+    xf_locator locator;
+    entry *entries;
+    size_t count;
+} batch;
+
+/* The pieces of entries that share a direction. */
+typedef struct {
+    xf_direction direction;
+    piece *pieces;
+    xf_segment *segments;
+    size_t count, capacity;
+    size_t bytes; /* Packed, for a block that crosses the link. */
+} block;
+
+static xfer_status check_entry(batch *b, size_t index, xf_copy *copy)
+{
+    xfer_status status = xf_copy_check(&b->dst[index], &b->src[index], &b->locator, copy);
+    if (status == XFER_OK && copy->layout.bytes)
+        status = xf_copy_seen_from(copy, b->run.device);
+    if (status != XFER_OK)
+        xf_error_set("entry %zu: %s", index, xfer_last_error());
+    return status;
+}
+
+static piece piece_at(const xf_copy *copy, const ptrdiff_t at[2])
+{
+    piece p = {.bytes = copy->layout.run};
+    for (xf_side side = XF_DST; side <= XF_SRC; side++) {
+        const xf_operand *operand = &copy->side[side];
+        xf_address origin =
+            operand->on_device ? operand->address : (xf_address){NULL, (uintptr_t)operand->host};
+        p.at[side] = xf_address_plus(origin, (size_t)at[side]);
+    }
+    return p;
+}
+
+/* Small entries first, together with those that the same launch can serve. */
+static int compare(const void *left, const void *right)
+{
+    const entry *a = left;
+    const entry *b = right;
+    const uintptr_t keys[][2] = {
+        {b->small, a->small},
+        {a->direction, b->direction},
+        {(uintptr_t)a->whole.at[XF_DST].window, (uintptr_t)b->whole.at[XF_DST].window},
+        {(uintptr_t)a->whole.at[XF_SRC].window, (uintptr_t)b->whole.at[XF_SRC].window}};
+    for (size_t i = 0; i < XF_COUNT(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    return 0;
+}
+
+static xfer_status check_all(batch *b, size_t count)
+{
+    bool sorted = true;
+    for (size_t index = 0; index < count; index++) {
+        xf_copy copy;
+        XF_TRY(check_entry(b, index, &copy));
+        const xf_layout *layout = &copy.layout;
+        if (!layout->bytes)
+            continue;
+        entry *e = &b->entries[b->count++];
+        *e = (entry){index, xf_copy_direction(&copy), .linear = !layout->axes,
+                     .whole = piece_at(&copy, layout->start)};
+        e->small =
+            e->direction != XF_ON_HOST &&
+            layout->bytes <= (xf_copy_is_pageable(&copy) ? SMALL_PAGEABLE_BYTES : SMALL_BYTES) &&
+            (e->linear || xf_layout_runs(layout) <= SMALL_RUNS);
+        sorted = sorted && (b->count == 1 || compare(e - 1, e) <= 0);
+        for (xf_side side = XF_DST; side <= XF_SRC; side++)
+            if (copy.side[side].buffer)
+                xf_buffer_note_use(copy.side[side].buffer, b->run.queue);
+    }
+    if (!sorted)
+        qsort(b->entries, b->count, sizeof *b->entries, compare);
+    return XFER_OK;
+}
+
+static xfer_status run_singly(batch *b, const entry *first, const entry *end)
+{
+    for (const entry *e = first; e < end; e++) {
+        xf_copy copy;
+        XF_TRY(check_entry(b, e->index, &copy));
+        XF_TRY(xf_run_copy(&b->run, &copy));
+    }
+    return XFER_OK;
+}
+
+static bool grow(block *k, size_t capacity)
+{
+    piece *pieces = realloc(k->pieces, capacity * sizeof *pieces);
+    k->pieces = pieces ? pieces : k->pieces;
+    xf_segment *segments = pieces ? realloc(k->segments, capacity * sizeof *segments) : NULL;
+    k->segments = segments ? segments : k->segments;
+    k->capacity = segments ? capacity : k->capacity;
+    return segments != NULL;
+}
+
+/* In a block that crosses the link, the piece's host side becomes its place in the block. */
+static bool add_run(block *k, piece run)
+{
+    for (size_t done = 0; done < run.bytes; done += MAX_PIECE) {
+        if (k->count == k->capacity && !grow(k, 2 * k->capacity))
+            return false;
+        piece *p = &k->pieces[k->count];
+        *p = (piece){{xf_address_plus(run.at[XF_DST], done), xf_address_plus(run.at[XF_SRC], done)},
+                     xf_min(run.bytes - done, MAX_PIECE)};
+        if (k->direction != XF_ON_DEVICE) {
+            xf_side host = xf_host_side_of(k->direction);
+            /* Aligned like the device side, so that the kernel can move whole units. */
+            size_t at = k->bytes + (p->at[xf_other_side(host)].offset - k->bytes) % XF_UNIT;
+            k->segments[k->count] = (xf_segment){(char *)p->at[host].offset, at, p->bytes};
+            p->at[host].offset = at;
+            k->bytes = at + p->bytes;
+        }
+        k->count++;
+    }
+    return true;
+}
+
+static bool add_entry(batch *b, block *k, const entry *e)
+{
+    if (e->linear)
+        return add_run(k, e->whole);
+    xf_copy copy;
+    bool added = check_entry(b, e->index, &copy) == XFER_OK;
+    for (size_t run = 0; added && run < xf_layout_runs(&copy.layout); run++) {
+        ptrdiff_t at[2];
+        xf_layout_locate(&copy.layout, run, at, NULL);
+        added = add_run(k, piece_at(&copy, at));
+    }
+    return added;
+}
+
+/* *sent is false if there was no pinned memory to send it from. */
+static xfer_status send_table(xf_run *run, const block *k, const xf_operand *scratch, bool *sent)
+{
+    xfer_buffer_desc desc = {
+        .kind = XFER_PINNED, .bytes = k->count * sizeof(xf_piece), .queue = run->queue};
+    xfer_buffer *pinned = NULL;
+    *sent = xfer_buffer_create(&desc, &pinned) == XFER_OK;
+    if (!*sent)
+        return XFER_OK;
+    xf_piece *table = (xf_piece *)xf_buffer_host(pinned);
+    for (size_t i = 0; i < k->count; i++)
+        table[i] = (xf_piece){k->pieces[i].at[XF_DST].offset, k->pieces[i].at[XF_SRC].offset,
+                              k->pieces[i].bytes};
+    xf_operand from = {.buffer = pinned, .host = (char *)table, .pinned = true};
+    return xf_run_release(
+        run, pinned, xf_run_copy(run, &(xf_copy){{*scratch, from}, xf_layout_linear(desc.bytes)}));
+}
+
+/* One launch for each pair of windows. */
+static xfer_status launch(xf_run *run, const block *k, xf_address table, xf_address packed)
+{
+    size_t bytes = 0;
+    for (size_t first = 0, end = 0; first < k->count; first = end) {
+        const xf_address *at = k->pieces[first].at;
+        for (; end < k->count && k->pieces[end].at[XF_DST].window == at[XF_DST].window &&
+               k->pieces[end].at[XF_SRC].window == at[XF_SRC].window;
+             end++)
+            bytes += k->pieces[end].bytes;
+        xf_address dst = k->direction == XF_DOWNLOAD ? packed : (xf_address){at[XF_DST].window, 0};
+        xf_address src = k->direction == XF_UPLOAD ? packed : (xf_address){at[XF_SRC].window, 0};
+        xf_kernel_call call = xf_call_for_pieces(xf_address_plus(table, first * sizeof(xf_piece)),
+                                                 end - first, dst, src);
+        XF_TRY(run->device->ops->launch(run->device->context, run->stream, &call));
+        xf_queue_count(run->queue, 0);
+    }
+    xf_run_count(run, XF_KERNEL, bytes);
+    return XFER_OK;
+}
+
+static xfer_status move_block(xf_run *run, const block *k, const xf_operand *scratch, bool *moved)
+{
+    xf_address packed =
+        xf_address_plus(scratch->address, scratch->bytes - xf_round_up(k->bytes, XF_UNIT));
+    XF_TRY(send_table(run, k, scratch, moved));
+    if (*moved && k->direction != XF_UPLOAD)
+        XF_TRY(launch(run, k, scratch->address, packed));
+    if (*moved && k->direction != XF_ON_DEVICE) {
+        xf_host_side host = {xf_host_side_of(k->direction), NULL, xf_layout_linear(k->bytes),
+                             k->segments, k->count};
+        xf_plan plan = xf_plan_threads(&run->device->profile, k->direction, k->bytes,
+                                       k->bytes + k->count * XF_FAR_RUN_WORK);
+        XF_TRY(xf_run_staged(run, &host, packed, &plan, moved));
+    }
+    if (*moved && k->direction == XF_UPLOAD)
+        XF_TRY(launch(run, k, scratch->address, packed));
+    return XFER_OK;
+}
+
+/* *moved is false where the entries have to go singly after all. */
+static xfer_status run_block(xf_run *run, const block *k, bool *moved)
+{
+    xfer_device *device = run->device;
+    *moved = false;
+    if (k->count < FEWEST_PIECES || device->config.forced == XF_FORCE_DIRECT ||
+        !xf_kernels_ready(device, device->config.forced == XF_FORCE_KERNEL))
+        return XFER_OK;
+    if (k->direction != XF_ON_DEVICE) {
+        XF_TRY(xf_run_find_turn(run, k->bytes + k->count * XF_KIB));
+        if (!xf_run_can_stage(run))
+            return XFER_OK;
+    }
+    xfer_buffer *buffer = NULL;
+    xf_operand scratch;
+    size_t bytes =
+        xf_round_up(k->count * sizeof(xf_piece), XF_ALIGNMENT) + xf_round_up(k->bytes, XF_UNIT);
+    if (xf_run_scratch(run, bytes, &buffer, &scratch) != XFER_OK)
+        return XFER_OK;
+    return xf_run_release(run, buffer, move_block(run, k, &scratch, moved));
+}
+
+static xfer_status run_all(batch *b, block *k)
+{
+    const entry *e = b->entries;
+    const entry *end = e + b->count;
+    bool room = grow(k, xf_min(b->count, BLOCK_PIECES));
+    while (room && e < end && e->small) {
+        const entry *first = e;
+        k->direction = e->direction;
+        k->count = k->bytes = 0;
+        for (; room && e < end && e->small && e->direction == k->direction &&
+               k->count < BLOCK_PIECES && k->bytes < BLOCK_BYTES;
+             e++)
+            room = add_entry(b, k, e);
+        bool moved = false;
+        if (room)
+            XF_TRY(run_block(&b->run, k, &moved));
+        if (!moved)
+            XF_TRY(run_singly(b, first, e));
+    }
+    return run_singly(b, e, end);
+}
+
+static xfer_status submit(batch *b, size_t count)
+{
+    xfer_queue *queue = b->run.queue;
+    XF_TRY(check_all(b, count));
+    if (!b->count)
+        return xf_queue_status(queue);
+    XF_TRY(xf_queue_begin(queue));
+    block k = {0};
+    xfer_status status = run_all(b, &k);
+    free(k.pieces);
+    free(k.segments);
+    return xf_queue_end(queue, status);
+}
+
+static xfer_status copy_batch(xfer_queue *queue, const xfer_view *dst, const xfer_view *src,
+                              size_t count)
+{
+    if (!queue)
+        return XF_NULL(queue);
+    XF_TRY(xf_check_process());
+    if (!count)
+        return xf_queue_status(queue);
+    if (!dst || !src)
+        return dst ? XF_NULL(src) : XF_NULL(dst);
+    if (count > PTRDIFF_MAX / sizeof *dst)
+        return XF_FAIL(XFER_ERROR_INVALID, "a count of %zu overflows", count);
+    batch b = {xf_run_on_queue(queue), dst, src, .entries = malloc(count * sizeof(entry))};
+    b.run.chained = true;
+    b.locator.granule_log2 = queue->device->profile.shared ? PAGE_LOG2 : DISCRETE_GRANULE_LOG2;
+    xfer_status status = b.entries ? submit(&b, count) : XF_NO_MEMORY();
+    free(b.entries);
+    return status;
+}
+
+xfer_status xfer_copy_batch(xfer_queue *queue, const xfer_view *dst, const xfer_view *src,
+                            size_t count)
+{
+    return XF_PUBLIC(copy_batch(queue, dst, src, count));
+}

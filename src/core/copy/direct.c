@@ -1,0 +1,81 @@
+/* Any layout as the driver's own linear, 2D and 3D copies. */
+#include "core/copy/copy.h"
+#include "core/copy/rect.h"
+#include "core/queue/queue.h"
+
+#define LAZY_BYTES (64 * XF_KIB)
+
+static xfer_status submit(const xf_run *run, const xf_copy *copy, const xf_layout *part,
+                          const xf_rect_cover *cover, xf_urgency urgency)
+{
+    const xfer_device *device = run->device;
+    xf_transfer transfer = {
+        xf_copy_direction(copy),
+        xf_address_plus(copy->side[XF_DST].address, (size_t)part->start[XF_DST]),
+        xf_address_plus(copy->side[XF_SRC].address, (size_t)part->start[XF_SRC]), NULL, part->run};
+    if (transfer.direction != XF_ON_DEVICE) {
+        xf_side host = xf_host_side_of(transfer.direction);
+        transfer.host = copy->side[host].host + part->start[host];
+    }
+    if (cover->axes)
+        return device->ops->copy_rect(device->context, run->stream, &transfer, &cover->rect,
+                                      urgency);
+    return device->ops->copy(device->context, run->stream, &transfer, urgency, NULL);
+}
+
+/* Only the last driver call has the urgency; the stream is in order. */
+static xfer_status copy_part(const xf_run *run, const xf_copy *copy, const xf_layout *part,
+                             xf_urgency urgency)
+{
+    xf_rect_cover cover = xf_rect_of(part, run->device->caps.max_pitch);
+    uint64_t uncovered = (xf_bit(part->axes) - 1) & ~cover.axes;
+    if (uncovered) {
+        size_t axis = xf_log2(uncovered);
+        for (size_t i = 0; i < part->extent[axis]; i++) {
+            xf_layout slice = xf_layout_part(part, axis, i, 1);
+            XF_TRY(copy_part(run, copy, &slice, i + 1 < part->extent[axis] ? XF_LAZY : urgency));
+        }
+        return XFER_OK;
+    }
+
+    /* Drivers refuse some shapes, and a range that leaves memory which the application pinned.
+     * Halving finds what they take in a few calls. */
+    xfer_status status = submit(run, copy, part, &cover, urgency);
+    if (status != XFER_ERROR_INVALID ||
+        !(part->axes || (xf_copy_is_pageable(copy) && part->run > 1)))
+        return status;
+    size_t axis = part->axes ? part->axes - 1 : XF_RUN_AXIS;
+    xf_layout half = xf_layout_half(part, axis, false);
+    XF_TRY(copy_part(run, copy, &half, XF_LAZY));
+    half = xf_layout_half(part, axis, true);
+    return copy_part(run, copy, &half, urgency);
+}
+
+static xf_urgency urgency_of(const xf_run *run, size_t bytes)
+{
+    if (!run->queue)
+        return run->chained ? XF_FLUSH : XF_WAIT;
+    /* A flush costs more than a small copy takes. If only libxfer can wait for the stream, nobody
+     * can tell that it was put off. */
+    return bytes <= LAZY_BYTES && !atomic_load(&run->queue->exposed) ? XF_LAZY : XF_FLUSH;
+}
+
+xfer_status xf_run_direct(xf_run *run, const xf_copy *copy)
+{
+    xfer_status status = copy_part(run, copy, &copy->layout, urgency_of(run, copy->layout.bytes));
+    if (status == XFER_OK) {
+        xf_run_count(run, XF_DIRECT, copy->layout.bytes);
+    } else if (!run->queue) {
+        /* Earlier calls may still be at work on the caller's memory. */
+        xf_error failure;
+        xf_error_save(&failure, status);
+        (void)run->device->ops->stream_wait(run->device->context, run->stream);
+        xf_error_restore(&failure);
+    }
+    if (run->queue) {
+        if (xf_copy_direction(copy) == XF_DOWNLOAD && xf_copy_is_pageable(copy))
+            xf_hazards_add(&run->queue->hazards, copy->side[XF_DST].span);
+        xf_queue_count(run->queue, copy->layout.bytes);
+    }
+    return status;
+}

@@ -1,0 +1,106 @@
+#include "core/copy/launch.h"
+
+#include "core/util.h"
+
+/* Within every driver's limit on a grid; the kernels loop over the rest. */
+#define MAX_GROUPS ((size_t)1 << 22)
+
+/* A run this long fills a memory transaction by itself. */
+#define TILED_RUNS_BELOW 32
+#define MAX_TILE_CELLS 4096
+
+_Static_assert(XF_LAUNCH_AXES == XFER_MAX_AXES, "the kernels take any layout");
+
+static void swap_axes(xf_launch *p, size_t a, size_t b)
+{
+    xf_launch before = *p;
+    for (size_t to = a, from = b, round = 0; round < 2; to = b, from = a, round++) {
+        p->extent[to] = before.extent[from];
+        p->dst_stride[to] = before.dst_stride[from];
+        p->src_stride[to] = before.src_stride[from];
+    }
+}
+
+static size_t fastest_source_axis(const xf_layout *layout)
+{
+    size_t fastest = 0;
+    for (size_t axis = 1; axis < layout->axes; axis++) {
+        size_t stride = xf_magnitude(layout->stride[XF_SRC][axis]);
+        if (stride && stride < xf_magnitude(layout->stride[XF_SRC][fastest]))
+            fastest = axis;
+    }
+    return fastest;
+}
+
+/* Doubles the tile along each axis in turn, while the axis has more and the tile still fits. */
+static size_t size_tile(xf_launch *p)
+{
+    size_t sides[] = {1, 1};
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (size_t axis = 0; axis < 2; axis++) {
+            size_t a = sides[0] << (axis == 0);
+            size_t b = sides[1] << (axis == 1);
+            if (sides[axis] < p->extent[axis] && a * b <= MAX_TILE_CELLS &&
+                a * (b + 1) * p->run <= XF_TILE_BYTES) {
+                sides[axis] *= 2;
+                grew = true;
+            }
+        }
+    }
+    p->tile_log2[0] = xf_log2(sides[0]);
+    p->tile_log2[1] = xf_log2(sides[1]);
+    p->count = xf_div_up(p->extent[0], sides[0]) * xf_div_up(p->extent[1], sides[1]);
+    for (size_t axis = 2; axis < p->axes; axis++)
+        p->count *= p->extent[axis];
+    return sides[0] * sides[1];
+}
+
+xf_kernel_call xf_call_for_layout(const xf_layout *layout, xf_address dst, xf_address src)
+{
+    xf_kernel_call call = {.dst = dst.window, .src = src.window};
+    xf_launch *p = &call.arguments;
+    *p = (xf_launch){.dst = dst.offset + (size_t)layout->start[XF_DST],
+                     .src = src.offset + (size_t)layout->start[XF_SRC],
+                     .run = layout->run,
+                     .axes = layout->axes};
+    uint64_t dst_bits = p->dst | XF_UNIT;
+    uint64_t src_bits = p->src;
+    for (size_t axis = 0; axis < layout->axes; axis++) {
+        p->extent[axis] = layout->extent[axis];
+        dst_bits |= (uint64_t)(p->dst_stride[axis] = layout->stride[XF_DST][axis]);
+        src_bits |= (uint64_t)(p->src_stride[axis] = layout->stride[XF_SRC][axis]);
+    }
+
+    size_t across = fastest_source_axis(layout);
+    if (across && layout->run < TILED_RUNS_BELOW) {
+        xf_launch tiled = *p;
+        swap_axes(&tiled, 1, across);
+        tiled.word = xf_bit(xf_lowest_bit(dst_bits | src_bits | layout->run));
+        if (size_tile(&tiled) >= XF_GROUP_THREADS) {
+            call.kernel = XF_KERNEL_xf_tiles;
+            call.arguments = tiled;
+            call.groups = xf_min(tiled.count, MAX_GROUPS);
+            return call;
+        }
+    }
+
+    size_t most_lead = layout->run > XF_UNIT ? XF_UNIT - xf_bit(xf_lowest_bit(dst_bits)) : 0;
+    p->units = xf_div_up(layout->run + most_lead, XF_UNIT);
+    p->count = p->units * xf_layout_runs(layout);
+    call.kernel = XF_KERNEL_xf_rows;
+    call.groups = xf_min(xf_div_up(p->count, XF_GROUP_THREADS), MAX_GROUPS);
+    return call;
+}
+
+xf_kernel_call xf_call_for_pieces(xf_address table, size_t count, xf_address dst, xf_address src)
+{
+    size_t groups = xf_min(xf_div_up(count, XF_GROUP_THREADS / XF_PIECE_THREADS), MAX_GROUPS);
+    return (xf_kernel_call){
+        XF_KERNEL_xf_pieces,
+        groups,
+        dst.window,
+        src.window,
+        table.window,
+        {.dst = dst.offset, .src = src.offset, .table = table.offset, .count = count}};
+}

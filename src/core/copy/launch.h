@@ -1,0 +1,14 @@
+/* Which kernel moves a layout, and with what arguments. Pure. */
+#ifndef XF_COPY_LAUNCH_H
+#define XF_COPY_LAUNCH_H
+
+#include "core/backend.h"
+#include "core/view/layout.h"
+
+/* The addresses are the sides' origins; the layout is normalised for the destination. */
+xf_kernel_call xf_call_for_layout(const xf_layout *layout, xf_address dst, xf_address src);
+
+/* For `count` xf_piece entries at `table`. */
+xf_kernel_call xf_call_for_pieces(xf_address table, size_t count, xf_address dst, xf_address src);
+
+#endif

@@ -1,0 +1,197 @@
+/* From a plan to its strategy, and the strategies that need no more than a few lines. */
+#include "core/copy/copy.h"
+#include "core/copy/launch.h"
+#include "core/memory/buffer.h"
+#include "core/queue/queue.h"
+#include "core/staging/host_job.h"
+#include "core/staging/workers.h"
+
+#include <xfer/xfer.h>
+
+/* A relayed copy goes in parts of this size, which is long enough to hide the start of each. When
+ * the device is short of memory, the smaller size may still be had. */
+#define MAX_SCRATCH (128 * XF_MIB)
+#define MIN_SCRATCH (2 * XF_MIB)
+
+/* A copy waits for the kernels to be built only if it would take longer than that without them. */
+#define BUILD_NS (400 * XF_MS)
+
+xf_run xf_run_on_queue(xfer_queue *queue)
+{
+    return (xf_run){queue->device, queue, queue->stream, XF_TURN_UNKNOWN, false};
+}
+
+void xf_run_count(xf_run *run, xf_strategy strategy, size_t bytes)
+{
+    atomic_fetch_add_explicit(&run->device->moved[strategy].copies, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&run->device->moved[strategy].bytes, bytes, memory_order_relaxed);
+}
+
+/* Notes a copy that could use the workers, and tells whether it is the first in a while. */
+static bool after_pause(xfer_device *device)
+{
+    uint64_t now = xf_os_now();
+    return now > atomic_exchange(&device->last_pageable, now) + XF_LINGER;
+}
+
+xf_plan xf_run_plan(xfer_device *device, const xf_copy *copy)
+{
+    const xf_profile *profile = &device->profile;
+    xf_request request = {xf_copy_direction(copy), &copy->layout, xf_copy_is_pageable(copy),
+                          .kernels = true};
+    if (request.direction == XF_UPLOAD || request.direction == XF_DOWNLOAD) {
+        bool large = copy->layout.bytes >=
+                     xf_min(profile->staged_from[XF_UPLOAD], profile->staged_from[XF_DOWNLOAD]);
+        request.cold = (copy->layout.axes || (request.pageable && large)) && after_pause(device);
+        request.in_reach =
+            copy->layout.axes &&
+            xf_operand_in_reach(&copy->side[xf_host_side_of(request.direction)], device);
+    }
+    xf_plan plan = xf_plan_copy(profile, request);
+    if (!plan.uses_kernels || xf_kernels_ready(device, false))
+        return plan;
+    request.kernels = false;
+    xf_plan without = xf_plan_copy(profile, request);
+    bool worth_waiting = profile->forced == XF_FORCE_KERNEL || without.ns > BUILD_NS;
+    return worth_waiting && xf_kernels_ready(device, true) ? plan : without;
+}
+
+static xfer_status run_kernel(xf_run *run, const xf_copy *copy)
+{
+    const xf_backend *ops = run->device->ops;
+    xf_address dst;
+    xf_address src;
+    XF_TRY(xf_operand_address(&copy->side[XF_DST], &dst));
+    XF_TRY(xf_operand_address(&copy->side[XF_SRC], &src));
+    xf_kernel_call call = xf_call_for_layout(&copy->layout, dst, src);
+    XF_TRY(ops->launch(run->device->context, run->stream, &call));
+    xf_run_count(run, XF_KERNEL, copy->layout.bytes);
+    if (run->queue)
+        xf_queue_count(run->queue, copy->layout.bytes);
+    return run->queue || run->chained ? XFER_OK
+                                      : ops->stream_wait(run->device->context, run->stream);
+}
+
+xfer_status xf_run_scratch(xf_run *run, size_t bytes, xfer_buffer **out, xf_operand *operand)
+{
+    xfer_buffer_desc desc = {
+        .kind = XFER_DEVICE, .bytes = bytes, .device = run->device, .queue = run->queue};
+    XF_TRY(xfer_buffer_create(&desc, out));
+    if (run->queue)
+        xf_buffer_note_use(*out, run->queue);
+    xfer_view view = xfer_view_of(*out);
+    xfer_status status = xf_operand_of(&view, NULL, operand);
+    return status == XFER_OK ? XFER_OK : xf_run_release(run, *out, status);
+}
+
+xfer_status xf_run_release(xf_run *run, xfer_buffer *scratch, xfer_status status)
+{
+    if (run->queue) {
+        (void)xfer_free_async(run->queue, scratch);
+        return status;
+    }
+    status =
+        xf_first_failure(status, run->device->ops->stream_wait(run->device->context, run->stream));
+    xfer_free(scratch);
+    return status;
+}
+
+/* Moves a part of the copy to the scratch, packed, and on from there. */
+static xfer_status relay_part(xf_run *run, const xf_copy *copy, const xf_layout *part,
+                              const xf_operand *scratch)
+{
+    if (part->bytes > scratch->bytes) {
+        size_t axis = part->axes ? part->axes - 1 : XF_RUN_AXIS;
+        size_t extent = xf_layout_extent(part, axis);
+        size_t fit = xf_max(scratch->bytes / (part->bytes / extent), 1);
+        size_t step = xf_div_up(extent, xf_div_up(extent, fit));
+        for (size_t first = 0; first < extent; first += step) {
+            xf_layout smaller = xf_layout_part(part, axis, first, xf_min(step, extent - first));
+            XF_TRY(relay_part(run, copy, &smaller, scratch));
+        }
+        return XFER_OK;
+    }
+    for (xf_side side = XF_DST; side <= XF_SRC; side++) {
+        xf_copy leg = {{copy->side[XF_DST], copy->side[XF_SRC]}, *part};
+        leg.side[side] = *scratch;
+        xf_layout_pack(&leg.layout, side);
+        xf_layout_normalise(&leg.layout, XF_DST);
+        XF_TRY(xf_run_copy(run, &leg));
+    }
+    return XFER_OK;
+}
+
+/* The scratch is packed in the order of `leader`. *relayed is false if there was none to be had. */
+static xfer_status relay(xf_run *run, const xf_copy *copy, xf_side leader, bool *relayed)
+{
+    xfer_buffer *buffer = NULL;
+    xf_operand scratch;
+    size_t bytes = copy->layout.bytes;
+    *relayed =
+        xf_run_scratch(run, xf_min(bytes, MAX_SCRATCH), &buffer, &scratch) == XFER_OK ||
+        (bytes > MIN_SCRATCH && xf_run_scratch(run, MIN_SCRATCH, &buffer, &scratch) == XFER_OK);
+    if (!*relayed)
+        return XFER_OK;
+    xf_layout order = copy->layout;
+    xf_layout_normalise(&order, leader);
+    xf_run legs = *run;
+    legs.chained = true;
+    return xf_run_release(run, buffer, relay_part(&legs, copy, &order, &scratch));
+}
+
+xfer_status xf_run_relayed(xf_run *run, const xf_copy *copy, bool *relayed)
+{
+    return relay(run, copy, xf_host_side_of(xf_copy_direction(copy)), relayed);
+}
+
+static xfer_status run_relayed(xf_run *run, const xf_copy *copy, const xf_plan *plan)
+{
+    /* Asked later, the queue would be busy with this copy's own first leg. */
+    if (plan->host_needs_turn ||
+        (xf_copy_is_pageable(copy) && run->device->caps.pageable_copies_block))
+        XF_TRY(xf_run_find_turn(run, copy->layout.bytes));
+    bool relayed = false;
+    XF_TRY(xf_run_relayed(run, copy, &relayed));
+    return relayed ? XFER_OK : xf_run_by_driver(run, copy);
+}
+
+/* On a busy queue it passes through device memory, which the stream can order. */
+static xfer_status run_on_host(xf_run *run, const xf_copy *copy, const xf_plan *plan)
+{
+    XF_TRY(xf_run_find_turn(run, copy->layout.bytes));
+    if (run->turn != XF_TURN_NOW) {
+        bool relayed = false;
+        XF_TRY(relay(run, copy, XF_DST, &relayed));
+        if (relayed)
+            return XFER_OK;
+        XF_TRY(xf_run_wait_turn(run));
+    }
+    xf_host_copy(copy->side[XF_DST].host, copy->side[XF_SRC].host, &copy->layout, plan);
+    xf_run_count(run, XF_CPU, copy->layout.bytes);
+    return XFER_OK;
+}
+
+xfer_status xf_run_planned(xf_run *run, const xf_copy *copy, const xf_plan *plan)
+{
+    switch (plan->strategy) {
+    case XF_CPU:
+        return run_on_host(run, copy, plan);
+    case XF_KERNEL:
+        return run_kernel(run, copy);
+    case XF_RELAYED:
+        return run_relayed(run, copy, plan);
+    default:
+        return plan->strategy == XF_STAGED || xf_copy_is_pageable(copy)
+                   ? xf_run_link(run, copy, plan)
+                   : xf_run_direct(run, copy);
+    }
+}
+
+xfer_status xf_run_copy(xf_run *run, const xf_copy *copy)
+{
+    for (xf_side side = XF_DST; side <= XF_SRC && run->queue; side++)
+        if (copy->side[side].buffer)
+            xf_buffer_note_use(copy->side[side].buffer, run->queue);
+    xf_plan plan = xf_run_plan(run->device, copy);
+    return xf_run_planned(run, copy, &plan);
+}

@@ -1,0 +1,78 @@
+#include "core/device/kernels.h"
+
+#include "core/device/device.h"
+
+#include <stdio.h>
+
+enum { UNWANTED, LOADING, LOADED, FAILED };
+
+static atomic_size_t loading; /* In the whole process. */
+
+static void *load(void *argument)
+{
+    xfer_device *device = argument;
+    xfer_status status = device->ops->kernels_load
+                             ? device->ops->kernels_load(device->context)
+                             : XF_FAIL(XFER_ERROR_UNSUPPORTED, "the CPU does this device's copies");
+    xf_error_save(&device->kernels.failure, status);
+    atomic_store(&device->kernels.state, status == XFER_OK ? LOADED : FAILED);
+    return NULL;
+}
+
+static void *load_in_background(void *device)
+{
+    load(device);
+    atomic_fetch_sub(&loading, 1);
+    return NULL;
+}
+
+/* A compiler that is at work while exit() destroys its globals crashes the process. */
+static void finish_loading(void)
+{
+    while (!xf_os_forked() && atomic_load(&loading))
+        xf_os_sleep(XF_MS);
+}
+
+void xf_kernels_open(xfer_device *device)
+{
+    device->kernels = (xf_kernels){0};
+    /* Loading later could deadlock: it may wait for a stream that waits for this thread. */
+    if (!device->caps.kernels_load_slowly)
+        load(device);
+}
+
+void xf_kernels_close(xfer_device *device)
+{
+    if (device->kernels.joinable)
+        pthread_join(device->kernels.loader, NULL);
+}
+
+bool xf_kernels_ready(xfer_device *device, bool wait)
+{
+    xf_kernels *kernels = &device->kernels;
+    int state = atomic_load(&kernels->state);
+    if (state == UNWANTED && atomic_compare_exchange_strong(&kernels->state, &state, LOADING)) {
+        atomic_fetch_add(&loading, 1);
+        kernels->joinable =
+            !wait && xf_os_thread_start(&kernels->loader, load_in_background, device);
+        if (kernels->joinable)
+            xf_os_before_exit(finish_loading);
+        else
+            load_in_background(device);
+    }
+    while (wait && atomic_load(&kernels->state) == LOADING)
+        xf_os_sleep(XF_MS);
+    return atomic_load(&kernels->state) == LOADED;
+}
+
+void xf_kernels_describe(xfer_device *device, xfer_device_info *info)
+{
+    int state = atomic_load(&device->kernels.state);
+    if (state == LOADED)
+        info->features |= XFER_FEATURE_KERNELS;
+    else
+        (void)snprintf(info->kernels_detail, sizeof info->kernels_detail, "%.*s",
+                       (int)sizeof info->kernels_detail - 1,
+                       state == FAILED ? device->kernels.failure.text
+                                       : "they are built once a copy wants them");
+}
