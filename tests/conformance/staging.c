@@ -36,6 +36,7 @@ static void check_routes(memory_sort host_sort, size_t bytes, route expected)
 
 static void large_pageable_copies_take_the_chosen_route(void)
 {
+    assert_ok(xfer_trim(fixture.device));
     check_routes(MEMORY_GUARDED, 8 * MIB, stages() ? STAGED : on_accelerator() ? DIRECT : CPU);
     assert_int_equal(copy_stats().ring_bytes > 0, stages());
 }

@@ -19,8 +19,11 @@
 #define CONFORMANCE_SUBJECTS(X)                                                                    \
     X(lifetime)                                                                                    \
     X(devices)                                                                                     \
-    X(buffers) X(copies) X(sizes) X(staging) X(fills) X(maps) X(fences) X(ordering) X(freeing)     \
-        X(pools) X(threads) X(refusals) IF_CUDA(X(cuda)) IF_OPENCL(X(opencl))
+    X(buffers)                                                                                     \
+    X(copies)                                                                                      \
+    X(sizes)                                                                                       \
+    X(staging) X(fills) X(maps) X(fences) X(ordering) X(freeing) X(pools) X(threads) X(refusals)   \
+        IF_CUDA(X(cuda)) IF_OPENCL(X(opencl))
 
 #define DECLARE(name) extern const test_subject name##_subject;
 CONFORMANCE_SUBJECTS(DECLARE)

@@ -3,17 +3,6 @@
 
 #define BLOCK (2 * MIB)
 
-static void begin_capture(CUstream stream)
-{
-    assert_cuda_in_context(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-}
-
-static void assert_capture_survived(CUstream stream)
-{
-    CUgraph graph = NULL;
-    assert_cuda_in_context(cuStreamEndCapture(stream, &graph));
-}
-
 /* Frees blocks that the application may be using, and asks for more until the limit is met. */
 static void churn(void)
 {
@@ -38,7 +27,7 @@ static void assert_reclaiming_resumes(void)
 
 static void check_capture_is_noticed(CUstream stream)
 {
-    begin_capture(stream);
+    cuda_begin_capture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     churn();
     assert_capture_survived(stream);
     assert_reclaiming_resumes();
@@ -69,29 +58,11 @@ static void the_guard_protects_any_other_capture_and_nests(void)
     xfer_reclaim_suspend();
     xfer_reclaim_suspend();
     xfer_reclaim_resume();
-    begin_capture(stream);
+    cuda_begin_capture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     churn();
     assert_capture_survived(stream);
     xfer_reclaim_resume();
     assert_reclaiming_resumes();
-}
-
-static void calls_on_a_capturing_queue_are_refused_up_front(void)
-{
-    fixture_open("cuda:0");
-    test_memory *device = new_memory(MEMORY_DEVICE, 4 * KIB);
-    test_memory *pinned = new_memory(MEMORY_PINNED, 4 * KIB);
-    xfer_queue *queue = new_queue();
-    xfer_fence *fence = NULL;
-    CUstream stream = fixture.app->stream_of(queue);
-    begin_capture(stream);
-    assert_refused(xfer_copy_async(queue, device->view, pinned->view), XFER_ERROR_UNSUPPORTED,
-                   "capture");
-    assert_refused(xfer_fill_async(queue, device->view, "", 1), XFER_ERROR_UNSUPPORTED, "capture");
-    assert_refused(xfer_fence_create(queue, &fence), XFER_ERROR_UNSUPPORTED, "capture");
-    assert_refused(xfer_queue_wait(queue), XFER_ERROR_UNSUPPORTED, "capture");
-    assert_capture_survived(stream);
-    check_copy(queue, device, 0, pinned, 0, 4 * KIB);
 }
 
 static void another_queue_works_during_a_capture(void)
@@ -102,7 +73,7 @@ static void another_queue_works_during_a_capture(void)
     xfer_view device = xfer_view_of(new_buffer(XFER_DEVICE, 4 * MIB));
     xfer_queue *queue = new_independent_queue();
     CUstream stream = fixture.app->stream_of(new_queue());
-    assert_cuda_in_context(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    cuda_begin_capture(stream, CU_STREAM_CAPTURE_MODE_RELAXED);
     assert_ok(xfer_copy_async(queue, device, src->view));
     copy_and_wait(queue, dst->view, device);
     assert_capture_survived(stream);
@@ -114,7 +85,6 @@ static const test_case cases[] = {
     TEST(a_capture_on_an_independent_queue_is_noticed),
     TEST(a_capture_on_a_foreign_blocking_stream_is_noticed),
     TEST(the_guard_protects_any_other_capture_and_nests),
-    TEST(calls_on_a_capturing_queue_are_refused_up_front),
     TEST(another_queue_works_during_a_capture),
 };
 

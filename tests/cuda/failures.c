@@ -193,9 +193,10 @@ static void freeing_a_full_gpu_needs_no_more_memory(void)
 
 static void a_copy_with_no_pinned_memory_takes_the_drivers_route(void)
 {
+    setenv("FAKE_CUDA_NO_REGISTER", "1", 1);
     fixture_open("cuda:0");
     test_memory *device = new_memory(MEMORY_DEVICE, 4 * MIB);
-    fake_cuda_fail_call("cuMemHostRegister", 1, CUDA_ERROR_OUT_OF_MEMORY);
+    fake_cuda_fail_call("cuMemHostAlloc", 1, CUDA_ERROR_OUT_OF_MEMORY);
     check_copy(NULL, device, 0, new_memory(MEMORY_GUARDED, 4 * MIB), 0, 4 * MIB);
     assert_true(fake_cuda_disarm());
     assert_int_equal(copy_stats().direct_copies, 1);

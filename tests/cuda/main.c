@@ -24,7 +24,7 @@ int main(int argc, char **argv)
     static const test_subject *const subjects[] = {&double_subject, &selection_subject,
                                                    &two_gpus_subject, &failures_subject,
                                                    &capture_subject};
-    clear_xfer_environment();
+    reset_xfer_environment();
     setenv("FAKE_CUDA_STRICT", "1", 1);
     return run_subjects(subjects, COUNT(subjects), argc, argv);
 }

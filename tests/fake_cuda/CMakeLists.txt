@@ -3,6 +3,8 @@ function(add_fake_cuda target folder old)
   target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_include_directories(${target} SYSTEM PUBLIC ${XFER_CUDA_INCLUDE_DIR})
   target_compile_definitions(${target} PRIVATE FAKE_CUDA_OLD=${old})
+  # ThreadSanitizer reports false races when a detached thread frees another's dynamic TLS.
+  target_compile_options(${target} PRIVATE -ftls-model=initial-exec)
   target_link_libraries(${target} PRIVATE Threads::Threads)
   # Its threads and its exit handler outlive a dlclose.
   target_link_options(${target} PRIVATE LINKER:-z,nodelete)

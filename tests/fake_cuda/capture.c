@@ -76,10 +76,14 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
     return CUDA_SUCCESS;
 }
 
+/* A stream that was created knows its context, so this question needs none to be current. */
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
 {
-    FAKE_CALL(FAKE_NEEDS_HEALTH);
-    FAKE_TRY(fake_find_stream(&hStream));
+    bool implicit = (uintptr_t)hStream <= (uintptr_t)CU_STREAM_PER_THREAD;
+    FAKE_CALL(implicit ? FAKE_NEEDS_CONTEXT : FAKE_NEEDS_INIT);
+    if (implicit || hStream->destroyed)
+        FAKE_TRY(fake_find_stream(&hStream));
+    FAKE_TRY(fake_health(hStream->context));
     if (hStream->order == FAKE_LEGACY)
         for (CUstream other = hStream->context->streams; other; other = other->next)
             if (blocks_legacy_stream(other))
@@ -103,7 +107,7 @@ CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)
     return CUDA_SUCCESS;
 }
 
-/* The result tells whether the capture survived. The graph is always NULL. */
+/* The result tells whether the capture survived. The graph is a mere token. */
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
 {
     FAKE_CALL(FAKE_NEEDS_HEALTH);
@@ -112,8 +116,14 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
         return CUDA_ERROR_ILLEGAL_STATE;
     bool spoiled = hStream->capture.status == CU_STREAM_CAPTURE_STATUS_INVALIDATED;
     hStream->capture.status = CU_STREAM_CAPTURE_STATUS_NONE;
-    *phGraph = NULL;
+    *phGraph = spoiled ? NULL : (CUgraph)&hStream->capture;
     if (spoiled)
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     return hStream->capture.forked ? CUDA_ERROR_STREAM_CAPTURE_UNJOINED : CUDA_SUCCESS;
+}
+
+CUresult cuGraphDestroy(CUgraph hGraph)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    return hGraph ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

@@ -144,12 +144,14 @@ static void the_last_close_balances_a_cpus_objects(void)
     check_last_close("cpu");
 }
 
+/* Once it has the command queue, the application can wait on a callback and never flush. */
 static void queued_work_is_flushed(void)
 {
     open_as("discrete");
     xfer_view device = xfer_view_of(new_buffer(XFER_DEVICE, MIB));
     xfer_view pinned = xfer_view_of(new_buffer(XFER_PINNED, MIB));
     xfer_queue *queue = new_queue();
+    fixture.app->stream_of(queue);
     assert_ok(xfer_fill_async(queue, device, "", 1));
     assert_false(opencl_layer_get_state().unflushed);
     assert_ok(xfer_copy_async(queue, slice(device, 0, KIB), slice(device, KIB, KIB)));
@@ -217,7 +219,7 @@ int main(int argc, char **argv)
 {
     static const test_subject layered = ISOLATED_SUBJECT("layered", cases);
     static const test_subject *const subjects[] = {&layered};
-    clear_xfer_environment();
+    reset_xfer_environment();
     setenv("FAKE_CUDA_DEVICES", "0", 1);
     return run_subjects(subjects, COUNT(subjects), argc, argv);
 }

@@ -5,7 +5,8 @@
 
 #include <xfer/cuda.h>
 
-test_cuda_api cu;
+xf_cuda_api cu;
+cuda_extras cu_extra;
 
 static CUcontext context;
 static CUstream own;
@@ -25,9 +26,8 @@ static void start(xfer_device *device)
 {
     void *library = dlopen(XF_CUDA_LIBRARY, RTLD_NOW);
     require(library);
-    test_cuda_api *api = &cu;
-    const char *missing = NULL;
-    XF_CUDA_REQUIRED(XF_RESOLVE_REQUIRED)
+    cuda_extras *api = &cu_extra;
+    const char *missing = xf_cuda_resolve(library, &cu);
     TEST_CUDA_EXTRAS(XF_RESOLVE_REQUIRED)
     require(!missing);
 
@@ -79,6 +79,18 @@ static void *new_stream(void)
     return cuda_new_stream(CU_STREAM_NON_BLOCKING);
 }
 
+void cuda_begin_capture(CUstream stream, CUstreamCaptureMode mode)
+{
+    assert_cuda_in_context(cu_extra.cuStreamBeginCapture(stream, mode));
+}
+
+void assert_capture_survived(CUstream stream)
+{
+    CUgraph graph = NULL;
+    assert_cuda_in_context(cu_extra.cuStreamEndCapture(stream, &graph));
+    assert_cuda_in_context(cu_extra.cuGraphDestroy(graph));
+}
+
 static CUdeviceptr address_of(xfer_buffer *buffer)
 {
     void *address = NULL;
@@ -98,7 +110,7 @@ static void download(void *stream, void *host, xfer_buffer *buffer, size_t bytes
 
 static void call_on_host(void *stream, void (*function)(void *), void *argument)
 {
-    assert_cuda_in_context(cu.cuLaunchHostFunc(stream, function, argument));
+    assert_cuda_in_context(cu_extra.cuLaunchHostFunc(stream, function, argument));
 }
 
 const app_backend app_on_cuda = {

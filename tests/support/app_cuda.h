@@ -5,17 +5,20 @@
 #include "checks.h"
 #include "cuda/driver.h"
 
-#define TEST_CUDA_EXTRAS(X) X(cuLaunchHostFunc) X(cuMemAllocManaged)
+/* What the tests call and libxfer need not. */
+#define TEST_CUDA_EXTRAS(X)                                                                        \
+    X(cuLaunchHostFunc)                                                                            \
+    X(cuMemAllocManaged) X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphDestroy)
 
 typedef struct {
 #define FIELD(name) __typeof__(name) *(name);
-    XF_CUDA_REQUIRED(FIELD)
     TEST_CUDA_EXTRAS(FIELD)
 #undef FIELD
-} test_cuda_api;
+} cuda_extras;
 
 /* Filled in when the fixture opens a CUDA device. */
-extern test_cuda_api cu;
+extern xf_cuda_api cu;
+extern cuda_extras cu_extra;
 
 #define assert_cuda(call) assert_int_equal(call, CUDA_SUCCESS)
 
@@ -34,5 +37,10 @@ void cuda_pop(void);
 
 /* Lasts until the test ends. */
 CUstream cuda_new_stream(unsigned flags);
+
+void cuda_begin_capture(CUstream stream, CUstreamCaptureMode mode);
+
+/* Ends the capture. */
+void assert_capture_survived(CUstream stream);
 
 #endif

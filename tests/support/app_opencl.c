@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <xfer/opencl.h>
 
-test_opencl_api cl;
+xf_opencl_api cl;
+opencl_extras cl_extra;
 
 static cl_context context;
 static cl_command_queue own;
@@ -18,9 +19,8 @@ static void start(xfer_device *device)
 {
     void *library = dlopen(XF_OPENCL_LIBRARY, RTLD_NOW);
     require(library);
-    test_opencl_api *api = &cl;
-    const char *missing = NULL;
-    XF_OPENCL_REQUIRED(XF_RESOLVE_REQUIRED)
+    opencl_extras *api = &cl_extra;
+    const char *missing = xf_opencl_resolve(library, &cl);
     TEST_OPENCL_EXTRAS(XF_RESOLVE_REQUIRED)
     require(!missing);
 
@@ -98,7 +98,7 @@ static void *run_host_call(void *argument)
     host_call *call = argument;
     poll_until_complete(call->turn);
     call->function(call->argument);
-    cl.clSetUserEventStatus(call->done, CL_COMPLETE);
+    cl_extra.clSetUserEventStatus(call->done, CL_COMPLETE);
     return NULL;
 }
 
@@ -116,7 +116,7 @@ static void call_on_host(void *stream, void (*function)(void *), void *argument)
     static const cl_uint word;
     host_call *call = malloc(sizeof *call);
     require(call);
-    *call = (host_call){function, argument, .done = cl.clCreateUserEvent(context, NULL)};
+    *call = (host_call){function, argument, .done = cl_extra.clCreateUserEvent(context, NULL)};
     require(call->done);
     assert_opencl(cl.clEnqueueMarkerWithWaitList(stream, 0, NULL, &call->turn));
     assert_opencl(cl.clFlush(stream));

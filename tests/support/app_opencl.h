@@ -5,21 +5,21 @@
 #include "checks.h"
 #include "opencl/driver.h"
 
+/* What the tests call and libxfer need not. */
 #define TEST_OPENCL_EXTRAS(X)                                                                      \
     X(clCreateUserEvent)                                                                           \
     X(clSetUserEventStatus)                                                                        \
-    X(clGetMemObjectInfo)                                                                          \
     X(clGetCommandQueueInfo)
 
 typedef struct {
 #define FIELD(name) __typeof__(name) *(name);
-    XF_OPENCL_REQUIRED(FIELD)
     TEST_OPENCL_EXTRAS(FIELD)
 #undef FIELD
-} test_opencl_api;
+} opencl_extras;
 
 /* Filled in when the fixture opens an OpenCL device. */
-extern test_opencl_api cl;
+extern xf_opencl_api cl;
+extern opencl_extras cl_extra;
 
 #define assert_opencl(call) assert_int_equal(call, CL_SUCCESS)
 

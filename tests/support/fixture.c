@@ -250,26 +250,33 @@ bool on_accelerator(void)
     return fixture.info.backend != XFER_BACKEND_HOST;
 }
 
+static const char *setting(const char *name, const char *fallback)
+{
+    const char *text = getenv(name);
+    return text && *text ? text : fallback;
+}
+
 size_t staging_cap(void)
 {
-    const char *text = getenv("XFER_STAGING_MIB");
-    return (text && *text ? strtoul(text, NULL, 10) : 256) * MIB;
+    return strtoul(setting("XFER_STAGING_MIB", "256"), NULL, 10) * MIB;
 }
 
 bool strategy_is(const char *name)
 {
-    const char *text = getenv("XFER_STRATEGY");
-    return strcmp(text && *text ? text : "auto", name) == 0;
+    return strcmp(setting("XFER_STRATEGY", "auto"), name) == 0;
 }
 
 bool stages(void)
 {
-    return on_accelerator() && staging_cap() >= 2 * MIB && !strategy_is("direct") &&
-           (strategy_is("staged") || !has_feature(XFER_FEATURE_SHARED_MEMORY));
+    bool pays =
+        !has_feature(XFER_FEATURE_SHARED_MEMORY) && strcmp(setting("XFER_THREADS", ""), "1") != 0;
+    return on_accelerator() && staging_cap() >= 2 * MIB &&
+           (strategy_is("staged") || (strategy_is("auto") && pays));
 }
 
 bool pageable_copies_may_wait(void)
 {
     bool rings_to_spare = staging_cap() >= 128 * MIB;
-    return on_cuda() && !(stages() && rings_to_spare && has_feature(XFER_FEATURE_QUEUED_STAGING));
+    return on_cuda() &&
+           (strategy_is("direct") || !rings_to_spare || !has_feature(XFER_FEATURE_QUEUED_STAGING));
 }

@@ -62,7 +62,8 @@ bool on_accelerator(void); /* anything but the host device */
 size_t staging_cap(void);
 bool strategy_is(const char *name);
 
-/* Whether large copies between pageable and device memory must go through a ring. */
+/* Whether large copies between pageable and device memory must go through a ring. It takes the
+ * machine to have two cores, unless XFER_THREADS is set. */
 bool stages(void);
 
 /* Whether a queued pageable copy may wait for the work ahead of it. */

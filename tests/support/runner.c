@@ -74,14 +74,16 @@ static bool passes_isolated(const test_subject *subject, const test_case *test)
 
 static bool matches(const char *pattern, const test_subject *subject, const test_case *test)
 {
+    pattern += *pattern == '^';
     return fnmatch(pattern, subject->name, 0) == 0 || fnmatch(pattern, test->name, 0) == 0;
 }
 
 static bool is_chosen(char **patterns, const test_subject *subject, const test_case *test)
 {
-    bool chosen = !*patterns;
+    bool chosen = !*patterns || **patterns == '^';
     for (; *patterns; patterns++)
-        chosen |= matches(*patterns, subject, test);
+        if (matches(*patterns, subject, test))
+            chosen = **patterns != '^';
     return chosen;
 }
 
@@ -118,12 +120,12 @@ static bool matches_something(const char *pattern, const test_subject *const *su
     return false;
 }
 
-void clear_xfer_environment(void)
+void reset_xfer_environment(void)
 {
     unsetenv("XFER_DEFAULT_DEVICE");
     unsetenv("XFER_STRATEGY");
-    unsetenv("XFER_THREADS");
     unsetenv("XFER_STAGING_MIB");
+    setenv("XFER_THREADS", "2", 1);
 }
 
 int run_subjects(const test_subject *const *subjects, size_t count, int argc, char **argv)

@@ -27,11 +27,12 @@ typedef struct {
 #define ISOLATED_SUBJECT(name, cases) {name, cases, COUNT(cases), true}
 /* clang-format on */
 
-/* Forgets the XFER_* variables, for a program whose tests set their own. */
-void clear_xfer_environment(void);
+/* Makes the XFER_* variables the same on every machine, for a program whose tests set their own. */
+void reset_xfer_environment(void);
 
 /* For main(). Isolated subjects must come first. Arguments are shell patterns, each of which must
- * match the name of a subject or a test; with none, everything runs. */
+ * match the name of a subject or a test. A leading ^ leaves the matches out, and the last pattern
+ * that matches decides. With no arguments, everything runs. */
 int run_subjects(const test_subject *const *subjects, size_t count, int argc, char **argv);
 
 #endif

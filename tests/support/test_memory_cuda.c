@@ -39,7 +39,8 @@ void cuda_memory_create(test_memory *memory)
     if (memory->sort == MEMORY_CUDA_DEVICE)
         assert_cuda_in_context(cu.cuMemAlloc(&address, memory->bytes));
     else if (memory->sort == MEMORY_CUDA_MANAGED)
-        assert_cuda_in_context(cu.cuMemAllocManaged(&address, memory->bytes, CU_MEM_ATTACH_GLOBAL));
+        assert_cuda_in_context(
+            cu_extra.cuMemAllocManaged(&address, memory->bytes, CU_MEM_ATTACH_GLOBAL));
     else if (memory->sort == MEMORY_CUDA_PINNED)
         assert_cuda_in_context(cu.cuMemHostAlloc(&memory->pointer, memory->bytes, 0));
     else
