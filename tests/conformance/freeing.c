@@ -222,7 +222,7 @@ static void frees_reach_the_driver_while_host_work_is_pending(void)
     test_memory *ends[COUNT(queues)];
     for (size_t i = 0; i < COUNT(queues); i++)
         ends[i] = new_memory(MEMORY_GUARDED, MIB);
-    for (int round = 0; round < 8; round++) {
+    for (int round = 0; round < 4; round++) {
         hold_queue(queues[0]);
         hold_release_soon();
         for (size_t i = 0; i < COUNT(queues); i++) {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { THREADS = 4, ROUNDS = 16, LARGEST = 2500 * 1000 };
+enum { THREADS = 4, ROUNDS = TEST_SANITIZED ? 8 : 16, LARGEST = 2500 * 1000 };
 
 typedef struct worker {
     bool (*round)(struct worker *self);

@@ -88,6 +88,8 @@ static void shut_down(void)
         return;
     fake_lock();
     driver_state = CUDA_ERROR_DEINITIALIZED;
+    for (unsigned device = 0; device < fake_config.devices; device++)
+        fake_quiesce(&fake_contexts[device]);
     fake_unlock();
 }
 

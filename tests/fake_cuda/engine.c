@@ -75,7 +75,7 @@ static bool value_arrived(const fake_op *op)
 static bool can_start(CUcontext context, const fake_op *op)
 {
     if (op->type == FAKE_OP_HOST_FUNCTION)
-        return !context->in_host_function;
+        return !context->host_functions;
     return op->type != FAKE_OP_WAIT_VALUE || value_arrived(op);
 }
 
@@ -128,13 +128,21 @@ static void run(CUstream stream, fake_job *job, bool was_idle)
     if (fake_health(context))
         return;
 
-    if (op.type == FAKE_OP_HOST_FUNCTION)
-        context->in_host_function = true;
+    unsigned *running =
+        op.type == FAKE_OP_HOST_FUNCTION ? &context->host_functions : &context->memory_operations;
+    ++*running;
     fake_unlock();
     perform(op);
     fake_lock();
-    if (op.type == FAKE_OP_HOST_FUNCTION)
-        context->in_host_function = false;
+    --*running;
+    fake_publish(&context->stop_edge);
+}
+
+void fake_quiesce(CUcontext context)
+{
+    for (unsigned attempt = 0; context->memory_operations; attempt++)
+        back_off(attempt);
+    fake_observe(&context->stop_edge);
 }
 
 static void release_snapshot(const fake_op *op)

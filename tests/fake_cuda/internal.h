@@ -57,10 +57,11 @@ struct CUctx_st {
     unsigned resets;
     CUresult sticky;
     unsigned copies_until_fault;
-    bool in_host_function;
+    unsigned host_functions, memory_operations; /* running now */
     CUstream streams; /* those with a running thread, destroyed ones included */
     CUstream legacy, whole;
     char retired_edge; /* stands for the work of streams that have left the list */
+    char stop_edge;    /* stands for all work that has run */
 };
 
 /* Streams and events are never freed, so that a stale handle is always recognised. */
@@ -164,6 +165,9 @@ bool fake_reached(fake_point point);
 /* These give the context's health after the wait. */
 CUresult fake_wait(fake_point point);
 CUresult fake_wait_context(CUcontext context);
+
+/* For a context that starts no more work: returns once it has stopped touching memory. */
+void fake_quiesce(CUcontext context);
 
 /* ---- stream.c ---- */
 

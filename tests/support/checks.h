@@ -13,7 +13,7 @@
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
-#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Ends the test. Unlike fail_msg(), it is known to analysers not to return. */
 #define fail_test(...) fail_test_at(__FILE__, __LINE__, __VA_ARGS__)

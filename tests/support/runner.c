@@ -13,6 +13,13 @@ enum { TEST_LIMIT_SECONDS = 8 * PATIENCE_MS / 1000 };
 
 static size_t buffers_before;
 
+/* ThreadSanitizer would sleep for a second as each isolated test exits. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer looks for this name. */
+const char *__tsan_default_options(void)
+{
+    return "atexit_sleep_ms=0";
+}
+
 static size_t live_buffers(void)
 {
     size_t buffers = 0;
