@@ -29,6 +29,7 @@ static void every_usable_kernel_matches_memcpy(void **state)
         for (size_t round = 0; round < 200 && kernel->usable(); round++) {
             span s = prepare(round);
             kernel->copy(dst + s.to, src + s.from, s.bytes);
+            xf_cpu_fence();
             assert_memory_equal(dst, expected, ROOM);
         }
     }
@@ -40,6 +41,7 @@ static void every_kind_of_store_matches_memcpy(void **state)
     for (size_t round = 0; round < 300; round++) {
         span s = prepare(round);
         xf_cpu_copy(dst + s.to, src + s.from, s.bytes, (xf_stores)(round % (XF_MIXED + 1)));
+        xf_cpu_fence();
         assert_memory_equal(dst, expected, ROOM);
     }
 }
