@@ -1,20 +1,10 @@
 /* CUDA, through the runtime API. libxfer uses the same primary context, so its streams and
  * pointers go straight into a launch. */
 #include "backend.h"
-#include "report.h"
-
-#include <cuda_runtime.h>
-#include <xfer/cuda.h>
-
-#define CUDA_OK(call) cuda_ok(call, #call)
+#include "cuda_support.h"
 
 static int ordinal;
 static void *textbook[ARG_COUNT];
-
-static bool cuda_ok(cudaError_t error, const char *call)
-{
-    return error == cudaSuccess || FAIL("%s: %s", call, cudaGetErrorString(error));
-}
 
 static bool run_kernel(cudaStream_t stream, void *const args[ARG_COUNT], size_t pixels)
 {
@@ -27,11 +17,8 @@ static bool run_kernel(cudaStream_t stream, void *const args[ARG_COUNT], size_t 
 
 static bool load_kernel(xfer_device *, const xfer_device_info *info)
 {
-    /* Asking about the kernel loads it, which would otherwise hold up the first launch. */
-    cudaFuncAttributes attributes;
     ordinal = info->ordinal;
-    return CUDA_OK(cudaSetDevice(ordinal)) &&
-           CUDA_OK(cudaFuncGetAttributes(&attributes, correct_frame));
+    return load_cuda_kernel(ordinal, (const void *)correct_frame);
 }
 
 static bool launch(xfer_queue *queue, xfer_buffer *const args[ARG_COUNT], size_t pixels)

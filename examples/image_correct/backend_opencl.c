@@ -1,19 +1,10 @@
 /* OpenCL. The program is built in libxfer's context, so it can take libxfer's cl_mem objects. */
 #include "backend.h"
-#include "report.h"
+#include "opencl_support.h"
 
-#include <CL/cl.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <xfer/opencl.h>
 
-static const char kernel_text[] = {
-#include "kernel_text.inc"
-    0};
-
-static cl_context context;
-static cl_device_id device_id;
-static cl_kernel kernel;
+static opencl_kernel built;
 static size_t group_size;
 
 /* Arguments are part of the kernel object, so setting them and enqueueing must be one step. */
@@ -22,45 +13,13 @@ static pthread_mutex_t kernel_lock = PTHREAD_MUTEX_INITIALIZER;
 static cl_command_queue textbook_queue;
 static cl_mem textbook[ARG_COUNT];
 
-static bool cl_ok(cl_int error, const char *call)
-{
-    return error == CL_SUCCESS || FAIL("%s: OpenCL error %d", call, error);
-}
-
-static void print_build_log(cl_program program)
-{
-    size_t bytes = 0;
-    clGetProgramBuildInfo(program, device_id, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
-    char *log = calloc(bytes + 1, 1);
-    if (log && clGetProgramBuildInfo(program, device_id, CL_PROGRAM_BUILD_LOG, bytes, log, NULL) ==
-                   CL_SUCCESS)
-        fprintf(stderr, "%s\n", log);
-    free(log);
-}
-
 static bool build_kernel(xfer_device *device, const xfer_device_info *info)
 {
     (void)info;
-    if (!xfer_ok(xfer_opencl_context(device, &context)) ||
-        !xfer_ok(xfer_opencl_device(device, &device_id)))
+    if (!opencl_kernel_build(&built, device, "correct_frame"))
         return false;
-
-    cl_int error;
-    const char *text = kernel_text;
-    cl_program program = clCreateProgramWithSource(context, 1, &text, NULL, &error);
-    if (!cl_ok(error, "clCreateProgramWithSource"))
-        return false;
-    error = clBuildProgram(program, 1, &device_id, "-cl-std=CL1.2", NULL, NULL);
-    if (error == CL_SUCCESS)
-        kernel = clCreateKernel(program, "correct_frame", &error);
-    else
-        print_build_log(program);
-    clReleaseProgram(program);
-    if (!cl_ok(error, "building correct_frame"))
-        return false;
-
-    error = clGetKernelWorkGroupInfo(kernel, device_id, CL_KERNEL_WORK_GROUP_SIZE,
-                                     sizeof group_size, &group_size, NULL);
+    cl_int error = clGetKernelWorkGroupInfo(built.kernel, built.device, CL_KERNEL_WORK_GROUP_SIZE,
+                                            sizeof group_size, &group_size, NULL);
     if (group_size > GROUP_SIZE)
         group_size = GROUP_SIZE;
     return cl_ok(error, "clGetKernelWorkGroupInfo");
@@ -68,9 +27,7 @@ static bool build_kernel(xfer_device *device, const xfer_device_info *info)
 
 static void release_kernel(void)
 {
-    if (kernel)
-        clReleaseKernel(kernel);
-    kernel = NULL;
+    opencl_kernel_release(&built);
 }
 
 static bool run_kernel(cl_command_queue queue, const cl_mem args[ARG_COUNT], size_t pixels)
@@ -79,9 +36,10 @@ static bool run_kernel(cl_command_queue queue, const cl_mem args[ARG_COUNT], siz
     cl_int error = CL_SUCCESS;
     pthread_mutex_lock(&kernel_lock);
     for (cl_uint i = 0; i < ARG_COUNT && error == CL_SUCCESS; i++)
-        error = clSetKernelArg(kernel, i, sizeof(cl_mem), &args[i]);
+        error = clSetKernelArg(built.kernel, i, sizeof(cl_mem), &args[i]);
     if (error == CL_SUCCESS)
-        error = clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group_size, 0, NULL, NULL);
+        error = clEnqueueNDRangeKernel(queue, built.kernel, 1, NULL, &items, &group_size, 0, NULL,
+                                       NULL);
     pthread_mutex_unlock(&kernel_lock);
     return cl_ok(error, "launching correct_frame");
 }
@@ -106,11 +64,11 @@ static bool textbook_upload(int arg, const void *from, size_t bytes)
 static bool textbook_open(const correction *c, size_t frame_bytes)
 {
     cl_int error;
-    textbook_queue = clCreateCommandQueue(context, device_id, 0, &error);
+    textbook_queue = clCreateCommandQueue(built.context, built.device, 0, &error);
     if (!cl_ok(error, "clCreateCommandQueue"))
         return false;
     for (int i = 0; i < ARG_COUNT && error == CL_SUCCESS; i++)
-        textbook[i] = clCreateBuffer(context, CL_MEM_READ_WRITE,
+        textbook[i] = clCreateBuffer(built.context, CL_MEM_READ_WRITE,
                                      i == ARG_CORRECTION ? sizeof *c : frame_bytes, NULL, &error);
     return cl_ok(error, "clCreateBuffer") && textbook_upload(ARG_CORRECTION, c, sizeof *c);
 }

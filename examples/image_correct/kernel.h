@@ -3,19 +3,8 @@
 #ifndef IMAGE_CORRECT_KERNEL_H
 #define IMAGE_CORRECT_KERNEL_H
 
-#if defined(__OPENCL_VERSION__)
-#define ENTRY __kernel
-#define ENTRY_INDEX ((unsigned)get_global_id(0))
-#define FUNCTION static inline
-#define GLOBAL __global
-#elif defined(__CUDACC__)
-#define ENTRY static __global__
-#define ENTRY_INDEX (blockIdx.x * blockDim.x + threadIdx.x)
-#define FUNCTION static __device__ inline
-#define GLOBAL
-#else
-#define FUNCTION static inline
-#define GLOBAL
+#ifndef __OPENCL_VERSION__
+#include "dialect.h"
 #endif
 
 enum {
@@ -70,7 +59,7 @@ FUNCTION unsigned correct_pixel(GLOBAL const unsigned *in, GLOBAL const correcti
 ENTRY void correct_frame(GLOBAL unsigned *out, GLOBAL const unsigned *in,
                          GLOBAL const correction *c)
 {
-    unsigned at = ENTRY_INDEX;
+    unsigned at = GLOBAL_X;
     if (at < c->width * c->height)
         out[at] = correct_pixel(in, c, at % c->width, at / c->width);
 }

@@ -1,5 +1,6 @@
 /* Corrects a PNG on a device, and shows what libxfer does for a stream of frames.
  * lane.c is the part to copy into an application. */
+#include "device.h"
 #include "lane.h"
 #include "png_file.h"
 #include "report.h"
@@ -43,9 +44,7 @@ static bool run_on(xfer_device *device, const options *opts, image *out, const i
         return false;
     const backend *kernels = backends[info.backend];
     if (!kernels)
-        return FAIL("no kernel for %s, because %s was missing at build time; choose another "
-                    "device with --device or XFER_DEFAULT_DEVICE",
-                    info.name, info.backend == XFER_BACKEND_CUDA ? "a working nvcc" : "libOpenCL");
+        return refuse_device(&info);
     printf("device: %s (%s)\n", info.name, info.model);
 
     bool ok = (!kernels->open || kernels->open(device, &info)) &&

@@ -1,11 +1,12 @@
 #include "options.h"
 
+#include "arguments.h"
 #include "report.h"
 
 #include <getopt.h>
 #include <stdlib.h>
 
-enum { EXIT_USAGE = 2, MAX_COUNT = 1000000000 };
+enum { MAX_COUNT = 1000000000 };
 
 static const options defaults = {
     .output = "corrected.png",
@@ -39,53 +40,13 @@ static void print_help(void)
            defaults.seconds, defaults.lanes);
 }
 
-static _Noreturn void refuse(void)
-{
-    fputs("Try 'image_correct --help'.\n", stderr);
-    exit(EXIT_USAGE);
-}
-
-static double number(const char *name, double low, double high)
-{
-    char *end;
-    double value = strtod(optarg, &end);
-    if (end == optarg || *end || !(value >= low && value <= high)) {
-        (void)FAIL("--%s takes a number from %g to %g, not '%s'", name, low, high, optarg);
-        refuse();
-    }
-    return value;
-}
-
-/* Reads a whole number that `terminator` follows, and steps past both. */
-static bool scan_count(const char **text, char terminator, long low, long high, unsigned *out)
-{
-    char *end;
-    long value = strtol(*text, &end, 10);
-    if (end == *text || *end != terminator || value < low || value > high)
-        return false;
-    *out = (unsigned)value;
-    *text = end + 1;
-    return true;
-}
-
-static unsigned count(const char *name, long low, long high)
-{
-    const char *text = optarg;
-    unsigned value;
-    if (!scan_count(&text, '\0', low, high, &value)) {
-        (void)FAIL("--%s takes a whole number from %ld to %ld, not '%s'", name, low, high, optarg);
-        refuse();
-    }
-    return value;
-}
-
 static void size(options *out)
 {
     const char *text = optarg;
     if (!scan_count(&text, 'x', 1, MAX_COUNT, &out->width) ||
         !scan_count(&text, '\0', 1, MAX_COUNT, &out->height)) {
         (void)FAIL("--size takes a width and a height such as 1920x1080, not '%s'", optarg);
-        refuse();
+        refuse_arguments();
     }
 }
 
@@ -105,31 +66,31 @@ options options_parse(int argc, char **argv)
             result.device = optarg;
             break;
         case 's':
-            result.settings.sharpen = number("sharpen", 0, MAX_STRENGTH);
+            result.settings.sharpen = number_argument("sharpen", 0, MAX_STRENGTH);
             break;
         case 'v':
-            result.settings.vignette = number("vignette", 0, MAX_STRENGTH);
+            result.settings.vignette = number_argument("vignette", 0, MAX_STRENGTH);
             break;
         case 'g':
-            result.settings.gamma = number("gamma", 0.1, 10);
+            result.settings.gamma = number_argument("gamma", 0.1, 10);
             break;
         case 'z':
             size(&result);
             break;
         case 'f':
-            result.frames = count("frames", 0, MAX_COUNT);
+            result.frames = count_argument("frames", 0, MAX_COUNT);
             break;
         case 't':
-            result.seconds = number("seconds", 0.001, 86400);
+            result.seconds = number_argument("seconds", 0.001, 86400);
             break;
         case 'l':
-            result.lanes = count("lanes", 1, MAX_LANES);
+            result.lanes = count_argument("lanes", 1, MAX_LANES);
             break;
         case 'h':
             print_help();
             exit(EXIT_SUCCESS);
         default:
-            refuse();
+            refuse_arguments();
         }
     }
     if (optind < argc)
@@ -138,7 +99,7 @@ options options_parse(int argc, char **argv)
         result.output = argv[optind++];
     if (optind < argc) {
         (void)FAIL("one input and one output are the most, and '%s' is a third", argv[optind]);
-        refuse();
+        refuse_arguments();
     }
     return result;
 }

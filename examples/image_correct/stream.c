@@ -1,5 +1,6 @@
 #include "stream.h"
 
+#include "clock.h"
 #include "lane.h"
 #include "report.h"
 
@@ -7,7 +8,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <time.h>
 
 /* At 4K these outgrow a CPU's caches, as frames from a camera would. The counts differ so that an
  * output does not get the same frame each time round, which would hide a lost copy. */
@@ -43,13 +43,6 @@ typedef struct {
     double seconds;
     xfer_copy_stats before, after;
 } timing;
-
-static double now(void)
-{
-    struct timespec t;
-    clock_gettime(CLOCK_MONOTONIC, &t);
-    return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
-}
 
 static bool make_frames(stream *s, const image *tile)
 {

@@ -1,21 +1,23 @@
 find_package(PNG 1.6 REQUIRED)
 
-add_library(example_harness STATIC harness.c)
-target_link_libraries(example_harness PUBLIC PkgConfig::cmocka PNG::PNG)
-target_compile_definitions(example_harness PUBLIC IMAGE_CORRECT="$<TARGET_FILE:image_correct>")
-add_dependencies(example_harness image_correct)
-
 add_library(spoil_download MODULE spoil_download.c)
 target_link_libraries(spoil_download PRIVATE xfer::xfer ${CMAKE_DL_LIBS})
 
-add_executable(test_example_pixels test_pixels.c)
-target_link_libraries(test_example_pixels PRIVATE example_harness xfer::xfer m)
+add_library(example_harness STATIC harness.c)
+target_link_libraries(example_harness PUBLIC PkgConfig::cmocka PNG::PNG xfer::xfer m)
+target_compile_definitions(example_harness PRIVATE SPOIL_DOWNLOAD="$<TARGET_FILE:spoil_download>")
+add_dependencies(example_harness spoil_download)
 
-add_executable(test_example_failures test_failures.c)
-target_link_libraries(test_example_failures PRIVATE example_harness)
-target_compile_definitions(test_example_failures PRIVATE
-                           SPOIL_DOWNLOAD="$<TARGET_FILE:spoil_download>")
-add_dependencies(test_example_failures spoil_download)
+function(add_example_suite suite example)
+  add_executable(test_example_${suite} test_${suite}.c)
+  target_link_libraries(test_example_${suite} PRIVATE example_harness)
+  target_compile_definitions(test_example_${suite} PRIVATE EXAMPLE="$<TARGET_FILE:${example}>")
+  add_dependencies(test_example_${suite} ${example})
+endfunction()
+
+add_example_suite(failures image_correct)
+add_example_suite(pixels image_correct)
+add_example_suite(volume volume_step)
 
 function(add_example_test suite device)
   add_test(NAME example.${suite}.${device} COMMAND test_example_${suite} ${ARGN})
@@ -25,6 +27,7 @@ endfunction()
 
 add_example_test(failures host)
 add_example_test(pixels host)
+add_example_test(volume host "refuses_*")
 if(XFER_HAVE_OPENCL)
   # PoCL starts slowly under a sanitizer, and the stream takes every path that depends on it.
   if(CMAKE_C_FLAGS MATCHES "-fsanitize")
@@ -32,9 +35,11 @@ if(XFER_HAVE_OPENCL)
   else()
     add_example_test(pixels opencl)
   endif()
+  add_example_test(volume opencl "the_*")
 endif()
-# cudart cannot run on the fake driver, so this one alone needs a GPU and skips without one.
+# cudart cannot run on the fake driver, so these alone need a GPU and skip without one.
 get_target_property(definitions image_correct COMPILE_DEFINITIONS)
 if(WITH_CUDA IN_LIST definitions)
   add_example_test(pixels cuda "*" --if-present)
+  add_example_test(volume cuda "the_*" --if-present)
 endif()

@@ -8,6 +8,9 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <xfer/xfer.h>
+
+enum { EXIT_SKIP = 77 };
 
 const char *run_example(int status, const char **argv)
 {
@@ -43,6 +46,35 @@ void assert_contains(const char *text, const char *part)
 {
     if (!strstr(text, part))
         fail_msg("no \"%s\" in:\n%s", part, text);
+}
+
+void select_tests(int argc, char **argv)
+{
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    if (argc > 2 && strcmp(argv[2], "--if-present") == 0) {
+        xfer_device *device;
+        if (xfer_device_open(NULL, &device) == XFER_ERROR_NO_DEVICE) {
+            puts(xfer_last_error());
+            exit(EXIT_SKIP);
+        }
+        xfer_device_close(device);
+    }
+}
+
+void spoil_downloads(const char *bytes)
+{
+    if (!bytes) {
+        unsetenv("LD_PRELOAD");
+        return;
+    }
+    /* ASan wants to be the first library, and the preloaded one comes before it. */
+    char options[4096];
+    const char *given = getenv("ASAN_OPTIONS");
+    snprintf(options, sizeof options, "%s:verify_asan_link_order=0", given ? given : "");
+    setenv("ASAN_OPTIONS", options, 1);
+    setenv("LD_PRELOAD", SPOIL_DOWNLOAD, 1);
+    setenv("SPOIL_BYTES", bytes, 1);
 }
 
 int enter_scratch(void **state)

@@ -1,4 +1,4 @@
-/* Runs image_correct as a user would, and writes and reads the files around it. */
+/* Runs an example as a user would, and writes and reads the files around image_correct. */
 #ifndef EXAMPLE_HARNESS_H
 #define EXAMPLE_HARNESS_H
 
@@ -15,12 +15,19 @@ enum { MAX_PIXELS = 48 * 32 };
 /* Settings under which the output is the input. */
 #define UNCHANGED "--sharpen=0", "--vignette=0", "--gamma=1"
 
-/* Runs the program with these arguments, on the device that XFER_DEFAULT_DEVICE names. The test
+/* Runs EXAMPLE with these arguments, on the device that XFER_DEFAULT_DEVICE names. The test
  * fails unless it exits with `status`. Gives all it printed, valid until the next run. */
-#define RUN(status, ...) run_example(status, (const char *[]){IMAGE_CORRECT, __VA_ARGS__, NULL})
+#define RUN(status, ...) run_example(status, (const char *[]){EXAMPLE, __VA_ARGS__, NULL})
 const char *run_example(int status, const char **argv);
 
 void assert_contains(const char *text, const char *part);
+
+/* Applies the arguments [pattern of test names [--if-present]]. Exits with CTest's status for a
+ * skip if the device is optional and missing. */
+void select_tests(int argc, char **argv);
+
+/* Later runs have spoil_download.c preloaded, for downloads of this size; NULL ends that. */
+void spoil_downloads(const char *bytes);
 
 /* Gives each test an empty working directory. */
 #define IN_SCRATCH(test) cmocka_unit_test_setup_teardown(test, enter_scratch, leave_scratch)

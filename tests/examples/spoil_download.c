@@ -1,15 +1,43 @@
-/* Preloaded into image_correct, this flips the last bit of every download of SPOIL_BYTES bytes. */
+/* Preloaded into an example, this flips a bit in the last byte of every packed download of
+ * SPOIL_BYTES bytes, after letting SPOIL_AFTER of them through. */
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <xfer/xfer.h>
+
+static size_t setting(const char *name)
+{
+    const char *text = getenv(name);
+    return text ? strtoul(text, NULL, 10) : 0;
+}
+
+static void spoil(xfer_view dst)
+{
+    static atomic_size_t seen;
+    size_t bytes = dst.elem_size;
+    for (unsigned axis = 0; axis < dst.axes; axis++)
+        bytes *= dst.extent[axis];
+    if (!dst.buffer && bytes == setting("SPOIL_BYTES") && seen++ >= setting("SPOIL_AFTER"))
+        ((unsigned char *)dst.origin)[bytes - 1] ^= 1;
+}
 
 xfer_status xfer_copy(xfer_view dst, xfer_view src)
 {
     __typeof__(xfer_copy) *real = dlsym(RTLD_NEXT, "xfer_copy");
-    const char *spoil = getenv("SPOIL_BYTES");
-    size_t bytes = dst.extent[0] * dst.elem_size;
     xfer_status status = real(dst, src);
-    if (status == XFER_OK && !dst.buffer && spoil && bytes == strtoul(spoil, NULL, 10))
-        ((unsigned char *)dst.origin)[bytes - 1] ^= 1;
+    if (status == XFER_OK)
+        spoil(dst);
+    return status;
+}
+
+xfer_status xfer_copy_batch(xfer_queue *queue, const xfer_view *dst, const xfer_view *src,
+                            size_t count)
+{
+    __typeof__(xfer_copy_batch) *real = dlsym(RTLD_NEXT, "xfer_copy_batch");
+    xfer_status status = real(queue, dst, src, count);
+    if (status == XFER_OK)
+        status = xfer_queue_wait(queue);
+    for (size_t i = 0; status == XFER_OK && i < count; i++)
+        spoil(dst[i]);
     return status;
 }

@@ -128,13 +128,12 @@ static void one_wrong_bit_fails_the_check(void **state)
 {
     (void)state;
     write_any_png("in.png");
-    setenv("LD_PRELOAD", SPOIL_DOWNLOAD, 1);
-    setenv("SPOIL_BYTES", "1176", 1); /* 21 * 14 * 4 */
+    spoil_downloads("1176"); /* 21 * 14 * 4 */
     REFUSED(1, "image differs from the CPU reference in 1 pixel(s), first at (20, 13)", "in.png");
-    setenv("SPOIL_BYTES", "4800", 1);
+    spoil_downloads("4800");
     REFUSED(1, "from libxfer differs from the CPU reference in 1 pixel(s), first at (39, 29)",
             "--size=40x30", "--frames=9", "in.png");
-    unsetenv("LD_PRELOAD");
+    spoil_downloads(NULL);
 }
 
 static void an_output_that_cannot_be_written(void **state)
@@ -172,12 +171,6 @@ static void replacing_an_output_keeps_its_link_and_mode(void **state)
 
 int main(void)
 {
-    /* ASan wants to be the first library, and the preloaded one comes before it. */
-    char options[4096];
-    const char *given = getenv("ASAN_OPTIONS");
-    snprintf(options, sizeof options, "%s:verify_asan_link_order=0", given ? given : "");
-    setenv("ASAN_OPTIONS", options, 1);
-
     const struct CMUnitTest tests[] = {
         IN_SCRATCH(a_file_that_is_no_png),
         IN_SCRATCH(a_truncated_or_damaged_png),

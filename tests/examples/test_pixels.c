@@ -6,9 +6,6 @@
 #include <png.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xfer/xfer.h>
-
-enum { EXIT_SKIP = 77 };
 
 /* One channel of a file's pixel as RGBA, by the rules of the PNG specification. */
 static long decoded(const png_spec *spec, unsigned pixel, unsigned channel)
@@ -217,16 +214,7 @@ static void the_default_is_a_chart_in_corrected_png(void **state)
 
 int main(int argc, char **argv)
 {
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
-    if (argc > 2 && strcmp(argv[2], "--if-present") == 0) {
-        xfer_device *device;
-        if (xfer_device_open(NULL, &device) == XFER_ERROR_NO_DEVICE) {
-            puts(xfer_last_error());
-            return EXIT_SKIP;
-        }
-        xfer_device_close(device);
-    }
+    select_tests(argc, argv);
     const struct CMUnitTest tests[] = {
         IN_SCRATCH(every_colour_type_and_depth_keeps_its_values),
         IN_SCRATCH(a_file_that_states_linear_light_is_converted),
