@@ -1,6 +1,8 @@
 add_library(xfer_bench STATIC
-  alloc.c arena.c cases.c copy.c footprint.c machine.c measure.c pattern.c problem.c run.c
-  session.c spin.c targets.c baseline/host.c)
+  alloc.c arena.c cases.c copy.c footprint.c machine.c measure.c parallel.c pattern.c problem.c
+  run.c session.c spin.c targets.c transfer.c baseline/host.c
+  strided/batch.c strided/box.c strided/cases.c strided/contest.c strided/layout.c strided/random.c
+  strided/region.c strided/scratch.c strided/shape.c)
 if(XFER_HAVE_CUDA)
   target_sources(xfer_bench PRIVATE baseline/cuda.c)
 endif()

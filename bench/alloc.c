@@ -29,11 +29,6 @@ static bool empty_pools(bench_session *session)
     return succeeded(xfer_trim(session->device)) && problem_none();
 }
 
-static double used_bytes(const bench_session *session)
-{
-    return session->driver->used_bytes ? session->driver->used_bytes() : NAN;
-}
-
 static bool is_ordered(const bench_case *which)
 {
     return which->style == BENCH_ORDERED || which->style == BENCH_ORDERED_BUSY;
@@ -122,12 +117,12 @@ static void first_alloc_block(void *context, side who, double *seconds)
 {
     trial *t = context;
     allocation memory;
-    double used = used_bytes(t->session), start = machine_now();
+    double used = session_used_bytes(t->session), start = machine_now();
     if (!allocate(t, who, &memory))
         return;
     *seconds = machine_now() - start;
     double *most = who == SIDE_XFER ? &t->device_bytes.xfer : &t->device_bytes.driver;
-    *most = fmax(*most, used_bytes(t->session) - used);
+    *most = fmax(*most, session_used_bytes(t->session) - used);
     release(t, &memory);
 
     xfer_pool_stats stats;
@@ -223,11 +218,11 @@ void run_excess(bench_session *session, const bench_case *which, bench_result *o
     const trial t = {.session = session, .which = which};
     if (!empty_pools(session))
         return;
-    double used = used_bytes(session);
+    double used = session_used_bytes(session);
     allocation memory;
     if (!allocate(&t, SIDE_XFER, &memory))
         return;
-    out->device_bytes.xfer = used_bytes(session) - used;
+    out->device_bytes.xfer = session_used_bytes(session) - used;
     xfer_pool_stats stats;
     if (succeeded(xfer_pool_get_stats(session->device, which->dst, &stats)))
         out->held_bytes = (double)stats.reserved_bytes - (double)which->bytes;

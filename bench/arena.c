@@ -43,6 +43,36 @@ static bool create_xfer(bench_session *session, xfer_kind kind, size_t bytes, ar
     return true;
 }
 
+static bool create_raw_pitched(const baseline *driver, size_t row_bytes, size_t rows,
+                               size_t *row_pitch, arena *out)
+{
+    raw_memory raw;
+    if (driver->alloc_pitched && driver->alloc_pitched(row_bytes, rows, row_pitch, &raw)) {
+        *out = (arena){.bytes = *row_pitch * rows, .raw = raw, .allocator = driver};
+        return true;
+    }
+    return problem_none() && create_raw(driver, XFER_DEVICE, *row_pitch * rows, out);
+}
+
+bool arena_create_pitched(bench_session *session, arena_owner owner, size_t elem_size,
+                          xfer_dim3 extent, size_t *row_pitch, arena *out)
+{
+    *out = (arena){0};
+    if (owner == OWNER_DRIVER)
+        return create_raw_pitched(session->driver, elem_size * extent.x, extent.y * extent.z,
+                                  row_pitch, out);
+
+    xfer_buffer_desc desc = {
+        .kind = XFER_DEVICE, .device = session->device, .elem_size = elem_size, .extent = extent};
+    xfer_buffer_layout layout;
+    if (!succeeded(xfer_buffer_create(&desc, &out->buffer)) ||
+        !succeeded(xfer_buffer_get_layout(out->buffer, &layout)))
+        return false;
+    out->bytes = layout.bytes;
+    *row_pitch = layout.row_pitch;
+    return session->driver->native(out->buffer, &out->raw);
+}
+
 void arena_release(arena *memory)
 {
     if (memory->allocator)
@@ -104,8 +134,7 @@ xfer_view arena_view(const arena *memory, size_t offset, size_t bytes)
                           (xfer_dim3){bytes, 1, 1});
 }
 
-/* Large enough for min(bytes, WINDOW_BYTES); NULL on failure. */
-static const arena *window_for(bench_session *session, size_t bytes)
+const arena *arena_window(bench_session *session, size_t bytes)
 {
     arena *window = &session->arenas.window;
     size_t wanted = bytes <= 4 * MIB ? 4 * MIB : WINDOW_BYTES;
@@ -123,7 +152,7 @@ void arena_write(bench_session *session, const arena *memory, size_t offset, siz
         pattern_write(data, raw_host(place), bytes, session->machine.cores);
         return;
     }
-    const arena *window = window_for(session, bytes);
+    const arena *window = arena_window(session, bytes);
     for (size_t done = 0; window && done < bytes; done += window->bytes) {
         size_t piece = smaller(bytes - done, window->bytes);
         pattern_write(pattern_after(data, done), window->raw.host, piece, session->machine.cores);
@@ -134,7 +163,7 @@ void arena_write(bench_session *session, const arena *memory, size_t offset, siz
 static size_t compare_on_device(bench_session *session, raw_memory place, size_t bytes,
                                 pattern data)
 {
-    const arena *window = window_for(session, bytes);
+    const arena *window = arena_window(session, bytes);
     size_t done = 0;
     while (window && done < bytes) {
         size_t piece = smaller(bytes - done, window->bytes);
@@ -148,6 +177,11 @@ static size_t compare_on_device(bench_session *session, raw_memory place, size_t
     return done;
 }
 
+const char *arena_owner_name(arena_owner owner)
+{
+    return owner == OWNER_XFER ? "libxfer" : "the driver";
+}
+
 void arena_check(bench_session *session, const arena *memory, size_t offset, size_t bytes,
                  pattern data, arena_owner culprit)
 {
@@ -157,5 +191,5 @@ void arena_check(bench_session *session, const arena *memory, size_t offset, siz
                           : compare_on_device(session, place, bytes, data);
     if (matching < bytes)
         problem_set(BENCH_FAILED, "%s left a wrong byte at offset %zu of %zu",
-                    culprit == OWNER_XFER ? "libxfer" : "the driver", matching, bytes);
+                    arena_owner_name(culprit), matching, bytes);
 }

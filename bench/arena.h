@@ -30,7 +30,18 @@ void arena_release_all(bench_session *session);
 
 /* malloc memory that nobody has touched, outside the set. */
 bool arena_create_untouched(size_t bytes, arena *out);
+
+/* Device memory for a volume, outside the set, with the row pitch that its owner chooses. A driver
+ * that chooses none keeps the `row_pitch` that is passed in. Release it after a failure too. */
+bool arena_create_pitched(bench_session *session, arena_owner owner, size_t elem_size,
+                          xfer_dim3 extent, size_t *row_pitch, arena *out);
 void arena_release(arena *memory);
+
+/* Pinned memory for `bytes` of device memory, or for 64 MiB of them at a time; NULL on failure. */
+const arena *arena_window(bench_session *session, size_t bytes);
+
+/* "libxfer" or "the driver". */
+const char *arena_owner_name(arena_owner owner);
 
 xfer_view arena_view(const arena *memory, size_t offset, size_t bytes);
 

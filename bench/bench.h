@@ -17,7 +17,17 @@ typedef enum {
     BENCH_FIRST_ALLOC, /* From an empty pool. */
     BENCH_REUSE,       /* Allocate and free again. */
     BENCH_BUSY_FREE,   /* Free while a kernel runs. */
-    BENCH_EXCESS       /* Bytes reserved beyond a request. */
+    BENCH_EXCESS,      /* Bytes reserved beyond a request. */
+    BENCH_BOX,         /* Cropped on both sides; the host side is pageable. */
+    BENCH_NARROW,      /* Many short rows, packed on the host. */
+    BENCH_SPARSE,      /* The same, strided on the host too. */
+    BENCH_WIDE,        /* Long rows; the host side is pinned. */
+    BENCH_VOLUME,      /* A whole pitched volume within the device. */
+    BENCH_LAYOUT,      /* A copy that reorders its elements. */
+    BENCH_BOX_FILL,
+    BENCH_BATCH,
+    BENCH_SCRATCH, /* Memory that a strided copy takes for itself. */
+    BENCH_RANDOM   /* Many boxes, drawn from a seed. */
 } bench_family;
 
 typedef enum {
@@ -31,8 +41,31 @@ typedef enum {
     BENCH_PRIVATE,       /* A buffer whose pointer or cl_mem is never asked for. */
     BENCH_HANDED_OUT,    /* A buffer whose pointer or cl_mem left the library. */
     BENCH_ORDERED,       /* Handed out, and freed in queue order. */
-    BENCH_ORDERED_BUSY
+    BENCH_ORDERED_BUSY,
+    BENCH_VS_LOOP,      /* A batch beside one driver call for each piece. */
+    BENCH_VS_BATCH_CALL /* A batch beside the driver's own. */
 } bench_style;
+
+/* What the destination becomes. */
+typedef enum {
+    BENCH_PLANAR, /* From interleaved; each byte of an element is a channel. */
+    BENCH_INTERLEAVED,
+    BENCH_TRANSPOSED, /* x and z change places. */
+    BENCH_BRICKED,
+    BENCH_UNBRICKED,
+    BENCH_BOTTOM_UP
+} bench_layout;
+
+/* Where a box lies in its array, in bytes. A slice is a whole number of rows. */
+typedef struct {
+    size_t offset, row_pitch, slice_pitch;
+} bench_placement;
+
+typedef struct {
+    size_t elem_size;
+    xfer_dim3 extent;
+    bench_placement dst, src;
+} bench_box;
 
 typedef struct {
     char name[64];
@@ -41,7 +74,10 @@ typedef struct {
     xfer_kind dst; /* Also the kind that is filled or allocated. */
     xfer_kind src;
     size_t bytes;
+    size_t spread_bytes;  /* The memory that they are spread over, if they are not contiguous. */
     size_t pattern_bytes; /* Of a fill. */
+    bench_box box;        /* Of a strided case. */
+    bench_layout layout;
 } bench_case;
 
 typedef enum { BENCH_MEASURED, BENCH_NOT_RUN, BENCH_FAILED } bench_outcome;
@@ -50,6 +86,19 @@ typedef enum { BENCH_MEASURED, BENCH_NOT_RUN, BENCH_FAILED } bench_outcome;
 typedef struct {
     double xfer, driver;
 } bench_pair;
+
+typedef struct bench_shape bench_shape;
+
+enum { BENCH_WORST_SHAPES = 10 };
+
+/* The shapes of a random case. They last until the next such case, or the session's end. */
+typedef struct {
+    const bench_shape *shapes;
+    size_t count;
+    uint32_t seed;
+    size_t slower;                                /* How many lost to the driver. */
+    const bench_shape *worst[BENCH_WORST_SHAPES]; /* Losses first, then by ratio; NULL ends it. */
+} bench_survey;
 
 typedef struct {
     bench_outcome outcome;
@@ -65,7 +114,20 @@ typedef struct {
     const char *driver_way;  /* The driver's faster way, where it has a choice; else NULL. */
     char target[64];         /* Empty where none applies. */
     bool met;
+
+    const char *reference;    /* The plain copy of the payload that the target is about, or NULL. */
+    double reference_seconds; /* NAN without one. */
+    double reference_share;   /* libxfer's rate over the reference's. */
+    double scratch_bytes;     /* What a copy took from the device pool, else NAN. */
+    bench_survey survey;      /* `seconds` are then geometric means. It is kept on failure too. */
 } bench_result;
+
+struct bench_shape {
+    bench_case which;
+    bench_result result;
+    bool slower;     /* Than the driver, by more than 10% and 2 us. */
+    bool remeasured; /* It first seemed so; the result is from a second, longer measurement. */
+};
 
 typedef struct {
     xfer_device_info device;
@@ -77,6 +139,8 @@ typedef struct {
     const char *device; /* NULL: the default device. */
     size_t max_bytes;   /* Bounds the working sets; choosing cases by size is up to the caller. */
     double seconds;     /* A case repeats for this long, or until it has its fewest samples. */
+    uint32_t shapes;    /* Of the random case. */
+    uint32_t seed;      /* With max_bytes, it decides those shapes. */
 } bench_options;
 
 /* The link's limit: large copies by the driver from its own pinned memory. */
@@ -89,6 +153,12 @@ typedef struct bench_session bench_session;
 
 /* Describes the first `capacity` cases, in the order to run them, and returns how many exist. */
 size_t bench_list(bench_case *out, size_t capacity);
+
+/* Parts of a copy's name: its style; "up", "down" or "within"; and the kind of memory that it moves
+ * to or from device memory. */
+const char *bench_style_name(bench_style style);
+const char *bench_direction(const bench_case *which);
+xfer_kind bench_outer_kind(const bench_case *which);
 
 /* NULL on failure, with the cause in bench_problem(). */
 bench_session *bench_open(const bench_options *options);
@@ -104,6 +174,9 @@ void bench_run(bench_session *session, const bench_case *which, bench_result *ou
 /* Targets are for discrete GPUs; with few cores only "never slower" is asked of them. */
 bool bench_has_targets(const bench_machine *machine);
 bool bench_has_few_cores(const bench_machine *machine);
+
+/* Whether a random shape counts as lost to the driver. */
+bool bench_shape_is_slower(bench_pair seconds);
 
 /* Sets the `target` and `met` of a measured result. */
 void bench_judge(const bench_machine *machine, const bench_case *which, bench_result *result);

@@ -1,5 +1,5 @@
 /* The list of cases. Those that share arenas come first; the allocation cases release them. */
-#include "bench.h"
+#include "cases.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -7,11 +7,6 @@
 
 /* A list of sizes, ended by 0. */
 #define SIZES(...) ((const size_t[]){__VA_ARGS__, 0})
-
-typedef struct {
-    bench_case *out;
-    size_t capacity, count;
-} case_list;
 
 static const char *const style_names[] = {
     [BENCH_BLOCKING] = "blocking",
@@ -25,7 +20,31 @@ static const char *const style_names[] = {
     [BENCH_HANDED_OUT] = "handed-out",
     [BENCH_ORDERED] = "ordered",
     [BENCH_ORDERED_BUSY] = "ordered-busy",
+    [BENCH_VS_LOOP] = "vs-loop",
+    [BENCH_VS_BATCH_CALL] = "vs-batch-call",
 };
+
+const char *bench_style_name(bench_style style)
+{
+    return style_names[style];
+}
+
+const char *bench_direction(const bench_case *which)
+{
+    return which->dst == which->src ? "within" : which->dst == XFER_DEVICE ? "up" : "down";
+}
+
+xfer_kind bench_outer_kind(const bench_case *which)
+{
+    return which->dst == XFER_DEVICE ? which->src : which->dst;
+}
+
+void case_list_add(case_list *list, const bench_case *which)
+{
+    if (list->count < list->capacity)
+        list->out[list->count] = *which;
+    list->count++;
+}
 
 /* Appends "/16MiB" or "/1GiB+4KiB". */
 static void append_size(char *name, size_t capacity, size_t bytes)
@@ -50,13 +69,11 @@ __attribute__((format(printf, 4, 5))) static void add(case_list *list, bench_cas
     va_start(arguments, format);
     vsnprintf(like.name, sizeof like.name, format, arguments);
     va_end(arguments);
-    for (; *sizes; sizes++, list->count++) {
-        if (list->count >= list->capacity)
-            continue;
-        bench_case *added = &list->out[list->count];
-        *added = like;
-        added->bytes = *sizes;
-        append_size(added->name, sizeof added->name, *sizes);
+    for (; *sizes; sizes++) {
+        bench_case added = like;
+        added.bytes = *sizes;
+        append_size(added.name, sizeof added.name, *sizes);
+        case_list_add(list, &added);
     }
 }
 
@@ -64,9 +81,8 @@ static void add_copies(case_list *list, xfer_kind dst, xfer_kind src, bench_styl
                        const size_t *sizes)
 {
     bench_case like = {.family = BENCH_COPY, .style = style, .dst = dst, .src = src};
-    const char *direction = dst == src ? "within" : dst == XFER_DEVICE ? "up" : "down";
-    add(list, like, sizes, "copy/%s/%s/%s", xfer_kind_name(dst == XFER_DEVICE ? src : dst),
-        direction, style_names[style]);
+    add(list, like, sizes, "copy/%s/%s/%s", xfer_kind_name(bench_outer_kind(&like)),
+        bench_direction(&like), style_names[style]);
 }
 
 static void add_up_and_down(case_list *list, xfer_kind host, bench_style style, const size_t *sizes)
@@ -130,6 +146,7 @@ size_t bench_list(bench_case *out, size_t capacity)
 {
     case_list list = {out, capacity, 0};
     add_transfers(&list);
+    add_strided_cases(&list);
     add(&list, (bench_case){.family = BENCH_STAGING}, SIZES(256 * MIB), "staging/rings/16-queues");
     add(&list, (bench_case){.family = BENCH_IDLE}, SIZES(4 * MIB), "staging/idle-cpu/200ms-after");
     add(&list,

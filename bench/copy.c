@@ -5,12 +5,8 @@
 #include "machine.h"
 #include "measure.h"
 #include "problem.h"
+#include "transfer.h"
 
-#include <math.h>
-#include <stdio.h>
-#include <string.h>
-
-#define WORKING_SET (256 * MIB) /* Slots rotate through this much, which outgrows most caches. */
 #define PAUSE_SECONDS 0.02
 enum { MAX_REPEATS = 32, MAX_SLOTS = 64, BURST_COPIES = 64, PAGE = 4096 };
 
@@ -140,12 +136,6 @@ static void run_block(void *context, side who, double *seconds)
     arena_release(&untouched);
 }
 
-static size_t working_set(const bench_session *session)
-{
-    size_t allowed = smaller(session->options.max_bytes, session->machine.device.max_buffer_bytes);
-    return smaller(WORKING_SET, allowed);
-}
-
 static void lay_out(trial *t)
 {
     const bench_case *which = t->which;
@@ -156,7 +146,7 @@ static void lay_out(trial *t)
         t->dst_skew = 3;
     }
     t->stride = (t->dst_skew + t->span + PAGE - 1) / PAGE * PAGE;
-    t->slots = smaller(MAX_SLOTS, working_set(t->session) / t->stride);
+    t->slots = smaller(MAX_SLOTS, transfer_working_set(t->session) / t->stride);
     if (t->slots == 0)
         t->slots = 1;
 
@@ -179,61 +169,6 @@ static bool get_arenas(trial *t)
     return problem_none();
 }
 
-typedef struct {
-    const baseline *driver;
-    raw_memory dst, src;
-    size_t bytes;
-} link_probe;
-
-static void probe_link(void *context, side who, double *seconds)
-{
-    (void)who;
-    const link_probe *probe = context;
-    double start = machine_now();
-    probe->driver->copy(probe->dst, probe->src, probe->bytes);
-    *seconds = machine_now() - start;
-}
-
-/* Measured once a run for each direction, with nothing between the repeats to slow it. */
-static double pinned_rate(bench_session *session, bool up)
-{
-    double *rate = up ? &session->pinned_rate.up : &session->pinned_rate.down;
-    if (!isnan(*rate))
-        return *rate;
-
-    size_t bytes = working_set(session);
-    const arena *host = arena_get(session, OWNER_DRIVER, XFER_PINNED, false, bytes);
-    const arena *device = arena_get(session, OWNER_DRIVER, XFER_DEVICE, false, bytes);
-    if (!host || !device)
-        return NAN;
-    link_probe probe = {session->driver, (up ? device : host)->raw, (up ? host : device)->raw,
-                        bytes};
-    measure_plan plan = {.block = probe_link,
-                         .context = &probe,
-                         .first = SIDE_DRIVER,
-                         .last = SIDE_DRIVER,
-                         .repeats = 1,
-                         .min_rounds = 9};
-    measurement found;
-    if (measure(&plan, 0, &found)) {
-        *rate = (double)bytes / found.median.driver;
-        session->pinned_rate.bytes = bytes;
-    }
-    return *rate;
-}
-
-static void name_route(const xfer_copy_stats *before, const xfer_copy_stats *after,
-                       bench_result *out)
-{
-    char all[sizeof out->route];
-    snprintf(all, sizeof all, "%s%s%s",
-             after->direct_copies > before->direct_copies ? "+direct" : "",
-             after->staged_copies > before->staged_copies ? "+staged" : "",
-             after->cpu_copies > before->cpu_copies ? "+cpu" : "");
-    if (all[0])
-        memcpy(out->route, all + 1, strlen(all));
-}
-
 void run_transfer(bench_session *session, const bench_case *which, bench_result *out)
 {
     bool copy = which->family == BENCH_COPY;
@@ -242,9 +177,7 @@ void run_transfer(bench_session *session, const bench_case *which, bench_result 
                .which = which,
                .driver = up || down ? session->driver : &baseline_host};
     lay_out(&t);
-
-    /* Small copies are bound by latency, so their share of the link says nothing. */
-    double link = copy && up != down && which->bytes >= MIB ? pinned_rate(session, up) : NAN;
+    double link = transfer_link_rate(session, which);
 
     bool two_ways = copy && !is_queued(which) && t.driver != &baseline_host;
     bool large = which->bytes > 64 * MIB;
@@ -262,12 +195,8 @@ void run_transfer(bench_session *session, const bench_case *which, bench_result 
         !succeeded(xfer_copy_get_stats(session->device, &after)))
         return;
 
-    double bytes = (double)which->bytes;
-    out->seconds = found.median;
-    out->samples = found.samples;
-    out->rate = (bench_pair){bytes / found.median.xfer, bytes / found.median.driver};
-    out->pinned_share = out->rate.xfer / link;
+    transfer_record(which, &found, link, out);
     if (two_ways)
         out->driver_way = found.driver_side == SIDE_DRIVER_ALT ? "blocking" : "async";
-    name_route(&before, &after, out);
+    transfer_name_route(transfer_routes(&before, &after), out);
 }

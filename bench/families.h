@@ -9,5 +9,11 @@ typedef void family_runner(bench_session *session, const bench_case *which, benc
 family_runner run_transfer; /* Copies and fills. */
 family_runner run_staging, run_idle;
 family_runner run_first_alloc, run_reuse, run_busy_free, run_excess;
+family_runner run_box; /* Beside the driver's 2D or 3D copy. */
+family_runner run_volume, run_box_fill, run_layout, run_batch, run_scratch, run_random;
+
+/* A result before any figure is in, and after its case has run. */
+void result_begin(bench_result *out);
+void result_end(bench_result *out);
 
 #endif

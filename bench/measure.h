@@ -4,11 +4,13 @@
 
 #include "bench.h"
 
-/* SIDE_DRIVER_ALT is a second way for the driver to do the same job; its faster way counts. */
-typedef enum { SIDE_XFER, SIDE_DRIVER, SIDE_DRIVER_ALT, SIDE_COUNT } side;
+/* SIDE_REFERENCE is an easier job to compare with. SIDE_DRIVER_ALT is a second way for the driver
+ * to do the same job; its faster way counts. */
+typedef enum { SIDE_REFERENCE, SIDE_XFER, SIDE_DRIVER, SIDE_DRIVER_ALT, SIDE_COUNT } side;
 
 typedef struct {
-    /* Does `repeats` repeats on one side and stores the seconds that each took. */
+    /* Does `repeats` repeats on one side and stores the seconds that each took. A slow side may
+     * stop after any of them. */
     void (*block)(void *context, side who, double *seconds);
     void *context;
     side first, last;
@@ -20,9 +22,10 @@ typedef struct {
 
 typedef struct {
     bench_pair median;
+    double reference_median;
     double xfer_worst;
     side driver_side;
-    size_t samples;
+    size_t samples; /* Of the side that has the fewest. */
 } measurement;
 
 /* Runs rounds for `budget` seconds, and at least `min_rounds`. False if there was a problem. */

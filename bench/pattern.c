@@ -1,15 +1,11 @@
 #include "pattern.h"
 
-#include <pthread.h>
+#include "parallel.h"
+
 #include <string.h>
 
 #define WORD sizeof(uint64_t)
 #define ODD_STEP UINT64_C(0x9e3779b97f4a7c15)
-
-/* Below this, one thread does the work and the data lands in its cache, as an application's would.
- */
-#define PARALLEL_BYTES (32 * MIB)
-enum { MAX_THREADS = 8 };
 
 typedef struct {
     pattern data;
@@ -39,6 +35,12 @@ pattern pattern_after(pattern data, size_t bytes)
     return (pattern){data.first + bytes / WORD * data.step, data.step};
 }
 
+static unsigned char byte_at(pattern data, size_t index)
+{
+    uint64_t word = pattern_after(data, index).first;
+    return ((const unsigned char *)&word)[index % WORD];
+}
+
 static void *write_slice(void *argument)
 {
     const slice part = *(slice *)argument;
@@ -65,11 +67,8 @@ static void *compare_slice(void *argument)
     }
 
     size_t at = difference ? 0 : words * WORD;
-    for (; at < part->bytes; at++) {
-        uint64_t word = pattern_after(part->data, at).first;
-        if (part->memory[at] != ((const unsigned char *)&word)[at % WORD])
-            break;
-    }
+    while (at < part->bytes && part->memory[at] == byte_at(part->data, at))
+        at++;
     part->matching = at;
     return NULL;
 }
@@ -77,34 +76,25 @@ static void *compare_slice(void *argument)
 /* Returns how many slices it made. */
 static size_t share(void *(*work)(void *), slice whole, unsigned threads, slice *parts)
 {
-    size_t count = whole.bytes < PARALLEL_BYTES ? 1 : threads < MAX_THREADS ? threads : MAX_THREADS;
+    size_t count = parallel_parts(whole.bytes, threads);
     size_t each = whole.bytes / count / WORD * WORD;
-    pthread_t helpers[MAX_THREADS];
-    size_t started = 0;
-    for (size_t i = 0; i < count; i++) {
-        bool last = i + 1 == count;
+    for (size_t i = 0; i < count; i++)
         parts[i] = (slice){.data = pattern_after(whole.data, i * each),
                            .memory = whole.memory + i * each,
-                           .bytes = last ? whole.bytes - i * each : each};
-        if (!last && pthread_create(&helpers[started], NULL, work, &parts[i]) == 0)
-            started++;
-        else
-            work(&parts[i]);
-    }
-    while (started > 0)
-        pthread_join(helpers[--started], NULL);
+                           .bytes = i + 1 == count ? whole.bytes - i * each : each};
+    parallel_run(work, parts, sizeof *parts, count);
     return count;
 }
 
 void pattern_write(pattern data, void *memory, size_t bytes, unsigned threads)
 {
-    slice parts[MAX_THREADS];
+    slice parts[MAX_PARTS];
     share(write_slice, (slice){data, memory, bytes, 0}, threads, parts);
 }
 
 size_t pattern_compare(pattern data, const void *memory, size_t bytes, unsigned threads)
 {
-    slice parts[MAX_THREADS];
+    slice parts[MAX_PARTS];
     size_t count = share(compare_slice, (slice){data, (void *)memory, bytes, 0}, threads, parts);
     size_t matching = 0;
     for (size_t i = 0; i < count; i++) {
@@ -113,4 +103,32 @@ size_t pattern_compare(pattern data, const void *memory, size_t bytes, unsigned 
             break;
     }
     return matching;
+}
+
+/* How much of a run goes byte by byte: up to the pattern's next word, or all of a short one. */
+static size_t head_of(size_t index, size_t bytes)
+{
+    return bytes < WORD ? bytes : -index % WORD;
+}
+
+void pattern_write_run(pattern data, size_t index, unsigned char *memory, size_t bytes)
+{
+    size_t head = head_of(index, bytes);
+    for (size_t at = 0; at < head; at++)
+        memory[at] = byte_at(data, index + at);
+    if (head < bytes)
+        write_slice(&(slice){pattern_after(data, index + head), memory + head, bytes - head, 0});
+}
+
+size_t pattern_compare_run(pattern data, size_t index, const unsigned char *memory, size_t bytes)
+{
+    size_t head = head_of(index, bytes);
+    for (size_t at = 0; at < head; at++)
+        if (memory[at] != byte_at(data, index + at))
+            return at;
+    if (head == bytes)
+        return bytes;
+    slice rest = {pattern_after(data, index + head), (void *)(memory + head), bytes - head, 0};
+    compare_slice(&rest);
+    return head + rest.matching;
 }

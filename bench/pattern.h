@@ -24,4 +24,8 @@ void pattern_write(pattern data, void *memory, size_t bytes, unsigned threads);
 /* The offset of the first byte that differs, or `bytes`. */
 size_t pattern_compare(pattern data, const void *memory, size_t bytes, unsigned threads);
 
+/* The same on one thread, for the bytes of the pattern from any `index`. */
+void pattern_write_run(pattern data, size_t index, unsigned char *memory, size_t bytes);
+size_t pattern_compare_run(pattern data, size_t index, const unsigned char *memory, size_t bytes);
+
 #endif

@@ -5,10 +5,24 @@
 #include <stdio.h>
 
 static family_runner *const runners[] = {
-    [BENCH_COPY] = run_transfer,           [BENCH_FILL] = run_transfer,
-    [BENCH_STAGING] = run_staging,         [BENCH_IDLE] = run_idle,
-    [BENCH_FIRST_ALLOC] = run_first_alloc, [BENCH_REUSE] = run_reuse,
-    [BENCH_BUSY_FREE] = run_busy_free,     [BENCH_EXCESS] = run_excess,
+    [BENCH_COPY] = run_transfer,
+    [BENCH_FILL] = run_transfer,
+    [BENCH_STAGING] = run_staging,
+    [BENCH_IDLE] = run_idle,
+    [BENCH_FIRST_ALLOC] = run_first_alloc,
+    [BENCH_REUSE] = run_reuse,
+    [BENCH_BUSY_FREE] = run_busy_free,
+    [BENCH_EXCESS] = run_excess,
+    [BENCH_BOX] = run_box,
+    [BENCH_NARROW] = run_box,
+    [BENCH_SPARSE] = run_box,
+    [BENCH_WIDE] = run_box,
+    [BENCH_VOLUME] = run_volume,
+    [BENCH_LAYOUT] = run_layout,
+    [BENCH_BOX_FILL] = run_box_fill,
+    [BENCH_BATCH] = run_batch,
+    [BENCH_SCRATCH] = run_scratch,
+    [BENCH_RANDOM] = run_random,
 };
 
 static const bench_result no_figures = {
@@ -18,6 +32,9 @@ static const bench_result no_figures = {
     .held_bytes = NAN,
     .ratio = NAN,
     .pinned_share = NAN,
+    .reference_seconds = NAN,
+    .reference_share = NAN,
+    .scratch_bytes = NAN,
 };
 
 static bool device_can(const xfer_device_info *device, const bench_case *which)
@@ -25,24 +42,36 @@ static bool device_can(const xfer_device_info *device, const bench_case *which)
     if ((which->src == XFER_ZERO_COPY || which->dst == XFER_ZERO_COPY) &&
         !(device->features & XFER_FEATURE_ZERO_COPY))
         problem_set(BENCH_NOT_RUN, "the device has no zero-copy memory");
-    if (which->bytes > device->max_buffer_bytes)
+    if (larger(which->bytes, which->spread_bytes) > device->max_buffer_bytes)
         problem_set(BENCH_NOT_RUN, "larger than the device's largest buffer");
     return problem_none();
 }
 
-void bench_run(bench_session *session, const bench_case *which, bench_result *out)
+void result_begin(bench_result *out)
 {
     problem_clear();
     *out = no_figures;
-    if (device_can(&session->machine.device, which))
-        runners[which->family](session, which, out);
+}
 
+void result_end(bench_result *out)
+{
     if (problem_none()) {
         out->ratio = out->seconds.driver / out->seconds.xfer;
-        bench_judge(&session->machine, which, out);
-    } else {
-        *out = no_figures;
-        out->outcome = problem_outcome();
-        snprintf(out->reason, sizeof out->reason, "%s", bench_problem());
+        return;
     }
+    bench_survey survey = out->survey;
+    *out = no_figures;
+    out->survey = survey;
+    out->outcome = problem_outcome();
+    snprintf(out->reason, sizeof out->reason, "%s", bench_problem());
+}
+
+void bench_run(bench_session *session, const bench_case *which, bench_result *out)
+{
+    result_begin(out);
+    if (device_can(&session->machine.device, which))
+        runners[which->family](session, which, out);
+    result_end(out);
+    if (problem_none())
+        bench_judge(&session->machine, which, out);
 }

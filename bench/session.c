@@ -59,6 +59,7 @@ void bench_close(bench_session *session)
     xfer_queue_destroy(session->private_queue);
     xfer_queue_destroy(session->queue);
     xfer_device_close(session->device);
+    free(session->shapes);
     free(session);
 }
 
@@ -70,4 +71,9 @@ const bench_machine *bench_machine_of(const bench_session *session)
 bench_pinned_rate bench_pinned_rate_of(const bench_session *session)
 {
     return session->pinned_rate;
+}
+
+double session_used_bytes(const bench_session *session)
+{
+    return session->driver->used_bytes ? session->driver->used_bytes() : NAN;
 }

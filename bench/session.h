@@ -14,11 +14,20 @@ struct bench_session {
     arena_set arenas;
     bench_pinned_rate pinned_rate;
     double spin_rounds_per_second; /* 0 until the spin kernel has been timed. */
+    bench_shape *shapes;           /* Of the last random case. */
 };
 
 static inline size_t smaller(size_t a, size_t b)
 {
     return a < b ? a : b;
 }
+
+static inline size_t larger(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Device memory in use, by anyone; NAN if the driver does not tell. */
+double session_used_bytes(const bench_session *session);
 
 #endif

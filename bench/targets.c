@@ -20,6 +20,11 @@ bool bench_has_few_cores(const bench_machine *machine)
     return machine->cores <= 2;
 }
 
+bool bench_shape_is_slower(bench_pair seconds)
+{
+    return seconds.xfer > fmax(seconds.driver * 1.1, seconds.driver + 2 * MICROSECOND);
+}
+
 /* Adds a condition to the result's target. */
 static void require(bench_result *result, const char *text, bool holds)
 {
@@ -88,6 +93,7 @@ static void judge_with_cores(const bench_machine *machine, const bench_case *whi
         judge_copy(which, result);
         break;
     case BENCH_FILL:
+    case BENCH_BOX_FILL:
         require_no_slower(result);
         break;
     case BENCH_STAGING:
@@ -108,6 +114,34 @@ static void judge_with_cores(const bench_machine *machine, const bench_case *whi
     case BENCH_EXCESS:
         require(result, "<= 2 MiB", result->held_bytes <= (double)(2 * MIB));
         break;
+    case BENCH_BOX:
+        require_ratio(result, 4);
+        break;
+    case BENCH_NARROW:
+        require(result, "50% plain", result->reference_share >= 0.5);
+        break;
+    case BENCH_SPARSE:
+        require_ratio(result, which->dst == XFER_DEVICE ? 8 : 5);
+        break;
+    case BENCH_WIDE:
+        require(result, "90% plain", result->reference_share >= 0.9);
+        break;
+    case BENCH_VOLUME:
+        require(result, "within 5% of plain", result->reference_share >= 1 / 1.05);
+        break;
+    case BENCH_LAYOUT:
+        require(result, "70% plain", result->reference_share >= 0.7);
+        break;
+    case BENCH_BATCH:
+        require_ratio(result, which->style == BENCH_VS_LOOP ? 20 : 10);
+        break;
+    case BENCH_SCRATCH:
+        require(result, "each <= 256 MiB",
+                fmax(result->held_bytes, result->scratch_bytes) <= (double)(256 * MIB));
+        break;
+    case BENCH_RANDOM:
+        require_ratio(result, 3);
+        break;
     }
 }
 
@@ -124,4 +158,6 @@ void bench_judge(const bench_machine *machine, const bench_case *which, bench_re
         judge_with_cores(machine, which, result);
     else if (!isnan(result->rate.driver))
         require_no_slower(result);
+    if (which->family == BENCH_RANDOM)
+        require(result, "none slower", result->survey.slower == 0);
 }

@@ -40,6 +40,8 @@ static int run_cases(const bench_request *request, const bench_case *cases, size
 
     for (size_t i = 0; i < count; i++) {
         bench_result result;
+        if (cases[i].family == BENCH_RANDOM)
+            table_seed(table, &request->run);
         show_progress(terminal, i, count, cases[i].name);
         bench_run(session, &cases[i], &result);
         if (terminal)

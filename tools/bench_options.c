@@ -10,8 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/random.h>
 
 #define DEFAULT_SECONDS 0.05
+enum { DEFAULT_SHAPES = 500, MAX_SHAPES = 100000 };
 
 const char bench_usage[] =
     "Usage: xfer bench [OPTION]...\n\n"
@@ -19,23 +21,44 @@ const char bench_usage[] =
     "  --device NAME  cuda, cuda:1, opencl:0, host and so on; else the default device\n"
     "  --filter TEXT  only cases whose name contains TEXT, or matches it as a glob such as\n"
     "                 'copy/*/up/*/16MiB'; may be repeated\n"
-    "  --max-size N   only cases of at most N bytes, such as 4096, 64K or 16MiB\n"
+    "  --max-size N   only cases that span at most N bytes, such as 4096, 64K or 16MiB\n"
     "  --seconds S    time to spend on a case, beyond its fewest repeats (default 0.05)\n"
+    "  --shapes N     how many shapes strided/random draws (default 500)\n"
+    "  --seed N       draw the shapes of an earlier run with the same --max-size; else fresh ones\n"
     "  --list         print the names of the cases and stop\n"
     "  --json         print JSON, and the table on standard error\n"
     "  --check        let a missed target decide the exit status\n\n"
     "Times are medians. A ratio above 1 means that libxfer is the faster. \"pinned\" is libxfer's\n"
     "rate as a share of the driver's for large pinned copies; at 90% a copy has met its ratio.\n"
-    "\"no slower\" allows 5% or 1 us. Targets apply to discrete GPUs.\n\n"
+    "\"plain\" is the time of a contiguous copy of the same payload, and then libxfer's rate as a\n"
+    "share of that copy's. It is libxfer's own copy for a change of layout, else the driver's.\n"
+    "\"no slower\" allows 5% or 1 us, and \"none slower\" 10% or 2 us for each random shape.\n"
+    "Targets apply to discrete GPUs.\n\n"
     "Exit status: 0 success, 1 a failure or a wrong byte, 2 bad usage, 3 a missed target.\n";
+
+/* Gives what follows the digits, or NULL. */
+static const char *parse_digits(const char *text, unsigned long long *out)
+{
+    char *rest;
+    errno = 0;
+    *out = strtoull(text, &rest, 10);
+    return isdigit((unsigned char)text[0]) && errno == 0 ? rest : NULL;
+}
+
+static bool parse_count(const char *text, uint32_t least, uint32_t most, uint32_t *out)
+{
+    unsigned long long count;
+    const char *rest = parse_digits(text, &count);
+    *out = (uint32_t)count;
+    return rest && *rest == '\0' && count >= least && count <= most;
+}
 
 static bool parse_size(const char *text, size_t *out)
 {
     static const char *const suffixes[][2] = {{"", "B"}, {"K", "KiB"}, {"M", "MiB"}, {"G", "GiB"}};
-    char *suffix;
-    errno = 0;
-    unsigned long long count = strtoull(text, &suffix, 10);
-    if (!isdigit((unsigned char)text[0]) || errno != 0 || count == 0)
+    unsigned long long count;
+    const char *suffix = parse_digits(text, &count);
+    if (!suffix || count == 0)
         return false;
     for (size_t unit = 0; unit < sizeof suffixes / sizeof *suffixes; unit++) {
         if (strcasecmp(suffix, suffixes[unit][0]) == 0 ||
@@ -65,13 +88,18 @@ bool bench_request_parse(int argc, char **argv, bench_request *request)
         {"filter", required_argument, NULL, 'f'},
         {"max-size", required_argument, NULL, 'm'},
         {"seconds", required_argument, NULL, 's'},
+        {"shapes", required_argument, NULL, 'n'},
+        {"seed", required_argument, NULL, 'r'},
         {"list", no_argument, NULL, 'l'},
         {"json", no_argument, NULL, 'j'},
         {"check", no_argument, NULL, 'c'},
         {"help", no_argument, NULL, 'h'},
         {NULL, 0, NULL, 0},
     };
-    request->run = (bench_options){.max_bytes = SIZE_MAX, .seconds = DEFAULT_SECONDS};
+    request->run = (bench_options){
+        .max_bytes = SIZE_MAX, .seconds = DEFAULT_SECONDS, .shapes = DEFAULT_SHAPES};
+    /* Should this fail, the seed is 0, and is reported like any other. */
+    (void)!getentropy(&request->run.seed, sizeof request->run.seed);
     for (;;) {
         const char *argument = argv[optind];
         switch (getopt_long(argc, argv, "+:h", known, NULL)) {
@@ -90,6 +118,14 @@ bool bench_request_parse(int argc, char **argv, bench_request *request)
         case 's':
             if (!parse_seconds(optarg, &request->run.seconds))
                 return refuse("--seconds takes a number from 0 up, not", optarg);
+            break;
+        case 'n':
+            if (!parse_count(optarg, 1, MAX_SHAPES, &request->run.shapes))
+                return refuse("--shapes takes a count from 1 to 100000, not", optarg);
+            break;
+        case 'r':
+            if (!parse_count(optarg, 0, UINT32_MAX, &request->run.seed))
+                return refuse("--seed takes a whole number below 2^32, not", optarg);
             break;
         case 'l':
             request->list = true;
@@ -113,7 +149,7 @@ bool bench_request_parse(int argc, char **argv, bench_request *request)
 
 bool bench_request_selects(const bench_request *request, const bench_case *which)
 {
-    if (which->bytes > request->run.max_bytes)
+    if (which->bytes > request->run.max_bytes || which->spread_bytes > request->run.max_bytes)
         return false;
     for (size_t i = 0; i < request->filter_count; i++)
         if (strstr(which->name, request->filters[i]) ||

@@ -9,6 +9,7 @@
 static const char usage[] =
     "Usage: xfer info\n\n"
     "Shows each driver's state, the devices, what each can do, and which is the default.\n"
+    "Opens each device in turn, to see whether libxfer's kernels load on it.\n"
     "Exits with 1 if the default device cannot be opened.\n";
 
 static const char *const state_names[] = {
@@ -36,6 +37,22 @@ static void print_property(const char *label, const char *value)
     printf("%12s%-16s%s\n", "", label, value);
 }
 
+static void print_kernels(const char *name)
+{
+    xfer_device *device;
+    xfer_device_info info;
+    char text[512] = "loaded";
+    if (xfer_device_open(name, &device) != XFER_OK)
+        snprintf(text, sizeof text, "unknown, as the device does not open: %s", xfer_last_error());
+    else if (xfer_device_warm_up(device, NULL) != XFER_OK ||
+             xfer_device_get_info(device, &info) != XFER_OK)
+        snprintf(text, sizeof text, "unknown, as the device does not work: %s", xfer_last_error());
+    else if (!(info.features & XFER_FEATURE_KERNELS))
+        snprintf(text, sizeof text, "not loaded: %s", info.kernels_detail);
+    xfer_device_close(device);
+    print_property("kernels", text);
+}
+
 static void print_device(const xfer_device_info *device, bool is_default)
 {
     uint64_t has = device->features;
@@ -51,6 +68,7 @@ static void print_device(const xfer_device_info *device, bool is_default)
                                     ? "yes, with a lasting host pointer"
                                     : "yes, through xfer_map");
     print_property("queued staging", (has & XFER_FEATURE_QUEUED_STAGING) ? "yes" : "no");
+    print_kernels(device->name);
 }
 
 static int library_failure(void)
@@ -69,12 +87,13 @@ static int print_devices(xfer_device_info *devices, size_t capacity)
     xfer_device_info chosen = {0};
     bool has_default = xfer_device_open(NULL, &device) == XFER_OK &&
                        xfer_device_get_info(device, &chosen) == XFER_OK;
+    char cause[512];
+    snprintf(cause, sizeof cause, "%s", xfer_last_error());
     puts("\nDevices");
     for (size_t i = 0; i < count && i < capacity; i++)
         print_device(&devices[i], strcmp(devices[i].name, chosen.name) == 0);
 
-    int status = has_default ? STATUS_OK
-                             : complain(STATUS_FAILED, "no default device: %s", xfer_last_error());
+    int status = has_default ? STATUS_OK : complain(STATUS_FAILED, "no default device: %s", cause);
     xfer_device_close(device);
     return status;
 }

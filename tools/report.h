@@ -13,6 +13,8 @@ typedef struct {
 } report_summary;
 
 void table_begin(FILE *out, const bench_machine *machine);
+/* Comes before the random case runs, so that a crash can be repeated too. */
+void table_seed(FILE *out, const bench_options *options);
 void table_row(FILE *out, const bench_case *which, const bench_result *result);
 void table_end(FILE *out, const report_summary *summary);
 

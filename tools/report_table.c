@@ -1,10 +1,11 @@
 #include "report.h"
 #include "units.h"
 
+#include <inttypes.h>
 #include <math.h>
 
-#define NAME_COLUMN "%-40s"
-#define FIGURE_COLUMNS " %9s %9s %6s %6s %7s %6s  %-7s"
+#define NAME_COLUMN "%-51s"
+#define FIGURE_COLUMNS " %9s %9s %6s %6s %7s %6s %9s %6s  %-13s"
 
 void table_begin(FILE *out, const bench_machine *machine)
 {
@@ -15,7 +16,14 @@ void table_begin(FILE *out, const bench_machine *machine)
     else if (bench_has_few_cores(machine))
         fputs("With so few cores, the only target is to be no slower than the driver.\n", out);
     fprintf(out, "\n" NAME_COLUMN FIGURE_COLUMNS " %s\n", "case", "libxfer", "driver", "GB/s",
-            "driver", "ratio", "pinned", "route", "target");
+            "driver", "ratio", "pinned", "plain", "share", "route", "target");
+}
+
+void table_seed(FILE *out, const bench_options *options)
+{
+    fprintf(out, "Drawing %" PRIu32 " random shapes; --seed %" PRIu32 " repeats them.\n",
+            options->shapes, options->seed);
+    fflush(out);
 }
 
 static figure gigabytes(double rate)
@@ -30,27 +38,59 @@ static void print_figures(FILE *out, const bench_result *result)
     fprintf(out, FIGURE_COLUMNS, own.text, figure_of_seconds(result->seconds.driver).text,
             gigabytes(result->rate.xfer).text, gigabytes(result->rate.driver).text,
             figure_of(result->ratio, "x").text, figure_of(result->pinned_share * 100, "%").text,
+            figure_of_seconds(result->reference_seconds).text,
+            figure_of(result->reference_share * 100, "%").text,
             result->route[0] ? result->route : "-");
+}
+
+static void print_bytes(FILE *out, const char *label, bench_pair bytes)
+{
+    if (!isnan(bytes.xfer))
+        fprintf(out, "\n" NAME_COLUMN " %9s %9s", label, figure_of_bytes(bytes.xfer).text,
+                figure_of_bytes(bytes.driver).text);
+}
+
+static void print_verdict(FILE *out, const bench_result *result)
+{
     if (result->target[0])
         fprintf(out, " %s: %s", result->target, result->met ? "met" : "MISSED");
     else
         fputs(" -", out);
+    print_bytes(out, "  device pool, beside the rings above",
+                (bench_pair){result->scratch_bytes, NAN});
+    print_bytes(out, "  device memory taken", result->device_bytes);
+}
 
-    if (!isnan(result->device_bytes.xfer))
-        fprintf(out, "\n  device memory taken%19s %9s %9s", "",
-                figure_of_bytes(result->device_bytes.xfer).text,
-                figure_of_bytes(result->device_bytes.driver).text);
+static void print_survey(FILE *out, const bench_survey *survey)
+{
+    fprintf(out,
+            "  geometric means of %zu shapes; %zu slower by more than 10%% and 2 us. The worst:\n",
+            survey->count, survey->slower);
+    for (size_t i = 0; i < BENCH_WORST_SHAPES && survey->worst[i]; i++) {
+        const bench_shape *shape = survey->worst[i];
+        const bench_box *box = &shape->which.box;
+        char label[sizeof shape->which.name + 2];
+        snprintf(label, sizeof label, "  %s", shape->which.name);
+        fprintf(out, NAME_COLUMN, label);
+        print_figures(out, &shape->result);
+        fprintf(out, " pitches %zu/%zu to %zu/%zu%s\n", box->src.row_pitch, box->src.slice_pitch,
+                box->dst.row_pitch, box->dst.slice_pitch, shape->slower ? ": SLOWER" : "");
+    }
 }
 
 void table_row(FILE *out, const bench_case *which, const bench_result *result)
 {
     fprintf(out, NAME_COLUMN, which->name);
-    if (result->outcome == BENCH_MEASURED)
+    if (result->outcome == BENCH_MEASURED) {
         print_figures(out, result);
-    else
+        print_verdict(out, result);
+    } else {
         fprintf(out, " %s: %s", result->outcome == BENCH_FAILED ? "FAILED" : "not run",
                 result->reason);
+    }
     fputc('\n', out);
+    if (result->survey.worst[0])
+        print_survey(out, &result->survey);
     fflush(out);
 }
 

@@ -23,6 +23,26 @@ static inline unsigned char *raw_host(raw_memory memory)
     return memory.host + memory.offset;
 }
 
+/* The address, where host and device share an address space. */
+static inline uintptr_t raw_address(raw_memory memory)
+{
+    return (uintptr_t)(memory.host ? memory.host : memory.handle) + memory.offset;
+}
+
+/* A slice is a whole number of rows. */
+typedef struct {
+    raw_memory first;
+    size_t row_pitch, slice_pitch;
+} raw_box;
+
+/* Arrays of `count`, with addresses from raw_address(). */
+typedef struct {
+    unsigned long long *dst, *src;
+    size_t *bytes;
+    size_t count;
+    xfer_kind src_kind;
+} raw_batch;
+
 typedef struct {
     /* Works in the device's own context, on an ordinary stream or command queue of its own.
      * It takes the native side of `queue`, as any application with kernels does. */
@@ -40,9 +60,17 @@ typedef struct {
     void (*copy)(raw_memory dst, raw_memory src, size_t bytes);
     void (*copy_async)(raw_memory dst, raw_memory src, size_t bytes);
     void (*fill_async)(raw_memory dst, const void *value, size_t value_bytes, size_t bytes);
+    void (*copy_box_async)(raw_box dst, raw_box src, xfer_dim3 extent); /* x is in bytes. */
     void (*wait)(void);
 
     /* The rest may be NULL. */
+
+    /* Where the installed driver lacks one of these two, the case is not run. */
+    void (*copy_batch_async)(const raw_batch *batch);
+    void (*fill_rows_async)(raw_box dst, const void *value, size_t value_bytes, xfer_dim2 extent);
+
+    /* Device memory with a pitch of the driver's choice; false also if it has no such call. */
+    bool (*alloc_pitched)(size_t row_bytes, size_t rows, size_t *row_pitch, raw_memory *out);
 
     /* One stream-ordered allocation and free of device memory; false if the driver has none. */
     bool (*alloc_free_async)(size_t bytes);

@@ -6,15 +6,24 @@
 #include <string.h>
 #include <xfer/cuda.h>
 
-#define KERNEL_ENTRIES(X)                                                                          \
-    X(cuModuleLoadData) X(cuModuleGetFunction) X(cuModuleUnload) X(cuLaunchKernel)
 #define POOL_ENTRIES(X)                                                                            \
     X(cuDeviceGetDefaultMemPool) X(cuMemPoolSetAttribute) X(cuMemAllocAsync) X(cuMemFreeAsync)
+#define PITCHED_ENTRIES(X)                                                                         \
+    X(cuMemAllocPitch) X(cuMemcpy2DAsync) X(cuMemsetD2D8Async) X(cuMemsetD2D32Async)
 
 typedef struct {
-    KERNEL_ENTRIES(DECLARE_ENTRY)
     POOL_ENTRIES(DECLARE_ENTRY)
+    PITCHED_ENTRIES(DECLARE_ENTRY)
+#if CUDA_VERSION >= 12080
+    /* cuMemcpyBatchAsync as of CUDA 12.8, and as of 13.0, which dropped the failing index. */
+    CUresult (*batch_v1)(CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *,
+                         size_t *, size_t, size_t *, CUstream);
+    CUresult (*batch_v2)(CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *,
+                         size_t *, size_t, CUstream);
+#endif
 } extra_api;
+
+enum { WIDEST_ACCESS = 16 };
 
 /* An old version and target, which every driver can compile. */
 static const char spin_ptx[] = ".version 6.3\n"
@@ -60,11 +69,13 @@ static bool check(CUresult result, const char *call, bench_outcome otherwise)
 
 #define CALL(api, name, ...) check((api).name(__VA_ARGS__), #name, BENCH_FAILED)
 
-static const char *resolve_kernel_entries(void *library, extra_api *api)
+static void resolve_optional_entries(void *library, extra_api *api)
 {
-    const char *missing = NULL;
-    KERNEL_ENTRIES(XF_RESOLVE_REQUIRED)
-    return missing;
+    PITCHED_ENTRIES(XF_RESOLVE)
+#if CUDA_VERSION >= 12080
+    api->batch_v1 = (__typeof__(api->batch_v1))dlsym(library, "cuMemcpyBatchAsync");
+    api->batch_v2 = (__typeof__(api->batch_v2))dlsym(library, "cuMemcpyBatchAsync_v2");
+#endif
 }
 
 /* By default the driver's pool gives its memory back at every sync, which is not its best. */
@@ -92,6 +103,7 @@ static bool cuda_open(xfer_device *device, xfer_queue *queue)
         !CALL(cu, cuCtxPushCurrent, context))
         return false;
     state.context_pushed = true;
+    resolve_optional_entries(state.library, &extra);
     state.has_pool = prepare_pool(state.library, &extra);
     return CALL(cu, cuStreamCreate, &state.stream, CU_STREAM_DEFAULT);
 }
@@ -100,17 +112,12 @@ static void cuda_close(void)
 {
     CUcontext popped;
     if (state.module)
-        CALL(extra, cuModuleUnload, state.module);
+        CALL(cu, cuModuleUnload, state.module);
     if (state.stream)
         CALL(cu, cuStreamDestroy, state.stream);
     if (state.context_pushed)
         CALL(cu, cuCtxPopCurrent, &popped);
     state = (struct cuda_state){0};
-}
-
-static CUdeviceptr address_of(raw_memory memory)
-{
-    return (uintptr_t)memory.handle + memory.offset;
 }
 
 static bool cuda_alloc(xfer_kind kind, size_t bytes, raw_memory *out)
@@ -125,12 +132,22 @@ static bool cuda_alloc(xfer_kind kind, size_t bytes, raw_memory *out)
     return true;
 }
 
+static bool cuda_alloc_pitched(size_t row_bytes, size_t rows, size_t *row_pitch, raw_memory *out)
+{
+    CUdeviceptr address;
+    if (!extra.cuMemAllocPitch ||
+        !CALL(extra, cuMemAllocPitch, &address, row_pitch, row_bytes, rows, WIDEST_ACCESS))
+        return false;
+    *out = (raw_memory){.kind = XFER_DEVICE, .handle = (void *)(uintptr_t)address};
+    return true;
+}
+
 static void cuda_free(raw_memory memory)
 {
     if (memory.host)
         CALL(cu, cuMemFreeHost, memory.host);
     else
-        CALL(cu, cuMemFree, address_of(memory));
+        CALL(cu, cuMemFree, raw_address(memory));
 }
 
 static bool cuda_native(xfer_buffer *buffer, raw_memory *out)
@@ -142,19 +159,19 @@ static bool cuda_native(xfer_buffer *buffer, raw_memory *out)
 static void copy_on(CUstream stream, raw_memory dst, raw_memory src, size_t bytes)
 {
     if (src.host)
-        CALL(cu, cuMemcpyHtoDAsync, address_of(dst), raw_host(src), bytes, stream);
+        CALL(cu, cuMemcpyHtoDAsync, raw_address(dst), raw_host(src), bytes, stream);
     else if (dst.host)
-        CALL(cu, cuMemcpyDtoHAsync, raw_host(dst), address_of(src), bytes, stream);
+        CALL(cu, cuMemcpyDtoHAsync, raw_host(dst), raw_address(src), bytes, stream);
     else
-        CALL(cu, cuMemcpyDtoDAsync, address_of(dst), address_of(src), bytes, stream);
+        CALL(cu, cuMemcpyDtoDAsync, raw_address(dst), raw_address(src), bytes, stream);
 }
 
 static void cuda_copy(raw_memory dst, raw_memory src, size_t bytes)
 {
     if (src.host)
-        CALL(cu, cuMemcpyHtoD, address_of(dst), raw_host(src), bytes);
+        CALL(cu, cuMemcpyHtoD, raw_address(dst), raw_host(src), bytes);
     else if (dst.host)
-        CALL(cu, cuMemcpyDtoH, raw_host(dst), address_of(src), bytes);
+        CALL(cu, cuMemcpyDtoH, raw_host(dst), raw_address(src), bytes);
     else
         copy_on(CU_STREAM_LEGACY, dst, src, bytes);
 
@@ -173,11 +190,73 @@ static void cuda_fill_async(raw_memory dst, const void *value, size_t value_byte
     unsigned word = 0;
     memcpy(&word, value, value_bytes);
     if (value_bytes == 1)
-        CALL(cu, cuMemsetD8Async, address_of(dst), *(const unsigned char *)value, bytes,
+        CALL(cu, cuMemsetD8Async, raw_address(dst), *(const unsigned char *)value, bytes,
              state.stream);
     else
-        CALL(cu, cuMemsetD32Async, address_of(dst), word, bytes / sizeof word, state.stream);
+        CALL(cu, cuMemsetD32Async, raw_address(dst), word, bytes / sizeof word, state.stream);
 }
+
+/* The fields that CUDA_MEMCPY2D and CUDA_MEMCPY3D have in common, for `src` or `dst`. */
+#define BOX_FIELDS(end)                                                                            \
+    .end##MemoryType = (end).first.host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,               \
+    .end##Host = (end).first.host ? raw_host((end).first) : NULL,                                  \
+    .end##Device = (end).first.host ? 0 : raw_address((end).first), .end##Pitch = (end).row_pitch
+
+/* Within the device, a 2D copy may refuse pitches that are not from cuMemAllocPitch. */
+static void cuda_copy_box_async(raw_box dst, raw_box src, xfer_dim3 extent)
+{
+    if (extent.z == 1 && (dst.first.host || src.first.host) && extra.cuMemcpy2DAsync) {
+        CUDA_MEMCPY2D copy = {BOX_FIELDS(dst), BOX_FIELDS(src), .WidthInBytes = extent.x,
+                              .Height = extent.y};
+        CALL(extra, cuMemcpy2DAsync, &copy, state.stream);
+    } else {
+        CUDA_MEMCPY3D copy = {BOX_FIELDS(dst),
+                              BOX_FIELDS(src),
+                              .dstHeight = dst.slice_pitch / dst.row_pitch,
+                              .srcHeight = src.slice_pitch / src.row_pitch,
+                              .WidthInBytes = extent.x,
+                              .Height = extent.y,
+                              .Depth = extent.z};
+        CALL(cu, cuMemcpy3DAsync, &copy, state.stream);
+    }
+}
+
+static void cuda_fill_rows_async(raw_box dst, const void *value, size_t value_bytes,
+                                 xfer_dim2 extent)
+{
+    unsigned word = 0;
+    memcpy(&word, value, value_bytes);
+    if (!extra.cuMemsetD2D8Async || !extra.cuMemsetD2D32Async)
+        none_missing("cuMemsetD2D", BENCH_NOT_RUN);
+    else if (value_bytes == 1)
+        CALL(extra, cuMemsetD2D8Async, raw_address(dst.first), dst.row_pitch,
+             *(const unsigned char *)value, extent.x, extent.y, state.stream);
+    else
+        CALL(extra, cuMemsetD2D32Async, raw_address(dst.first), dst.row_pitch, word,
+             extent.x / sizeof word, extent.y, state.stream);
+}
+
+#if CUDA_VERSION >= 12080
+static void cuda_copy_batch_async(const raw_batch *batch)
+{
+    /* NVIDIA advises leaving the order open for a malloc source that the stream does not touch. */
+    CUmemcpyAttributes all = {.srcAccessOrder = batch->src_kind == XFER_PAGEABLE
+                                                    ? CU_MEMCPY_SRC_ACCESS_ORDER_ANY
+                                                    : CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+    const char *name = "cuMemcpyBatchAsync";
+    size_t first = 0, failed;
+    if (extra.batch_v2)
+        check(extra.batch_v2(batch->dst, batch->src, batch->bytes, batch->count, &all, &first, 1,
+                             state.stream),
+              name, BENCH_FAILED);
+    else if (extra.batch_v1)
+        check(extra.batch_v1(batch->dst, batch->src, batch->bytes, batch->count, &all, &first, 1,
+                             &failed, state.stream),
+              name, BENCH_FAILED);
+    else
+        none_missing(name, BENCH_NOT_RUN);
+}
+#endif
 
 static void cuda_wait(void)
 {
@@ -200,17 +279,16 @@ static double cuda_used_bytes(void)
 /* A driver may come without its PTX compiler, which is no failure of libxfer's. */
 static bool cuda_load_spin(void)
 {
-    return none_missing(resolve_kernel_entries(state.library, &extra), BENCH_NOT_RUN) &&
-           (state.module || check(extra.cuModuleLoadData(&state.module, spin_ptx),
-                                  "cuModuleLoadData", BENCH_NOT_RUN)) &&
-           CALL(extra, cuModuleGetFunction, &state.spin, state.module, "spin");
+    return (state.module || check(cu.cuModuleLoadData(&state.module, spin_ptx), "cuModuleLoadData",
+                                  BENCH_NOT_RUN)) &&
+           CALL(cu, cuModuleGetFunction, &state.spin, state.module, "spin");
 }
 
 static void cuda_spin(bool on_xfer_queue, raw_memory out, uint32_t rounds)
 {
-    CUdeviceptr address = address_of(out);
+    CUdeviceptr address = raw_address(out);
     void *arguments[] = {&address, &rounds};
-    CALL(extra, cuLaunchKernel, state.spin, 1, 1, 1, 1, 1, 1, 0,
+    CALL(cu, cuLaunchKernel, state.spin, 1, 1, 1, 1, 1, 1, 0,
          on_xfer_queue ? state.xfer_stream : state.stream, arguments, NULL);
 }
 
@@ -223,7 +301,13 @@ const baseline baseline_cuda = {
     .copy = cuda_copy,
     .copy_async = cuda_copy_async,
     .fill_async = cuda_fill_async,
+    .copy_box_async = cuda_copy_box_async,
     .wait = cuda_wait,
+#if CUDA_VERSION >= 12080
+    .copy_batch_async = cuda_copy_batch_async,
+#endif
+    .fill_rows_async = cuda_fill_rows_async,
+    .alloc_pitched = cuda_alloc_pitched,
     .alloc_free_async = cuda_alloc_free_async,
     .used_bytes = cuda_used_bytes,
     .load_spin = cuda_load_spin,

@@ -33,7 +33,11 @@ static void host_free(raw_memory memory)
 /* The host device maps in place, so the address outlasts the mapping. */
 static bool host_native(xfer_buffer *buffer, raw_memory *out)
 {
-    xfer_view view = xfer_view_of(buffer);
+    xfer_buffer_layout layout;
+    if (!succeeded(xfer_buffer_get_layout(buffer, &layout)))
+        return false;
+    xfer_view view = xfer_view_bytes(NULL, layout.bytes); /* With any padding. */
+    view.buffer = buffer;
     void *mapped;
     if (!succeeded(xfer_map(view, XFER_WRITE, &mapped)))
         return false;
@@ -44,6 +48,18 @@ static bool host_native(xfer_buffer *buffer, raw_memory *out)
 static void host_copy(raw_memory dst, raw_memory src, size_t bytes)
 {
     memcpy(raw_host(dst), raw_host(src), bytes);
+}
+
+static raw_memory row_of(raw_box box, size_t y, size_t z)
+{
+    return raw_at(box.first, y * box.row_pitch + z * box.slice_pitch);
+}
+
+static void host_copy_box(raw_box dst, raw_box src, xfer_dim3 extent)
+{
+    for (size_t z = 0; z < extent.z; z++)
+        for (size_t y = 0; y < extent.y; y++)
+            host_copy(row_of(dst, y, z), row_of(src, y, z), extent.x);
 }
 
 static void host_fill(raw_memory dst, const void *value, size_t value_bytes, size_t bytes)
@@ -66,5 +82,6 @@ const baseline baseline_host = {
     .copy = host_copy,
     .copy_async = host_copy,
     .fill_async = host_fill,
+    .copy_box_async = host_copy_box,
     .wait = nothing_to_do,
 };

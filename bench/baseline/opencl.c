@@ -8,19 +8,6 @@
 
 #define DEVICE_UUID 0x106A /* CL_DEVICE_UUID_KHR, which older headers lack. */
 
-#define KERNEL_ENTRIES(X)                                                                          \
-    X(clCreateProgramWithSource)                                                                   \
-    X(clBuildProgram)                                                                              \
-    X(clReleaseProgram)                                                                            \
-    X(clCreateKernel)                                                                              \
-    X(clReleaseKernel)                                                                             \
-    X(clSetKernelArg)                                                                              \
-    X(clEnqueueNDRangeKernel)
-
-typedef struct {
-    KERNEL_ENTRIES(DECLARE_ENTRY)
-} kernel_api;
-
 static const char spin_source[] = "kernel void spin(global uint *out, uint rounds)\n"
                                   "{\n"
                                   "    uint value = rounds;\n"
@@ -30,7 +17,6 @@ static const char spin_source[] = "kernel void spin(global uint *out, uint round
                                   "}\n";
 
 static xf_opencl_api cl;
-static kernel_api extra;
 static struct opencl_state {
     void *library;
     cl_context context;
@@ -69,7 +55,7 @@ static void opencl_wait(void)
 static void opencl_close(void)
 {
     if (state.spin)
-        CALL(extra, clReleaseKernel, state.spin);
+        CALL(cl, clReleaseKernel, state.spin);
     if (state.queue) {
         opencl_wait();
         CALL(cl, clReleaseCommandQueue, state.queue);
@@ -150,6 +136,23 @@ static void opencl_copy_async(raw_memory dst, raw_memory src, size_t bytes)
     enqueue_copy(CL_FALSE, dst, src, bytes);
 }
 
+static void opencl_copy_box_async(raw_box dst, raw_box src, xfer_dim3 extent)
+{
+    const size_t region[] = {extent.x, extent.y, extent.z}, zero[] = {0, 0, 0};
+    const size_t to[] = {dst.first.offset, 0, 0}, from[] = {src.first.offset, 0, 0};
+    if (src.first.host)
+        CALL(cl, clEnqueueWriteBufferRect, state.queue, dst.first.handle, CL_FALSE, to, zero,
+             region, dst.row_pitch, dst.slice_pitch, src.row_pitch, src.slice_pitch,
+             raw_host(src.first), 0, NULL, NULL);
+    else if (dst.first.host)
+        CALL(cl, clEnqueueReadBufferRect, state.queue, src.first.handle, CL_FALSE, from, zero,
+             region, src.row_pitch, src.slice_pitch, dst.row_pitch, dst.slice_pitch,
+             raw_host(dst.first), 0, NULL, NULL);
+    else
+        CALL(cl, clEnqueueCopyBufferRect, state.queue, src.first.handle, dst.first.handle, from, to,
+             region, src.row_pitch, src.slice_pitch, dst.row_pitch, dst.slice_pitch, 0, NULL, NULL);
+}
+
 static void opencl_fill_async(raw_memory dst, const void *value, size_t value_bytes, size_t bytes)
 {
     CALL(cl, clEnqueueFillBuffer, state.queue, dst.handle, value, value_bytes, dst.offset, bytes, 0,
@@ -164,29 +167,20 @@ static double opencl_used_bytes(void)
     return nvml_used_bytes(uuid);
 }
 
-static const char *resolve_kernel_entries(void *library, kernel_api *api)
-{
-    const char *missing = NULL;
-    KERNEL_ENTRIES(XF_RESOLVE_REQUIRED)
-    return missing;
-}
-
 static bool opencl_load_spin(void)
 {
     if (state.spin)
         return true;
-    if (!none_missing(resolve_kernel_entries(state.library, &extra), BENCH_NOT_RUN))
-        return false;
     cl_int error;
     const char *source = spin_source;
-    cl_program program = extra.clCreateProgramWithSource(state.context, 1, &source, NULL, &error);
+    cl_program program = cl.clCreateProgramWithSource(state.context, 1, &source, NULL, &error);
     if (!check(error, "clCreateProgramWithSource"))
         return false;
-    if (CALL(extra, clBuildProgram, program, 1, &state.device, "", NULL, NULL)) {
-        state.spin = extra.clCreateKernel(program, "spin", &error);
+    if (CALL(cl, clBuildProgram, program, 1, &state.device, "", NULL, NULL)) {
+        state.spin = cl.clCreateKernel(program, "spin", &error);
         check(error, "clCreateKernel");
     }
-    CALL(extra, clReleaseProgram, program);
+    CALL(cl, clReleaseProgram, program);
     return state.spin != NULL;
 }
 
@@ -194,9 +188,9 @@ static void opencl_spin(bool on_xfer_queue, raw_memory out, uint32_t rounds)
 {
     cl_command_queue queue = on_xfer_queue ? state.xfer_queue : state.queue;
     size_t one = 1;
-    if (CALL(extra, clSetKernelArg, state.spin, 0, sizeof out.handle, &out.handle) &&
-        CALL(extra, clSetKernelArg, state.spin, 1, sizeof rounds, &rounds) &&
-        CALL(extra, clEnqueueNDRangeKernel, queue, state.spin, 1, NULL, &one, NULL, 0, NULL, NULL))
+    if (CALL(cl, clSetKernelArg, state.spin, 0, sizeof out.handle, &out.handle) &&
+        CALL(cl, clSetKernelArg, state.spin, 1, sizeof rounds, &rounds) &&
+        CALL(cl, clEnqueueNDRangeKernel, queue, state.spin, 1, NULL, &one, NULL, 0, NULL, NULL))
         CALL(cl, clFlush, queue);
 }
 
@@ -209,6 +203,7 @@ const baseline baseline_opencl = {
     .copy = opencl_copy,
     .copy_async = opencl_copy_async,
     .fill_async = opencl_fill_async,
+    .copy_box_async = opencl_copy_box_async,
     .wait = opencl_wait,
     .used_bytes = opencl_used_bytes,
     .load_spin = opencl_load_spin,

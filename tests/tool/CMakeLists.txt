@@ -28,9 +28,20 @@ function(add_tool_test name)
   set_tests_properties(tool.${name} PROPERTIES LABELS tool TIMEOUT 300 ENVIRONMENT "${arg_ENV}")
 endfunction()
 
-set(quick bench --json --seconds 0 --max-size 4MiB)
+set(quick bench --json --seconds 0 --max-size 4MiB --shapes 12 --seed 1)
 set(needs_kernel "free-under-kernel|ordered-busy")
 set(one_copy bench --seconds 0 --max-size 4K --filter copy/pageable/up/blocking/4KiB)
+set(one_box bench --seconds 0 --filter box/pageable/up/blocking/600Bx84x84)
+set(random bench --seconds 0 --max-size 16K --filter random)
+
+# One case of each strided kind that `quick` is too small for.
+set(strided bench --json --seconds 0)
+foreach(case box/pageable/down/queued/600Bx84x84 wide/pinned/up/blocking/5763Bx1080
+             narrow/pinned/up/queued/4Bx256x256 sparse/pageable/down/blocking/1Bx256x256
+             volume/device/within/queued/400B scratch/pageable/up/queued/16MiB
+             batch/pageable/down/vs-batch-call batch/pinned/up/vs-loop)
+  list(APPEND strided --filter ${case})
+endforeach()
 
 add_tool_test(help ARGS --help STDOUT "info .*bench ")
 add_tool_test(version ARGS --version STDOUT "^xfer ${PROJECT_VERSION}\n$")
@@ -49,6 +60,13 @@ foreach(seconds -1 nan inf 2s)
   add_tool_test(bad_seconds.${seconds} ARGS bench --seconds ${seconds}
                 STATUS 2 STDERR "--seconds .*'${seconds}'")
 endforeach()
+foreach(shapes 0 100001 5x)
+  add_tool_test(bad_shapes.${shapes} ARGS bench --shapes ${shapes}
+                STATUS 2 STDERR "--shapes .*'${shapes}'")
+endforeach()
+foreach(seed -1 4294967296 0x10)
+  add_tool_test(bad_seed.${seed} ARGS bench --seed ${seed} STATUS 2 STDERR "--seed .*'${seed}'")
+endforeach()
 foreach(device vulkan cuda:99 opencl:99)
   add_tool_test(unknown_device.${device} ARGS bench --json --device ${device}
                 STATUS 1 STDOUT "^$" STDERR "${device}")
@@ -59,11 +77,15 @@ add_tool_test(filter.substring ARGS bench --list --filter pinned/first --max-siz
               STDOUT "^alloc/pinned/first/16MiB\nalloc/pinned/first/256MiB\n$")
 add_tool_test(filter.globs ARGS bench --list --filter *up/blocking/1GiB --filter alloc/d*excess*
               STDOUT "^copy/pageable/up/blocking/1GiB\nalloc/device/excess/1GiB.4KiB\n$")
+add_tool_test(filter.span ARGS bench --list --filter batch/ --max-size 16M
+              STATUS 2 STDERR "no case matches")
 
 add_tool_test(info.host ARGS info ENV XFER_DEFAULT_DEVICE=host
               STDOUT "cuda .*opencl .*host +ready.*\n  host [^\n]*.default.\n +type +CPU")
 add_tool_test(info.unknown_default ARGS info ENV XFER_DEFAULT_DEVICE=cuda:99
               STATUS 1 STDOUT "Devices.*host" STDERR "no default device.*cuda:99")
+add_tool_test(info.no_open ARGS info ENV XFER_STRATEGY=fastest STATUS 1
+              STDOUT "\n  host .*kernels +unknown, as the device does not open: [^\n]*fastest")
 
 add_tool_test(bench.host ARGS ${quick} --device host --check REPORT NOT_RUN ${needs_kernel})
 add_tool_test(bench.table ARGS ${one_copy} --device host
@@ -72,7 +94,21 @@ add_tool_test(bench.table ARGS ${one_copy} --device host
 add_tool_test(bench.large REPORT
               ARGS bench --json --seconds 0 --device host --max-size 256M --filter untouched
                    --filter rings --filter first/16MiB)
+add_tool_test(strided.host ARGS ${strided} --device host REPORT NOT_RUN batch-call)
+foreach(case planar/pinned/up interleave/pinned/down bottom-up/pageable/up transpose/pinned/up
+             bricks/pageable/up bricks/pinned/down)
+  string(REPLACE / . name ${case})
+  add_tool_test(layout.${name} REPORT
+                ARGS bench --json --seconds 0 --device host --filter ${case}/blocking)
+endforeach()
+add_tool_test(random.table ARGS ${random} --device host --shapes 11 --seed 4294967295
+              STDOUT "--seed 4294967295 repeats.*means of 11 shapes.*\n  [0-9]+/[^\n]* pitches ")
 
+add_tool_test(notices.short-rows PROGRAM xfer_faulty ARGS ${one_box} --device host
+              ENV FAULT=last-byte STATUS 1 STDOUT "FAILED: libxfer left a wrong byte")
+add_tool_test(notices.upside-down PROGRAM xfer_faulty ARGS ${random} --device host --json --seed 1
+              --shapes 8 ENV FAULT=upside-down STATUS 1 STDERR "FAILED: shape [0-9]+/.*wrong byte"
+              STDOUT "\"failed\".*\"seed\": 1,.*\"7/")
 foreach(fault last-byte stale)
   add_tool_test(notices.${fault} PROGRAM xfer_faulty ARGS ${one_copy} --device host
                 ENV FAULT=${fault} STATUS 1 STDOUT "FAILED: libxfer left a wrong byte")
@@ -80,8 +116,9 @@ endforeach()
 
 if(XFER_HAVE_OPENCL)
   add_tool_test(info.opencl ARGS info ENV XFER_DEFAULT_DEVICE=opencl
-                STDOUT "opencl +ready.*opencl:[0-9]+ [^\n]*.default.")
+                STDOUT "opencl +ready.*opencl:[0-9]+ [^\n]*.default..*kernels +loaded")
   add_tool_test(bench.opencl ARGS ${quick} --device opencl REPORT)
+  add_tool_test(strided.opencl ARGS ${strided} --device opencl REPORT NOT_RUN batch-call)
 endif()
 
 if(XFER_HAVE_CUDA)
@@ -91,7 +128,16 @@ if(XFER_HAVE_CUDA)
   add_tool_test(info.broken_driver ARGS info
                 ENV ${fake} XFER_DEFAULT_DEVICE=host FAKE_CUDA_INIT_ERROR=999
                 STDOUT "cuda +broken: [^\n]*CUDA_ERROR_UNKNOWN")
-  add_tool_test(bench.cuda ARGS ${quick} --device cuda:1 ENV ${fake} REPORT NOT_RUN ${needs_kernel})
+  add_tool_test(bench.cuda ARGS ${quick} --device cuda:1 ENV ${fake} REPORT
+                NOT_RUN "${needs_kernel}|strided/fill")
+  add_tool_test(strided.cuda ARGS ${strided} --device cuda ENV ${fake} FAKE_CUDA_DELAY_US=0
+                REPORT NOT_RUN batch-call)
+  add_tool_test(strided.route ARGS ${one_box} --device cuda ENV ${fake} XFER_STRATEGY=kernel
+                STDOUT " staged.kernel +4x: ")
+  add_tool_test(notices.overrun.cuda PROGRAM xfer_faulty ARGS ${one_box} --device cuda
+                ENV ${fake} FAULT=overrun STATUS 1 STDOUT "FAILED: libxfer changed the padding")
+  add_tool_test(miss.random PROGRAM xfer_faulty ARGS ${random} --device cuda --seed 1 --shapes 2
+                --check ENV ${fake} FAULT=slow STATUS 3 STDOUT "none slower: MISSED.*: SLOWER")
   add_tool_test(bench.route ARGS bench --seconds 0 --max-size 1M --filter pageable/up/blocking/1MiB
                 --device cuda ENV ${fake} XFER_STRATEGY=staged STDOUT "% +staged ")
   add_tool_test(bench.out_of_memory ARGS ${quick} --device cuda --filter copy/device/within/queued

@@ -14,17 +14,23 @@ static bool fault_is(const char *name)
     return fault && strcmp(fault, name) == 0;
 }
 
-static xfer_view without_last_byte(xfer_view view)
+static xfer_view with_width(xfer_view view, size_t width)
 {
-    return xfer_view_crop(view, (xfer_dim3){0, 0, 0}, (xfer_dim3){view.extent[0] - 1, 1, 1});
+    view.extent[0] = width;
+    return view;
 }
 
 xfer_status __wrap_xfer_copy(xfer_view dst, xfer_view src)
 {
     static unsigned calls;
     calls++;
+    size_t width = dst.extent[0];
     if (fault_is("last-byte"))
-        return __real_xfer_copy(without_last_byte(dst), without_last_byte(src));
+        return __real_xfer_copy(with_width(dst, width - 1), with_width(src, width - 1));
+    if (fault_is("overrun"))
+        return __real_xfer_copy(with_width(dst, width + 1), with_width(src, width + 1));
+    if (fault_is("upside-down"))
+        return __real_xfer_copy(dst, xfer_view_flip(src, 1));
     if (fault_is("stale") && calls == 3) /* Leaves what an earlier, correct copy wrote. */
         return XFER_OK;
     if (fault_is("slow"))

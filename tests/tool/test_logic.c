@@ -1,6 +1,7 @@
 /* The parts of the benchmark that need no device: verdicts, sampling and test data. */
 #include "measure.h"
 #include "pattern.h"
+#include "strided/shape.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -137,12 +138,102 @@ static void targets_depend_on_the_machine(void **state)
     assert_string_equal(judged(&other, name, timed(110, 100, 0.1)).target, "");
 }
 
+static bench_result sharing(double reference_share)
+{
+    bench_result result = timed(100, 9000, NAN);
+    result.reference_share = reference_share;
+    return result;
+}
+
+static void strided_cases_answer_to_the_driver_or_to_a_plain_copy(void **state)
+{
+    (void)state;
+    const struct {
+        const char *name;
+        double ratio, share;
+    } rows[] = {
+        {"strided/box/pageable/down/queued/256Bx128x128", .ratio = 4},
+        {"strided/sparse/pageable/up/blocking/1Bx256x256", .ratio = 8},
+        {"strided/sparse/pageable/down/queued/4Bx262144", .ratio = 5},
+        {"batch/pinned/up/vs-loop/256Bx4096", .ratio = 20},
+        {"batch/pageable/down/vs-batch-call/256Bx4096", .ratio = 10},
+        {"strided/fill-4/device/within/queued/600Bx4096", .ratio = 1 / 1.05},
+        {"strided/narrow/pinned/up/queued/16Bx256x256", .share = 0.5},
+        {"strided/wide/pinned/down/blocking/5760Bx1080", .share = 0.9},
+        {"strided/volume/device/within/queued/666Bx333x333", .share = 1 / 1.05},
+        {"strided/transpose/pageable/up/blocking/256-f32", .share = 0.7},
+    };
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+        double driver = 100 * rows[i].ratio, share = rows[i].share;
+        if (share > 0)
+            assert_boundary(&gpu, rows[i].name, sharing(share * 1.01), sharing(share * 0.99));
+        else
+            assert_boundary(&gpu, rows[i].name, timed(99, driver, 0.5), timed(101, driver, 0.5));
+    }
+
+    const char *name = "strided/scratch/pageable/up/queued/1000MiB";
+    bench_result lean = holding(32 * MIB), greedy = lean;
+    greedy.scratch_bytes = (double)(257 * MIB);
+    assert_boundary(&gpu, name, lean, greedy);
+    assert_boundary(&gpu, name, lean, holding(257 * MIB));
+}
+
+static void random_shapes_need_the_mean_and_no_loss(void **state)
+{
+    (void)state;
+    bench_result one_loss = timed(10, 90, NAN);
+    one_loss.survey.slower = 1;
+    assert_boundary(&gpu, "strided/random", timed(10, 31, NAN), timed(10, 29, NAN));
+    assert_boundary(&gpu, "strided/random", timed(10, 90, NAN), one_loss);
+
+    assert_false(bench_shape_is_slower(timed(9.9, 8, NAN).seconds));
+    assert_true(bench_shape_is_slower(timed(10.1, 8, NAN).seconds));
+    assert_false(bench_shape_is_slower(timed(109, 100, NAN).seconds));
+    assert_true(bench_shape_is_slower(timed(111, 100, NAN).seconds));
+}
+
+static void assert_driver_can_express(const bench_box *box, bench_placement place, size_t span)
+{
+    assert_true(place.row_pitch >= box_row_bytes(box));
+    assert_int_equal(place.slice_pitch % place.row_pitch, 0);
+    assert_true(place.slice_pitch / place.row_pitch >= box->extent.y);
+    assert_true(place.slice_pitch * box->extent.z <= span);
+}
+
+static void random_shapes_are_varied_bounded_and_repeatable(void **state)
+{
+    (void)state;
+    const size_t spans[] = {MIN_RANDOM_SPAN, 100001, 32 * MIB};
+    dice d = dice_from(7), again = dice_from(7), other = dice_from(7 + 65536);
+    size_t differing = 0, odd = 0, deep = 0, within = 0, large = 0, elem_sizes[65] = {0};
+    for (size_t i = 0; i < 3000; i++) {
+        size_t span = spans[i % 3];
+        bench_case which = draw_box(&d, span), twin = draw_box(&again, span);
+        const bench_box *box = &which.box;
+        assert_memory_equal(box, &twin.box, sizeof *box);
+        assert_in_range(which.bytes, 1, span / 2);
+        assert_in_range(box->elem_size, 1, 64);
+        assert_in_range(box_row_bytes(box), box->elem_size, 16 * KIB);
+        assert_driver_can_express(box, box->dst, span);
+        assert_driver_can_express(box, box->src, span);
+        differing += draw_box(&other, span).bytes != which.bytes;
+        odd += box->dst.offset % 2;
+        deep += box->extent.z > 1;
+        within += which.dst == which.src;
+        large += which.bytes > 4 * MIB;
+        elem_sizes[box->elem_size]++;
+    }
+    assert_true(differing > 2900 && odd > 300 && deep > 1000 && within > 400 && large > 50);
+    for (size_t size = 1; size <= 64; size++)
+        assert_true(elem_sizes[size] > (size == 3 || size == 12 ? 200 : 0));
+}
+
 /* Each side's warm-up block is slow, and so is the first repeat of every block. */
 static void scripted_block(void *context, side who, double *seconds)
 {
-    static const double usual[SIDE_COUNT] = {2, 7, 5};
+    static const double usual[SIDE_COUNT] = {[SIDE_XFER] = 2, 7, 5};
     unsigned *blocks = context;
-    for (int other = 0; other < SIDE_COUNT; other++)
+    for (int other = SIDE_XFER; other < SIDE_COUNT; other++)
         assert_true(blocks[who] <= blocks[other]);
     seconds[0] = 50;
     seconds[1] = seconds[2] = blocks[who]++ == 0 ? 1000 : usual[who];
@@ -163,6 +254,47 @@ static void sides_alternate_and_the_drivers_faster_median_counts(void **state)
     assert_int_equal(found.samples, 12);
     assert_int_equal(found.driver_side, SIDE_DRIVER_ALT);
     assert_true(found.median.xfer == 2 && found.median.driver == 5 && found.xfer_worst == 50);
+}
+
+/* The driver stops after one repeat. */
+static void uneven_block(void *context, side who, double *seconds)
+{
+    (void)context;
+    for (int i = 0; i < (who == SIDE_DRIVER ? 1 : 4); i++)
+        seconds[i] = 1 + who;
+}
+
+static void a_slow_side_may_take_fewer_samples(void **state)
+{
+    (void)state;
+    measure_plan plan = {.block = uneven_block,
+                         .first = SIDE_REFERENCE,
+                         .last = SIDE_DRIVER,
+                         .repeats = 4,
+                         .min_rounds = 3};
+    measurement found;
+    assert_true(measure(&plan, 0, &found));
+    assert_int_equal(found.samples, 3);
+    assert_true(found.reference_median == 1 && found.median.xfer == 2 && found.median.driver == 3);
+}
+
+static void runs_are_pieces_of_the_whole_pattern(void **state)
+{
+    (void)state;
+    unsigned char whole[64], run[40];
+    pattern data = pattern_fresh();
+    pattern_write(data, whole, sizeof whole, 1);
+    for (size_t index = 0; index < 17; index++) {
+        for (size_t bytes = 1; bytes <= sizeof run; bytes++) {
+            pattern_write_run(data, index, run, bytes);
+            assert_memory_equal(run, whole + index, bytes);
+            assert_int_equal(pattern_compare_run(data, index, run, bytes), bytes);
+            for (size_t wrong = bytes; wrong-- > 0;) {
+                run[wrong] ^= 1;
+                assert_int_equal(pattern_compare_run(data, index, run, bytes), wrong);
+            }
+        }
+    }
 }
 
 static void one_wrong_byte_is_found_anywhere(void **state)
@@ -193,6 +325,11 @@ int main(void)
         cmocka_unit_test(pools_have_their_own_targets),
         cmocka_unit_test(first_allocation_depends_on_backend_and_huge_pages),
         cmocka_unit_test(targets_depend_on_the_machine),
+        cmocka_unit_test(strided_cases_answer_to_the_driver_or_to_a_plain_copy),
+        cmocka_unit_test(random_shapes_need_the_mean_and_no_loss),
+        cmocka_unit_test(random_shapes_are_varied_bounded_and_repeatable),
+        cmocka_unit_test(a_slow_side_may_take_fewer_samples),
+        cmocka_unit_test(runs_are_pieces_of_the_whole_pattern),
         cmocka_unit_test(sides_alternate_and_the_drivers_faster_median_counts),
         cmocka_unit_test(one_wrong_byte_is_found_anywhere),
     };

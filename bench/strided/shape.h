@@ -1,0 +1,39 @@
+/* Boxes and their arithmetic, and drawing them at random. Pure functions. */
+#ifndef BENCH_SHAPE_H
+#define BENCH_SHAPE_H
+
+#include "bench.h"
+
+/* The least that random boxes can be made to span. */
+#define MIN_RANDOM_SPAN (4 * KIB)
+
+size_t box_row_bytes(const bench_box *box);
+size_t box_payload(const bench_box *box);
+
+/* The box at `origin` in an array that is `margin` larger; both are in elements. */
+bench_placement box_cropped(const bench_box *box, xfer_dim2 margin, xfer_dim2 origin);
+bench_placement box_packed(const bench_box *box);
+bool box_is_packed(const bench_box *box, bench_placement place);
+
+/* To the end of the last slice's pitch, which drivers may check against the allocation. */
+size_t box_reach(const bench_box *box, bench_placement place);
+
+/* Sets the case's sizes from its box. */
+void case_take_sizes(bench_case *which);
+
+/* Names it "PREFIX/pageable/up/queued/600Bx300x300", or with another `last` part if one is given.
+ */
+void case_take_name(bench_case *which, const char *prefix, const char *last);
+
+typedef struct {
+    unsigned short state[3];
+} dice;
+
+dice dice_from(uint32_t seed);
+size_t dice_below(dice *d, size_t bound);
+
+/* A box that one 2D or 3D call of a driver can copy, in arrays of at most `max_bytes`, which is at
+ * least MIN_RANDOM_SPAN. The case has no name yet. */
+bench_case draw_box(dice *d, size_t max_bytes);
+
+#endif

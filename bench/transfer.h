@@ -1,0 +1,22 @@
+/* The figures that copies and fills of every shape report. */
+#ifndef BENCH_TRANSFER_H
+#define BENCH_TRANSFER_H
+
+#include "measure.h"
+#include "session.h"
+
+/* Enough to outgrow most caches, where the options and the device allow. */
+size_t transfer_working_set(const bench_session *session);
+
+/* The driver's rate for large pinned copies in the case's direction. NAN where the case does not
+ * cross the link, or is so small that latency bounds it. It may grow the driver's arenas. */
+double transfer_link_rate(bench_session *session, const bench_case *which);
+
+void transfer_record(const bench_case *which, const measurement *found, double link_rate,
+                     bench_result *out);
+
+/* One bit for each route that was taken between two readings. */
+unsigned transfer_routes(const xfer_copy_stats *before, const xfer_copy_stats *after);
+void transfer_name_route(unsigned routes, bench_result *out);
+
+#endif
