@@ -67,7 +67,11 @@ static int attribute_value(CUdevice_attribute attribute)
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
         return 16;
     case CU_DEVICE_ATTRIBUTE_MAX_PITCH:
-        return INT32_MAX;
+        return (int)fake_config.max_pitch;
+    case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT:
+        return FAKE_TEXTURE_ALIGNMENT;
+    case CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT:
+        return FAKE_TEXTURE_PITCH_ALIGNMENT;
     default:
         return 0;
     }

@@ -6,34 +6,64 @@
 /* The driver's own bounce buffer for pageable uploads. */
 enum { BOUNCE_BYTES = 64 * 1024 };
 
-static fake_point submit_copy(CUstream stream, void *dst, const void *src, size_t bytes)
+void fake_perform_copy(const fake_op *op)
 {
-    return fake_submit(stream,
-                       (fake_op){.type = FAKE_OP_COPY, .dst = dst, .src = src, .bytes = bytes});
+    for (size_t z = 0; z < op->slices; z++)
+        for (size_t y = 0; y < op->rows; y++)
+            memcpy((char *)op->dst + z * op->dst_pitch.slice + y * op->dst_pitch.row,
+                   (const char *)op->src + z * op->src_pitch.slice + y * op->src_pitch.row,
+                   op->bytes);
+}
+
+static fake_op linear_copy(void *dst, const void *src, size_t bytes)
+{
+    return (fake_op){
+        .type = FAKE_OP_COPY, .dst = dst, .src = src, .bytes = bytes, .rows = 1, .slices = 1};
+}
+
+static size_t payload_of(const fake_op *copy)
+{
+    return copy->bytes * copy->rows * copy->slices;
+}
+
+/* Reads the source now, and writes the destination in stream order. */
+static void submit_snapshot(CUstream stream, fake_op copy)
+{
+    fake_op gather = copy;
+    copy.src = gather.dst = fake_new(payload_of(&copy));
+    copy.src_pitch = gather.dst_pitch = (fake_pitch){copy.bytes, copy.bytes * copy.rows};
+    copy.owns_src = true;
+    fake_unlock();
+    fake_perform_copy(&gather);
+    fake_lock();
+    fake_submit(stream, copy);
 }
 
 /* The source has been read on return, but its last bytes have yet to land. */
-static CUresult upload_pageable(CUstream stream, char *dst, const char *src, size_t bytes,
-                                bool plain)
+static CUresult upload_pageable(CUstream stream, fake_op copy, bool plain)
 {
-    size_t tail = bytes < BOUNCE_BYTES ? bytes : BOUNCE_BYTES;
-    size_t head = bytes - tail;
-    if (head)
-        FAKE_TRY(fake_wait(submit_copy(stream, dst, src, head)));
-    else if (plain)
+    size_t payload = payload_of(&copy);
+    if (payload > BOUNCE_BYTES && payload == copy.bytes) {
+        size_t head = payload - BOUNCE_BYTES;
+        FAKE_TRY(fake_wait(fake_submit(stream, linear_copy(copy.dst, copy.src, head))));
+        copy = linear_copy((char *)copy.dst + head, (const char *)copy.src + head, BOUNCE_BYTES);
+    } else if (payload > BOUNCE_BYTES || plain) {
         FAKE_TRY(fake_wait(fake_submit(stream, (fake_op){.type = FAKE_OP_MARK})));
-
-    void *snapshot = fake_new(tail);
-    fake_unlock();
-    memcpy(snapshot, src + head, tail);
-    fake_lock();
-    fake_op op = {
-        .type = FAKE_OP_COPY, .dst = dst + head, .src = snapshot, .bytes = tail, .owns_src = true};
-    fake_submit(stream, op);
+    }
+    submit_snapshot(stream, copy);
     return CUDA_SUCCESS;
 }
 
 typedef enum { UP, DOWN } direction;
+
+static CUresult submit_host_copy(CUstream stream, direction way, fake_op copy, bool pageable,
+                                 bool plain)
+{
+    if (way == UP && pageable)
+        return upload_pageable(stream, copy, plain);
+    fake_point done = fake_submit(stream, copy);
+    return plain || pageable ? fake_wait(done) : CUDA_SUCCESS;
+}
 
 static CUresult host_copy(CUstream stream, direction way, CUdeviceptr device, void *host,
                           size_t bytes, bool plain)
@@ -46,11 +76,9 @@ static CUresult host_copy(CUstream stream, direction way, CUdeviceptr device, vo
     void *storage = fake_device_range(device, bytes);
     if (!storage)
         return CUDA_ERROR_INVALID_VALUE;
-    if (way == UP && pageable)
-        return upload_pageable(stream, storage, host, bytes, plain);
-    fake_point done = way == UP ? submit_copy(stream, storage, host, bytes)
-                                : submit_copy(stream, host, storage, bytes);
-    return plain || pageable ? fake_wait(done) : CUDA_SUCCESS;
+    fake_op copy =
+        way == UP ? linear_copy(storage, host, bytes) : linear_copy(host, storage, bytes);
+    return submit_host_copy(stream, way, copy, pageable, plain);
 }
 
 CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)
@@ -91,7 +119,75 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t 
         return CUDA_ERROR_INVALID_VALUE;
     if (dstDevice - srcDevice < ByteCount || srcDevice - dstDevice < ByteCount)
         return fake_misuse(CUDA_ERROR_INVALID_VALUE);
-    submit_copy(hStream, dst, src, ByteCount);
+    fake_submit(hStream, linear_copy(dst, src, ByteCount));
+    return CUDA_SUCCESS;
+}
+
+/* One side of a CUDA_MEMCPY3D. */
+typedef struct {
+    CUmemorytype type;
+    const void *host;
+    CUdeviceptr device;
+    size_t x, y, z, lod, row_pitch, height;
+} box;
+
+#define BOX_OF(copy, side)                                                                         \
+    (box)                                                                                          \
+    {                                                                                              \
+        (copy)->side##MemoryType, (copy)->side##Host, (copy)->side##Device,                        \
+            (copy)->side##XInBytes, (copy)->side##Y, (copy)->side##Z, (copy)->side##LOD,           \
+            (copy)->side##Pitch, (copy)->side##Height                                              \
+    }
+
+static CUresult locate_box(const CUDA_MEMCPY3D *copy, box side, void **first, fake_pitch *pitch,
+                           bool *pageable)
+{
+    bool sliced = copy->Depth > 1 || side.z;
+    if (side.lod || side.row_pitch < side.x + copy->WidthInBytes ||
+        side.row_pitch > fake_config.max_pitch ||
+        ((sliced || side.height) && side.height < side.y + copy->Height))
+        return CUDA_ERROR_INVALID_VALUE;
+    *pitch = (fake_pitch){side.row_pitch, side.row_pitch * side.height};
+    size_t start = side.z * pitch->slice + side.y * pitch->row + side.x;
+    size_t span =
+        (copy->Depth - 1) * pitch->slice + (copy->Height - 1) * pitch->row + copy->WidthInBytes;
+    if (side.type == CU_MEMORYTYPE_HOST) {
+        *first = (void *)((uintptr_t)side.host + start);
+        return fake_host_range(*first, span, pageable);
+    }
+    if (side.type != CU_MEMORYTYPE_DEVICE) /* not modelled */
+        return fake_misuse(CUDA_ERROR_NOT_SUPPORTED);
+    *first = fake_device_range(side.device + start, span);
+    return *first ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    FAKE_TRY(fake_use_stream(&hStream));
+    if (pCopy->reserved0 || pCopy->reserved1)
+        return CUDA_ERROR_INVALID_VALUE;
+    fake_op copy = {.type = FAKE_OP_COPY,
+                    .bytes = pCopy->WidthInBytes,
+                    .rows = pCopy->Height,
+                    .slices = pCopy->Depth};
+    if (!payload_of(&copy))
+        return CUDA_SUCCESS;
+    void *src = NULL;
+    bool pageable = false;
+    FAKE_TRY(locate_box(pCopy, BOX_OF(pCopy, dst), &copy.dst, &copy.dst_pitch, &pageable));
+    FAKE_TRY(locate_box(pCopy, BOX_OF(pCopy, src), &src, &copy.src_pitch, &pageable));
+    copy.src = src;
+
+    bool from_host = pCopy->srcMemoryType == CU_MEMORYTYPE_HOST;
+    bool to_host = pCopy->dstMemoryType == CU_MEMORYTYPE_HOST;
+    if (from_host && to_host) /* not modelled */
+        return fake_misuse(CUDA_ERROR_NOT_SUPPORTED);
+    if (from_host || to_host)
+        return submit_host_copy(hStream, from_host ? UP : DOWN, copy, pageable, false);
+    if (fake_config.no_odd_pitch && (pCopy->dstPitch | pCopy->srcPitch) % FAKE_TEXTURE_ALIGNMENT)
+        return CUDA_ERROR_INVALID_VALUE;
+    fake_submit(hStream, copy);
     return CUDA_SUCCESS;
 }
 

@@ -115,6 +115,9 @@ CUresult cuInit(unsigned int Flags)
         .delay_us = setting("FAKE_CUDA_DELAY_US", 100),
         .seed = setting("FAKE_CUDA_SEED", 1),
         .memory_bytes = (size_t)setting("FAKE_CUDA_MEMORY_MIB", 2048) << 20,
+        .max_pitch = setting("FAKE_CUDA_MAX_PITCH", INT32_MAX),
+        .no_kernels = setting("FAKE_CUDA_NO_KERNELS", 0),
+        .no_odd_pitch = setting("FAKE_CUDA_NO_ODD_PITCH", 0),
         .no_memops = setting("FAKE_CUDA_NO_MEMOPS", 0),
         .no_register = setting("FAKE_CUDA_NO_REGISTER", 0),
         .strict = setting("FAKE_CUDA_STRICT", 0),
@@ -150,7 +153,10 @@ CUresult cuGetErrorName(CUresult error, const char **pStr)
         NAME(ERROR_NO_DEVICE);
         NAME(ERROR_INVALID_DEVICE);
         NAME(ERROR_INVALID_CONTEXT);
+        NAME(ERROR_INVALID_IMAGE);
+        NAME(ERROR_NO_BINARY_FOR_GPU);
         NAME(ERROR_INVALID_HANDLE);
+        NAME(ERROR_NOT_FOUND);
         NAME(ERROR_ILLEGAL_STATE);
         NAME(ERROR_NOT_READY);
         NAME(ERROR_ILLEGAL_ADDRESS);

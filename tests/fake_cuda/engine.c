@@ -90,7 +90,9 @@ static void repeat_word(unsigned char *dst, uint32_t word, size_t bytes)
 static void perform(fake_op op)
 {
     if (op.type == FAKE_OP_COPY)
-        memcpy(op.dst, op.src, op.bytes);
+        fake_perform_copy(&op);
+    else if (op.type == FAKE_OP_KERNEL)
+        fake_perform_kernel(&op);
     else if (op.type == FAKE_OP_SET)
         repeat_word(op.dst, op.value, op.bytes);
     else if (op.type == FAKE_OP_WRITE_VALUE)
@@ -123,7 +125,8 @@ static void run(CUstream stream, fake_job *job, bool was_idle)
     dawdle(stream, was_idle);
     for (unsigned attempt = 0; !fake_health(context) && !can_start(context, &op); attempt++)
         back_off(attempt);
-    if (op.type == FAKE_OP_COPY && context->copies_until_fault && !--context->copies_until_fault)
+    bool moves_data = op.type == FAKE_OP_COPY || op.type == FAKE_OP_KERNEL;
+    if (moves_data && context->copies_until_fault && !--context->copies_until_fault)
         context->sticky = CUDA_ERROR_ILLEGAL_ADDRESS;
     if (fake_health(context))
         return;

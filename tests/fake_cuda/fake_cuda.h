@@ -1,8 +1,9 @@
 /* A test double for libcuda.so.1, and its controls. Put its folder on LD_LIBRARY_PATH.
  *
  * Every stream runs late, on a thread of its own. Device addresses fault when the host touches
- * them, and registered memory has a device address that differs from its host address. Kernels
- * cannot be launched, and a capture keeps its state but builds no graph.
+ * them, and registered memory has a device address that differs from its host address. The only
+ * kernels are libxfer's, run from their source; loading or unloading them waits for the context's
+ * work. A capture keeps its state but builds no graph.
  *
  * Read once, by cuInit:
  *
@@ -11,6 +12,9 @@
  *   FAKE_CUDA_MEMORY_MIB=N      memory of each device (2048)
  *   FAKE_CUDA_NO_MEMOPS=1       stream wait and write value are not supported
  *   FAKE_CUDA_NO_REGISTER=1     host registration is not supported
+ *   FAKE_CUDA_NO_KERNELS=1      modules have no binary for the devices
+ *   FAKE_CUDA_MAX_PITCH=N       the largest pitch of a 3D copy (2147483647)
+ *   FAKE_CUDA_NO_ODD_PITCH=1    a 3D copy within the device needs pitches of 512 bytes' multiples
  *   FAKE_CUDA_DELAY_US=N        the longest random delay before an operation (100)
  *   FAKE_CUDA_SEED=N            of those delays (1)
  *   FAKE_CUDA_STRICT=1          abort on misuse that a caller could swallow: a bad handle, a
@@ -26,7 +30,7 @@
 /* What is alive on one device. Releasing its context for the last time zeroes all of it, so hold
  * a retain of your own when looking for leaks. */
 typedef struct {
-    size_t retains, streams, events;
+    size_t retains, streams, events, modules;
     size_t device_blocks, device_bytes; /* cuMemAlloc and cuMemAllocManaged */
     size_t host_blocks, host_bytes;     /* cuMemHostAlloc and cuMemHostRegister */
 } fake_cuda_usage;
@@ -42,8 +46,8 @@ void fake_cuda_fail_call(const char *prefix, unsigned nth, CUresult error);
 /* Cancels fake_cuda_fail_call(), and tells whether the failure had happened. */
 bool fake_cuda_disarm(void);
 
-/* Raises a sticky ILLEGAL_ADDRESS in place of the device's nth copy from now, or at once for 0.
- * Work that is still queued never runs. */
+/* Raises a sticky ILLEGAL_ADDRESS in place of the device's nth copy or kernel from now, or at once
+ * for 0. Work that is still queued never runs. */
 void fake_cuda_fault(int device, unsigned nth_copy);
 
 #pragma GCC visibility pop

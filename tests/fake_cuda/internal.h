@@ -16,6 +16,7 @@ CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent);
 #include <stdint.h>
 
 enum { FAKE_MAX_DEVICES = 2, FAKE_STREAM_DEPTH = 1024, FAKE_EDGES = 256 };
+enum { FAKE_TEXTURE_ALIGNMENT = 512, FAKE_TEXTURE_PITCH_ALIGNMENT = 32 };
 
 /* The first `count` operations of a stream. With no stream, it has always been reached. */
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
 typedef enum {
     FAKE_OP_MARK,
     FAKE_OP_COPY,
+    FAKE_OP_KERNEL,
     FAKE_OP_SET,
     FAKE_OP_WAIT_VALUE,
     FAKE_OP_WRITE_VALUE,
@@ -33,11 +35,17 @@ typedef enum {
 } fake_op_type;
 
 typedef struct {
+    size_t row, slice;
+} fake_pitch;
+
+typedef struct {
     fake_op_type type;
-    fake_point after; /* a dependency besides the stream's own order */
-    void *dst;        /* also the word of a value operation, and a host function's argument */
-    const void *src;
-    size_t bytes;
+    fake_point after;    /* a dependency besides the stream's own order */
+    void *dst;           /* also the word of a value operation, and a host function's argument */
+    const void *src;     /* also a kernel's arguments */
+    size_t bytes;        /* of each row */
+    size_t rows, slices; /* of a copy */
+    fake_pitch dst_pitch, src_pitch;
     bool owns_src;  /* src is a snapshot, freed with the operation */
     uint32_t value; /* to wait for, write or repeat */
     unsigned flags; /* of a wait */
@@ -94,8 +102,8 @@ struct CUevent_st {
 
 typedef struct {
     unsigned devices, delay_us, seed;
-    size_t memory_bytes;
-    bool no_memops, no_register, strict;
+    size_t memory_bytes, max_pitch;
+    bool no_memops, no_register, no_kernels, no_odd_pitch, strict;
 } fake_settings;
 
 /* ---- driver.c ---- */
@@ -150,6 +158,11 @@ void fake_observe(void *edge);
 
 CUcontext fake_current(void);
 
+/* ---- copy.c and kernels.c: these do an operation's work, with the lock released ---- */
+
+void fake_perform_copy(const fake_op *op);
+void fake_perform_kernel(const fake_op *op);
+
 /* ---- engine.c ---- */
 
 CUstream fake_stream_start(CUcontext context, fake_order order);
@@ -188,6 +201,9 @@ CUresult fake_check_unsafe_call(void);
 
 /* The storage behind device addresses, or NULL unless they lie in one allocation. */
 void *fake_device_range(CUdeviceptr address, size_t bytes);
+
+/* The same for a kernel, which cannot reach another device's memory. */
+void *fake_kernel_range(CUcontext context, CUdeviceptr address, size_t bytes);
 
 bool fake_is_managed(CUdeviceptr address);
 

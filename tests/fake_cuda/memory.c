@@ -17,7 +17,10 @@ typedef struct region {
 } region;
 
 /* The unused tail of each mapping keeps regions apart. */
-enum { GAP = 4096, POISONED_BYTES = 64 * 1024 };
+enum { PAGE = 4096, GAP = PAGE, POISONED_BYTES = 64 * 1024 };
+
+/* As on a discrete GPU, device memory shares no aligned block of this size with host memory. */
+enum { DEVICE_BLOCK = 2 * 1024 * 1024 };
 
 static region *regions;
 
@@ -51,6 +54,14 @@ void *fake_device_range(CUdeviceptr address, size_t bytes)
     return (void *)(found->storage + (address - found->device));
 }
 
+void *fake_kernel_range(CUcontext context, CUdeviceptr address, size_t bytes)
+{
+    const region *found = find_by_device(address);
+    if (found && found->type == DEVICE && found->context != context)
+        return NULL;
+    return fake_device_range(address, bytes);
+}
+
 bool fake_is_managed(CUdeviceptr address)
 {
     const region *found = find_by_device(address);
@@ -78,17 +89,45 @@ static size_t free_device_bytes(void)
     return fake_config.memory_bytes - fake_current()->usage.device_bytes;
 }
 
-static uintptr_t map(size_t bytes, int protection)
+static size_t block_of(region_type type)
 {
-    void *start = mmap(NULL, bytes + GAP, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return start == MAP_FAILED ? 0 : (uintptr_t)start;
+    return on_device(type) ? DEVICE_BLOCK : PAGE;
+}
+
+static size_t round_up(size_t value, size_t block)
+{
+    return (value + block - 1) / block * block;
+}
+
+/* Whole, aligned blocks. */
+static uintptr_t map(region_type type, size_t bytes, int protection)
+{
+    size_t block = block_of(type);
+    size_t kept = round_up(bytes + GAP, block);
+    char *mapped = mmap(NULL, kept + block, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED)
+        return 0;
+    size_t lead = round_up((uintptr_t)mapped, block) - (uintptr_t)mapped;
+    if (lead)
+        munmap(mapped, lead);
+    munmap(mapped + lead + kept, block - lead);
+    return (uintptr_t)mapped + lead;
+}
+
+static void unmap(const region *gone, uintptr_t address)
+{
+    munmap((void *)(address - address % PAGE), round_up(gone->bytes + GAP, block_of(gone->type)));
 }
 
 static const region *add_region(region_type type, uintptr_t storage, size_t bytes)
 {
-    uintptr_t device = type == DEVICE || type == REGISTERED ? map(bytes, PROT_NONE) : storage;
-    if (!device)
-        abort();
+    uintptr_t device = storage;
+    if (type == DEVICE || type == REGISTERED) {
+        device = map(type, bytes, PROT_NONE);
+        if (!device)
+            abort();
+        device += storage % PAGE; /* Both addresses are aligned alike. */
+    }
     region *added = fake_new(sizeof *added);
     *added = (region){regions, type, fake_current(), bytes, storage, device};
     fake_cuda_usage *usage = &added->context->usage;
@@ -111,9 +150,9 @@ static void unlink_region(const region *gone)
 static void unmap_region(region *gone)
 {
     if (gone->device != gone->storage)
-        munmap((void *)gone->device, gone->bytes + GAP);
+        unmap(gone, gone->device);
     if (gone->type != REGISTERED)
-        munmap((void *)gone->storage, gone->bytes + GAP);
+        unmap(gone, gone->storage);
     free(gone);
 }
 
@@ -135,7 +174,7 @@ static CUresult allocate(region_type type, size_t bytes, CUdeviceptr *out)
         return CUDA_ERROR_INVALID_VALUE;
     if (bytes > (on_device(type) ? free_device_bytes() : PTRDIFF_MAX))
         return CUDA_ERROR_OUT_OF_MEMORY;
-    uintptr_t storage = map(bytes, PROT_READ | PROT_WRITE);
+    uintptr_t storage = map(type, bytes, PROT_READ | PROT_WRITE);
     if (!storage)
         return CUDA_ERROR_OUT_OF_MEMORY;
     madvise((void *)storage, bytes, MADV_HUGEPAGE);
