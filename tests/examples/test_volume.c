@@ -23,7 +23,9 @@ static unsigned long checksum(const char *printed)
 static void read_row(const char *printed, const char *heading, const char *variant, double *out,
                      size_t count)
 {
-    const char *text = after(after(printed, heading), variant);
+    char label[32];
+    snprintf(label, sizeof label, "\n  %s ", variant);
+    const char *text = after(after(printed, heading), label);
     for (size_t i = 0; i < count; i++) {
         char *end;
         out[i] = strtod(text, &end);
