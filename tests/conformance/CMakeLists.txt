@@ -1,6 +1,6 @@
 add_driver_test_program(xfer_conformance
   buffers.c copies.c devices.c fences.c fills.c freeing.c lifetime.c main.c maps.c ordering.c
-  pools.c refusals.c sizes.c staging.c threads.c)
+  pools.c refusals.c sizes.c staging.c strided.c threads.c)
 
 # Sanitizers are slow on the bytes, so they get each device's whole suite once, and for the other
 # settings the tests that those bear on. The longest copies would show ThreadSanitizer nothing new.

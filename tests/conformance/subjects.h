@@ -19,7 +19,8 @@
 /* clang-format off */
 #define CONFORMANCE_SUBJECTS(X)                                                                    \
     X(lifetime) X(devices) X(buffers) X(copies) X(sizes) X(staging) X(fills) X(maps) X(fences)     \
-    X(ordering) X(freeing) X(pools) X(threads) X(refusals) IF_CUDA(X(cuda)) IF_OPENCL(X(opencl))
+    X(ordering) X(freeing) X(pools) X(threads) X(refusals) X(strided)                            \
+    IF_CUDA(X(cuda)) IF_OPENCL(X(opencl))
 /* clang-format on */
 
 #define DECLARE(name) extern const test_subject name##_subject;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char description[256];
+static char description[1024];
 
 void describe_case(const char *format, ...)
 {
@@ -15,13 +15,30 @@ void describe_case(const char *format, ...)
     va_end(arguments);
 }
 
+void describe_more(const char *format, ...)
+{
+    size_t used = strlen(description);
+    va_list arguments;
+    va_start(arguments, format);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): va_start is just above. */
+    vsnprintf(description + used, sizeof description - used, format, arguments);
+    va_end(arguments);
+}
+
+void print_case(void)
+{
+    if (*description)
+        print_error("\n  in: %s\n", description);
+    *description = '\0';
+}
+
 void fail_test_at(const char *file, int line, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     vprint_error(format, arguments);
     va_end(arguments);
-    print_error("\n  in: %s\n", description);
+    print_case();
     _fail(file, line);
     abort();
 }

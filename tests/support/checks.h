@@ -36,5 +36,9 @@ void check_refusal(const char *file, int line, const char *call, xfer_status got
 
 /* Says which turn of a loop is running; failures print it. */
 void describe_case(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void describe_more(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Prints that, once. */
+void print_case(void);
 
 #endif

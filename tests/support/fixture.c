@@ -10,7 +10,7 @@ test_fixture fixture;
 static struct {
     void (*release)(void *);
     void *object;
-} deferred[512];
+} deferred[2048];
 static size_t deferred_count;
 
 static const app_backend *app_of(xfer_backend backend)
@@ -250,7 +250,7 @@ bool on_accelerator(void)
     return fixture.info.backend != XFER_BACKEND_HOST;
 }
 
-static const char *setting(const char *name, const char *fallback)
+const char *setting(const char *name, const char *fallback)
 {
     const char *text = getenv(name);
     return text && *text ? text : fallback;
@@ -279,4 +279,19 @@ bool pageable_copies_may_wait(void)
     bool rings_to_spare = staging_cap() >= 128 * MIB;
     return on_cuda() &&
            (strategy_is("direct") || !rings_to_spare || !has_feature(XFER_FEATURE_QUEUED_STAGING));
+}
+
+bool driver_reads_pageable_rows_at_once(void)
+{
+    return on_opencl() && strstr(fixture.info.model, "NVIDIA");
+}
+
+bool uses_kernels(void)
+{
+    return has_feature(XFER_FEATURE_KERNELS) && !strategy_is("direct");
+}
+
+bool rearranges_quickly(void)
+{
+    return !on_accelerator() || uses_kernels();
 }

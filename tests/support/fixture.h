@@ -58,6 +58,9 @@ bool on_cuda(void);
 bool on_opencl(void);
 bool on_accelerator(void); /* anything but the host device */
 
+/* An environment variable, unless it is unset or empty. */
+const char *setting(const char *name, const char *fallback);
+
 /* What the environment asks of staging. */
 size_t staging_cap(void);
 bool strategy_is(const char *name);
@@ -68,5 +71,15 @@ bool stages(void);
 
 /* Whether a queued pageable copy may wait for the work ahead of it. */
 bool pageable_copies_may_wait(void);
+
+/* NVIDIA's OpenCL reads short stretches of a pageable source during the call, ahead of the
+ * application's work. */
+bool driver_reads_pageable_rows_at_once(void);
+
+/* Whether libxfer's kernels are loaded, and allowed. */
+bool uses_kernels(void);
+
+/* Whether a flip or a transpose is less than a driver call for each row or element. */
+bool rearranges_quickly(void);
 
 #endif

@@ -12,6 +12,7 @@
 enum { TEST_LIMIT_SECONDS = 8 * PATIENCE_MS / 1000 };
 
 static size_t buffers_before;
+static bool cut_short;
 
 /* ThreadSanitizer would sleep for a second as each isolated test exits. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer looks for this name. */
@@ -28,12 +29,19 @@ static size_t live_buffers(void)
     return buffers;
 }
 
+void restart_time_limit(void)
+{
+    alarm(TEST_LIMIT_SECONDS);
+}
+
 static void run_case(void **state)
 {
     const test_case *test = *state;
     describe_case("%s", test->name);
-    alarm(TEST_LIMIT_SECONDS);
+    restart_time_limit();
+    cut_short = true;
     test->run();
+    cut_short = false;
 }
 
 static int set_up(void **state)
@@ -46,6 +54,9 @@ static int set_up(void **state)
 static int clean_up(void **state)
 {
     (void)state;
+    /* A crash, or one of cmocka's own assertions, has not said where. */
+    if (cut_short)
+        print_case();
     fixture_clean_up();
     return 0;
 }

@@ -27,6 +27,9 @@ typedef struct {
 #define ISOLATED_SUBJECT(name, cases) {name, cases, COUNT(cases), true}
 /* clang-format on */
 
+/* A test that runs for too long is killed. One of many cases calls this for each. */
+void restart_time_limit(void);
+
 /* Makes the XFER_* variables the same on every machine, for a program whose tests set their own. */
 void reset_xfer_environment(void);
 

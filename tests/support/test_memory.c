@@ -63,6 +63,13 @@ bool memory_exists(memory_sort sort)
 #endif
 }
 
+bool memory_is_pageable(memory_sort sort)
+{
+    if (sort <= MEMORY_RAW_DEVICE)
+        return kind_of(sort) == XFER_PAGEABLE;
+    return sort < MEMORY_CUDA_DEVICE || sort > MEMORY_CUDA_REGISTERED;
+}
+
 bool next_sort(memory_sort *sort)
 {
     while (++*sort < MEMORY_SORTS) {
@@ -202,6 +209,18 @@ static void transfer_by_map(const test_memory *memory, void *host, bool upload)
     assert_ok(xfer_unmap(memory->view));
 }
 
+static void queue_transfer(void *stream, const test_memory *memory, void *host, bool upload)
+{
+#if XFER_HAVE_CUDA
+    if (!memory->buffer)
+        cuda_memory_transfer(stream, memory, host, upload);
+#endif
+    if (memory->buffer && upload)
+        fixture.app->upload(stream, memory->buffer, host, memory->bytes);
+    else if (memory->buffer)
+        fixture.app->download(stream, host, memory->buffer, memory->bytes);
+}
+
 static void transfer(const test_memory *memory, void *host, bool upload)
 {
     const app_backend *app = fixture.app;
@@ -209,14 +228,7 @@ static void transfer(const test_memory *memory, void *host, bool upload)
         transfer_by_map(memory, host, upload);
         return;
     }
-#if XFER_HAVE_CUDA
-    if (!memory->buffer)
-        cuda_memory_transfer(memory, host, upload);
-#endif
-    if (memory->buffer && upload)
-        app->upload(app->own_stream(), memory->buffer, host, memory->bytes);
-    else if (memory->buffer)
-        app->download(app->own_stream(), host, memory->buffer, memory->bytes);
+    queue_transfer(app->own_stream(), memory, host, upload);
     app->finish(app->own_stream());
 }
 
@@ -264,7 +276,7 @@ void app_writes(void *stream, const test_memory *memory, const test_memory *pinn
     if (memory->host)
         copy_on_host(stream, memory->host, pinned->host, memory->bytes);
     else
-        fixture.app->upload(stream, memory->buffer, pinned->host, memory->bytes);
+        queue_transfer(stream, memory, pinned->host, true);
 }
 
 void app_reads(void *stream, const test_memory *memory, const test_memory *pinned)
@@ -272,7 +284,7 @@ void app_reads(void *stream, const test_memory *memory, const test_memory *pinne
     if (memory->host)
         copy_on_host(stream, pinned->host, memory->host, memory->bytes);
     else
-        fixture.app->download(stream, pinned->host, memory->buffer, memory->bytes);
+        queue_transfer(stream, memory, pinned->host, false);
 }
 
 const uint8_t *read_changed_range(const test_memory *memory, size_t offset, size_t bytes)

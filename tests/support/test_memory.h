@@ -38,13 +38,16 @@ typedef struct {
     void *pointer;       /* NULL for a view of a buffer */
     xfer_buffer *buffer; /* NULL for memory that is not libxfer's */
     void *registered;
-    size_t seed; /* of the latest memory_scramble() */
+    size_t seed;    /* of the latest memory_scramble() */
+    uint8_t *model; /* see model_of() */
+    size_t model_seed;
 } test_memory;
 
 /* Steps from MEMORY_NONE through the sorts that exist on the device. */
 bool next_sort(memory_sort *sort);
 
 bool memory_exists(memory_sort sort);
+bool memory_is_pageable(memory_sort sort); /* in any part */
 const char *memory_name(memory_sort sort);
 memory_sort memory_of_kind(xfer_kind kind);
 
@@ -76,6 +79,6 @@ void check_copy(xfer_queue *queue, test_memory *dst, size_t dst_offset, test_mem
 /* The sorts from MEMORY_CUDA_DEVICE on. Registered ones come with their pages already mapped. */
 bool cuda_memory_exists(memory_sort sort);
 void cuda_memory_create(test_memory *memory);
-void cuda_memory_transfer(const test_memory *memory, void *host, bool upload);
+void cuda_memory_transfer(void *stream, const test_memory *memory, void *host, bool upload);
 
 #endif

@@ -52,10 +52,9 @@ void cuda_memory_create(test_memory *memory)
     defer(release, memory);
 }
 
-void cuda_memory_transfer(const test_memory *memory, void *host, bool upload)
+void cuda_memory_transfer(void *stream, const test_memory *memory, void *host, bool upload)
 {
     CUdeviceptr address = (CUdeviceptr)memory->pointer;
-    CUstream stream = fixture.app->own_stream();
     assert_cuda_in_context(upload ? cu.cuMemcpyHtoDAsync(address, host, memory->bytes, stream)
                                   : cu.cuMemcpyDtoHAsync(host, address, memory->bytes, stream));
 }

@@ -1,4 +1,4 @@
-/* All of the test support that needs no driver header. */
+/* The test support that most tests use. It needs no driver header. */
 #ifndef TEST_TESTING_H
 #define TEST_TESTING_H
 
