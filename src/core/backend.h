@@ -32,13 +32,15 @@ typedef enum {
     XF_SOURCE_DRIVER   /* memory_create allocates. */
 } xf_source;
 
+typedef enum { XF_UPLOAD, XF_DOWNLOAD, XF_ON_DEVICE, XF_ON_HOST } xf_direction;
+
 /* Facts about one device. They are known before it is opened. */
 typedef struct {
     xfer_device_info info; /* Core fills in name, backend and ordinal. */
     xf_source source[XF_KINDS];
-    size_t alignment;        /* Of a window's offset, or a texture's start. */
-    size_t max_pinned_bytes; /* Of one pinned or zero-copy allocation; 0 for no limit. */
-    size_t max_pitch;        /* Of a rectangle's rows. */
+    size_t alignment;             /* Of a window's offset, or a texture's start. */
+    size_t max_pinned_bytes;      /* Of one pinned or zero-copy allocation; 0 for no limit. */
+    size_t max_pitch[XF_ON_HOST]; /* Of a rectangle's rows, by direction; 0 for no rectangles. */
     size_t texture_pitch_bytes, texture_pitch_pixels; /* Whichever the device states. */
     size_t max_fill_pattern;                          /* A power of two. */
     /* A queued upload of up to this many pageable bytes may read its source during the call. */
@@ -73,8 +75,6 @@ static inline xf_address xf_address_plus(xf_address address, size_t bytes)
     address.offset += bytes;
     return address;
 }
-
-typedef enum { XF_UPLOAD, XF_DOWNLOAD, XF_ON_DEVICE, XF_ON_HOST } xf_direction;
 
 /* One driver copy. Each side uses the field that the direction calls for. */
 typedef struct {

@@ -93,7 +93,8 @@ static CUresult describe(int ordinal, xf_caps *caps)
     caps->alignment = (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT);
     caps->texture_pitch_bytes =
         (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT);
-    caps->max_pitch = (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH);
+    for (xf_direction way = XF_UPLOAD; way < XF_ON_HOST; way++)
+        caps->max_pitch[way] = (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH);
     caps->max_fill_pattern = sizeof(uint32_t);
     caps->eager_upload_bytes = INLINED_UPLOAD;
     caps->pageable_copies_block = caps->default_stream_orders = caps->pinned_is_portable = true;

@@ -89,6 +89,14 @@ static bool has_extension(cl_device_id device, const char *name)
     return has;
 }
 
+/* It crashes on a rectangle copy between sub-buffers. */
+static bool is_pocl(cl_platform_id platform)
+{
+    char name[128] = "";
+    xf_cl.clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
+    return strcmp(name, "Portable Computing Language") == 0;
+}
+
 /* Why the device cannot be used, or NULL. */
 static const char *objection(cl_device_id device)
 {
@@ -127,7 +135,8 @@ static void describe(xf_opencl_target *device, xf_caps *caps)
     caps->source[XFER_DEVICE] = XF_SOURCE_DRIVER;
     caps->alignment = QUERY(cl_uint, id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
     caps->max_pinned_bytes = info->max_buffer_bytes - XF_ALIGNMENT;
-    caps->max_pitch = XF_OPENCL_REACH;
+    caps->max_pitch[XF_UPLOAD] = caps->max_pitch[XF_DOWNLOAD] = XF_OPENCL_REACH;
+    caps->max_pitch[XF_ON_DEVICE] = is_pocl(device->platform) ? 0 : XF_OPENCL_REACH;
     caps->texture_pitch_pixels = QUERY(cl_uint, id, IMAGE_PITCH_ALIGNMENT);
     caps->kernels_load_slowly = true;
     caps->max_fill_pattern = MAX_FILL_PATTERN;

@@ -4,10 +4,10 @@
 
 static const xf_caps discrete = {.info.features = XFER_FEATURE_GPU,
                                  .source[XFER_DEVICE] = XF_SOURCE_DRIVER,
-                                 .max_pitch = INT32_MAX};
+                                 .max_pitch = {INT32_MAX, INT32_MAX, INT32_MAX}};
 static const xf_caps integrated = {.info.features = XFER_FEATURE_GPU | XFER_FEATURE_SHARED_MEMORY,
                                    .source[XFER_DEVICE] = XF_SOURCE_DRIVER,
-                                   .max_pitch = INT32_MAX};
+                                   .max_pitch = {INT32_MAX, INT32_MAX, INT32_MAX}};
 
 static xf_strategy route(const xf_caps *caps, size_t threads, xf_forced forced, xf_request request)
 {

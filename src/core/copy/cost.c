@@ -41,7 +41,7 @@ static dma_speed speed_of(xf_request request)
 uint64_t xf_cost_direct(const xf_profile *profile, xf_request request)
 {
     const xf_layout *layout = request.layout;
-    xf_rect rect = xf_rect_of(layout, profile->max_pitch).rect;
+    xf_rect rect = xf_rect_of(layout, profile->caps->max_pitch[request.direction]).rect;
     size_t runs = xf_layout_runs(layout);
     size_t calls = runs / (rect.rows * rect.slices);
     dma_speed speed = speed_of(request);

@@ -27,7 +27,7 @@ static xfer_status submit(const xf_run *run, const xf_copy *copy, const xf_layou
 static xfer_status copy_part(const xf_run *run, const xf_copy *copy, const xf_layout *part,
                              xf_urgency urgency)
 {
-    xf_rect_cover cover = xf_rect_of(part, run->device->caps.max_pitch);
+    xf_rect_cover cover = xf_rect_of(part, run->device->caps.max_pitch[xf_copy_direction(copy)]);
     uint64_t uncovered = (xf_bit(part->axes) - 1) & ~cover.axes;
     if (uncovered) {
         size_t axis = xf_log2(uncovered);

@@ -37,7 +37,7 @@ xf_profile xf_profile_of(const xf_caps *caps, size_t threads, xf_forced forced)
                           .staged_from = {[XF_UPLOAD] = 192 * XF_KIB, [XF_DOWNLOAD] = 64 * XF_KIB},
                           .cold_staged_from = 2 * XF_MIB,
                           .inline_bytes = 4 * XF_MIB,
-                          .max_pitch = caps->max_pitch,
+                          .caps = caps,
                           .shared = caps->info.features & XFER_FEATURE_SHARED_MEMORY,
                           .forced = forced};
     size_t *from = profile.staged_from;

@@ -23,7 +23,7 @@ typedef struct {
     size_t staged_from[2]; /* By direction: smaller pageable copies go direct. SIZE_MAX: all do. */
     size_t cold_staged_from; /* The same after a pause, when the workers sleep. */
     size_t inline_bytes;     /* Up to here, a queued copy on an idle queue is staged in the call. */
-    size_t max_pitch;
+    const xf_caps *caps;
     bool shared; /* There is no link to keep busy. */
     xf_forced forced;
 } xf_profile;
