@@ -1,6 +1,7 @@
 add_driver_test_program(xfer_conformance
-  buffers.c copies.c devices.c fences.c fills.c freeing.c lifetime.c main.c maps.c ordering.c
-  pools.c refusals.c sizes.c staging.c strided.c threads.c)
+  bad_shapes.c batches.c buffers.c copies.c devices.c far.c fences.c fills.c freeing.c kernels.c
+  layouts.c lifetime.c main.c maps.c ordering.c pitches.c pools.c refusals.c scratch.c sizes.c
+  staging.c strided.c strided_fills.c strided_maps.c threads.c views.c)
 
 # Sanitizers are slow on the bytes, so they get each device's whole suite once, and for the other
 # settings the tests that those bear on. The longest copies would show ThreadSanitizer nothing new.

@@ -18,9 +18,10 @@
 
 /* clang-format off */
 #define CONFORMANCE_SUBJECTS(X)                                                                    \
-    X(lifetime) X(devices) X(buffers) X(copies) X(sizes) X(staging) X(fills) X(maps) X(fences)     \
-    X(ordering) X(freeing) X(pools) X(threads) X(refusals) X(strided)                            \
-    IF_CUDA(X(cuda)) IF_OPENCL(X(opencl))
+    X(lifetime) X(scratch) X(devices) X(buffers) X(copies) X(sizes) X(staging) X(fills) X(maps)    \
+    X(fences) X(ordering) X(freeing) X(pools) X(threads) X(refusals) X(views) X(pitches)           \
+    X(kernels) X(strided) X(layouts) X(batches) X(strided_fills) X(strided_maps) X(bad_shapes)     \
+    X(far) IF_CUDA(X(cuda)) IF_OPENCL(X(opencl))
 /* clang-format on */
 
 #define DECLARE(name) extern const test_subject name##_subject;

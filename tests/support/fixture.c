@@ -168,6 +168,20 @@ xfer_copy_stats copy_stats(void)
     return stats;
 }
 
+xfer_copy_stats copy_stats_since(xfer_copy_stats before)
+{
+    xfer_copy_stats stats = copy_stats();
+    stats.direct_copies -= before.direct_copies;
+    stats.direct_bytes -= before.direct_bytes;
+    stats.staged_copies -= before.staged_copies;
+    stats.staged_bytes -= before.staged_bytes;
+    stats.cpu_copies -= before.cpu_copies;
+    stats.cpu_bytes -= before.cpu_bytes;
+    stats.kernel_copies -= before.kernel_copies;
+    stats.kernel_bytes -= before.kernel_bytes;
+    return stats;
+}
+
 bool fence_reached(xfer_fence *fence)
 {
     bool reached = false;

@@ -18,6 +18,11 @@ typedef struct {
     size_t bytes, room; /* What it takes, and what it may grow to. */
 } parent;
 
+xfer_view packed(size_t elem_size, xfer_dim3 extent)
+{
+    return xfer_view_3d(NULL, elem_size, extent, 0, 0);
+}
+
 static size_t elements_of(const shape *s)
 {
     size_t elements = 1;

@@ -8,6 +8,9 @@
  * holds this many without making the caller wait. */
 #define FEW_CALLS 128
 
+/* A volume without padding, in no memory yet. */
+xfer_view packed(size_t elem_size, xfer_dim3 extent);
+
 /* Two views that can be copied, in no memory yet. */
 typedef struct {
     xfer_view dst, src;

@@ -171,12 +171,28 @@ static void create_outside(test_memory *memory)
 #endif
 }
 
-test_memory *new_memory(memory_sort sort, size_t bytes)
+static test_memory *new_record(memory_sort sort, size_t bytes)
 {
     test_memory *memory = malloc(sizeof *memory);
     require(memory);
     defer(free, memory);
     *memory = (test_memory){.sort = sort, .bytes = bytes};
+    return memory;
+}
+
+test_memory *new_memory_over(xfer_buffer *buffer, xfer_kind kind, size_t bytes)
+{
+    test_memory *memory = new_record(memory_of_kind(kind), bytes);
+    memory->view = xfer_view_bytes(NULL, bytes);
+    memory->view.buffer = memory->buffer = buffer;
+    memory->host = has_host_pointer(kind) ? xfer_host_ptr(buffer) : NULL;
+    memory_scramble(memory);
+    return memory;
+}
+
+test_memory *new_memory(memory_sort sort, size_t bytes)
+{
+    test_memory *memory = new_record(sort, bytes);
     if (sort <= MEMORY_RAW_DEVICE)
         create_in_libxfer(memory);
     else

@@ -54,6 +54,9 @@ memory_sort memory_of_kind(xfer_kind kind);
 /* Lasts until fixture_clean_up(), and starts out scrambled. */
 test_memory *new_memory(memory_sort sort, size_t bytes);
 
+/* The same for all the bytes of a buffer that the caller made, padding included. */
+test_memory *new_memory_over(xfer_buffer *buffer, xfer_kind kind, size_t bytes);
+
 /* These two wait for none of libxfer's queues. */
 
 /* Fills it with fresh noise. */
