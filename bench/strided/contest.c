@@ -113,8 +113,8 @@ bool contest_prepare(contest *c)
     c->slots = count_slots(c);
     c->guards = pattern_fresh();
 
-    /* The reference shares an arena with another lane, and keeps off that lane's padding. It comes
-     * last here because it needs the smaller arena. */
+    /* Lanes share arenas, and the reference would overwrite the others' padding, so they lie behind
+     * it. They are placed first, so that an arena grows only once. */
     size_t reference_bytes = c->slots * c->lanes[SIDE_REFERENCE].dst.where.bytes;
     for (int who = SIDE_DRIVER; who >= SIDE_REFERENCE; who--) {
         lane *l = &c->lanes[who];
@@ -144,7 +144,7 @@ static void run_repeats(contest *c, side who, size_t most, double *seconds)
     const lane *l = &c->lanes[who];
     bool device_source = l->src.memory && !l->src.memory->raw.host;
     size_t slots = smaller(c->slots, most);
-    repeat repeats[REPEATS];
+    repeat repeats[REPEATS] = {0};
     for (size_t slot = 0; slot < slots; slot++) {
         repeats[slot] = (repeat){.dst = slot_of(&l->dst, slot), .src = slot_of(&l->src, slot)};
         if (device_source)

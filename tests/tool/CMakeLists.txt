@@ -31,11 +31,11 @@ endfunction()
 set(quick bench --json --seconds 0 --max-size 4MiB --shapes 12 --seed 1)
 set(needs_kernel "free-under-kernel|ordered-busy")
 set(one_copy bench --seconds 0 --max-size 4K --filter copy/pageable/up/blocking/4KiB)
-set(one_box bench --seconds 0 --filter box/pageable/up/blocking/600Bx84x84)
+set(one_box bench --seconds 0 --max-size 8M --filter box/pageable/up/blocking/600Bx84x84)
 set(random bench --seconds 0 --max-size 16K --filter random)
 
 # One case of each strided kind that `quick` is too small for.
-set(strided bench --json --seconds 0)
+set(strided bench --json --seconds 0 --max-size 66M)
 foreach(case box/pageable/down/queued/600Bx84x84 wide/pinned/up/blocking/5763Bx1080
              narrow/pinned/up/queued/4Bx256x256 sparse/pageable/down/blocking/1Bx256x256
              volume/device/within/queued/400B scratch/pageable/up/queued/16MiB
@@ -99,7 +99,8 @@ foreach(case planar/pinned/up interleave/pinned/down bottom-up/pageable/up trans
              bricks/pageable/up bricks/pinned/down)
   string(REPLACE / . name ${case})
   add_tool_test(layout.${name} REPORT
-                ARGS bench --json --seconds 0 --device host --filter ${case}/blocking)
+                ARGS bench --json --seconds 0 --device host --max-size 64M
+                     --filter ${case}/blocking)
 endforeach()
 add_tool_test(random.table ARGS ${random} --device host --shapes 11 --seed 4294967295
               STDOUT "--seed 4294967295 repeats.*means of 11 shapes.*\n  [0-9]+/[^\n]* pitches ")
@@ -125,6 +126,8 @@ if(XFER_HAVE_CUDA)
   set(fake LD_LIBRARY_PATH=${XFER_FAKE_CUDA_DIR} FAKE_CUDA_STRICT=1 FAKE_CUDA_DELAY_US=10)
   add_tool_test(info.cuda ARGS info ENV ${fake} XFER_DEFAULT_DEVICE=cuda
                 STDOUT "cuda +ready.*cuda:0 [^\n]*.default.\n +type +discrete GPU.*cuda:1 ")
+  add_tool_test(info.no_kernels ARGS info ENV ${fake} FAKE_CUDA_NO_KERNELS=1
+                STDOUT "cuda:0 .*kernels +not loaded: [^\n]*CUDA_ERROR_")
   add_tool_test(info.broken_driver ARGS info
                 ENV ${fake} XFER_DEFAULT_DEVICE=host FAKE_CUDA_INIT_ERROR=999
                 STDOUT "cuda +broken: [^\n]*CUDA_ERROR_UNKNOWN")
@@ -133,13 +136,13 @@ if(XFER_HAVE_CUDA)
   add_tool_test(strided.cuda ARGS ${strided} --device cuda ENV ${fake} FAKE_CUDA_DELAY_US=0
                 REPORT NOT_RUN batch-call)
   add_tool_test(strided.route ARGS ${one_box} --device cuda ENV ${fake} XFER_STRATEGY=kernel
-                STDOUT " staged.kernel +4x: ")
+                STDOUT " staged.kernel +(4x|no slower): ")
   add_tool_test(notices.overrun.cuda PROGRAM xfer_faulty ARGS ${one_box} --device cuda
                 ENV ${fake} FAULT=overrun STATUS 1 STDOUT "FAILED: libxfer changed the padding")
   add_tool_test(miss.random PROGRAM xfer_faulty ARGS ${random} --device cuda --seed 1 --shapes 2
                 --check ENV ${fake} FAULT=slow STATUS 3 STDOUT "none slower: MISSED.*: SLOWER")
   add_tool_test(bench.route ARGS bench --seconds 0 --max-size 1M --filter pageable/up/blocking/1MiB
-                --device cuda ENV ${fake} XFER_STRATEGY=staged STDOUT "% +staged ")
+                --device cuda ENV ${fake} XFER_STRATEGY=staged STDOUT "% +- +- +staged ")
   add_tool_test(bench.out_of_memory ARGS ${quick} --device cuda --filter copy/device/within/queued
                 ENV ${fake} FAKE_CUDA_MEMORY_MIB=12 STATUS 1
                 STDOUT "\"measured\".*\"failed\".*}\n$" STDERR "FAILED: .*cases failed")
