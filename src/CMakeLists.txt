@@ -33,6 +33,7 @@ add_library(xfer_objects OBJECT
   core/copy/fill.c
   core/copy/launch.c
   core/copy/link.c
+  core/copy/locator.c
   core/copy/operand.c
   core/copy/plan.c
   core/copy/rect.c

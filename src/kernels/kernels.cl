@@ -88,19 +88,75 @@ INLINE void move_shifted(target dst, source src)
     *(GLOBAL uint4 *)dst = unit;
 }
 
-/* A run longer than a unit is cut where `dst` is aligned, so its first and last may be ragged, and
- * a unit past its end is empty. */
-INLINE void move_unit(target dst, source src, xf_u64 run, xf_u64 unit)
+/* A run longer than a unit is cut where `dst` is aligned, so its first and last units may be
+ * ragged, and one past its end is empty. Gives the unit's size and its offset in the run. */
+INLINE unsigned cut_unit(target dst, xf_u64 run, xf_u64 unit, xf_u64 *from)
 {
     xf_u64 lead = run > XF_UNIT ? LOW_BITS(dst) % XF_UNIT : 0;
-    xf_u64 from = unit ? unit * XF_UNIT - lead : 0;
     xf_u64 to = (unit + 1) * XF_UNIT - lead;
-    if (from >= run)
+    *from = unit ? unit * XF_UNIT - lead : 0;
+    return *from < run ? (unsigned)((to < run ? to : run) - *from) : 0;
+}
+
+INLINE void move_unit(target dst, source src, xf_u64 run, xf_u64 unit)
+{
+    xf_u64 from;
+    unsigned bytes = cut_unit(dst, run, unit, &from);
+    if (!bytes)
         return;
-    if (LOW_BITS(src + from) % 4 && from >= 4 && to + 4 <= run)
+    if (LOW_BITS(src + from) % 4 && from >= 4 && from + XF_UNIT + 4 <= run)
         move_shifted(dst + from, src + from);
     else
-        move(dst + from, src + from, (unsigned)((to < run ? to : run) - from));
+        move(dst + from, src + from, bytes);
+}
+
+INLINE void fill_unit(target dst, xf_u64 run, xf_u64 unit, xf_u64 low, xf_u64 high)
+{
+    xf_u64 from;
+    unsigned bytes = cut_unit(dst, run, unit, &from);
+    if (bytes == XF_UNIT && LOW_BITS(dst + from) % XF_UNIT == 0) {
+        uint4 whole = {(unsigned)low, (unsigned)(low >> 32), (unsigned)high,
+                       (unsigned)(high >> 32)};
+        *(GLOBAL uint4 *)(dst + from) = whole;
+        return;
+    }
+    for (unsigned i = 0, width; i < bytes; i += width) {
+        target at = dst + from + i;
+        xf_u64 value = (LOW_BITS(at) & 8 ? high : low) >> LOW_BITS(at) % 8 * 8;
+        width = LOW_BITS(at) % 4 == 0 && bytes - i >= 4 ? 4 : 1;
+        if (width == 4)
+            *(GLOBAL unsigned *)at = (unsigned)value;
+        else
+            *at = (unsigned char)value;
+    }
+}
+
+/* A unit of a run that is aligned on both sides. Every load comes before any store, or the one
+ * ragged unit in a row would cost its whole warp a second trip to memory. */
+INLINE void move_aligned(target dst, source src, xf_u64 run, xf_u64 unit)
+{
+    xf_u64 from = unit * XF_UNIT;
+    unsigned bytes = run - from < XF_UNIT ? (unsigned)(run - from) : XF_UNIT;
+    dst += from;
+    src += from;
+    unsigned at4 = bytes & 8, at2 = bytes & 12, at1 = bytes & 14;
+    uint4 whole = {0, 0, 0, 0};
+    xf_u64 eight = 0;
+    unsigned four = 0;
+    unsigned short two = 0;
+    unsigned char one = 0;
+#define PARTS(DO)                                                                                  \
+    DO(16, uint4, whole, 0)                                                                        \
+    DO(8, xf_u64, eight, 0)                                                                        \
+    DO(4, unsigned, four, at4) DO(2, unsigned short, two, at2) DO(1, unsigned char, one, at1)
+#define LOAD_PART(size, type, value, at)                                                           \
+    if (bytes & (size))                                                                            \
+        (value) = *(GLOBAL const type *)(src + (at));
+#define STORE_PART(size, type, value, at)                                                          \
+    if (bytes & (size))                                                                            \
+        *(GLOBAL type *)(dst + (at)) = (value);
+    PARTS(LOAD_PART)
+    PARTS(STORE_PART)
 }
 
 /* Takes the lowest digit off a mixed-radix number. 64-bit division is several times slower. */
@@ -122,19 +178,36 @@ INLINE xf_u64 take_digit(xf_u64 *number, xf_u64 radix)
         }                                                                                          \
     }
 
+/* Runs `statement` for each of this thread's units, which is number `unit` of the run at `dst_at`
+ * and `src_at`. */
+#define EACH_UNIT(statement)                                                                       \
+    EACH_THREAD (t) {                                                                              \
+        xf_u64 step = (xf_u64)XF_GROUPS * XF_GROUP_THREADS;                                        \
+        for (xf_u64 item = (xf_u64)XF_GROUP * XF_GROUP_THREADS + t; item < p.count;                \
+             item += step) {                                                                       \
+            xf_u64 row = item, dst_at = p.dst, src_at = p.src;                                     \
+            xf_u64 unit = p.units > 1 ? take_digit(&row, p.units) : 0;                             \
+            ADD_POSITION(p, 0, row, dst_at, src_at)                                                \
+            statement;                                                                             \
+        }                                                                                          \
+    }
+
 /* Any layout, a unit to a thread. Best where both sides have the same fastest axis. */
 KERNEL xf_rows(target dst, source src, source table, xf_launch p)
 {
     (void)table;
-    EACH_THREAD (t) {
-        xf_u64 step = (xf_u64)XF_GROUPS * XF_GROUP_THREADS;
-        for (xf_u64 item = (xf_u64)XF_GROUP * XF_GROUP_THREADS + t; item < p.count; item += step) {
-            xf_u64 row = item, dst_at = p.dst, src_at = p.src;
-            xf_u64 unit = p.units > 1 ? take_digit(&row, p.units) : 0;
-            ADD_POSITION(p, 0, row, dst_at, src_at)
-            move_unit(AT(target, dst, dst_at), AT(source, src, src_at), p.run, unit);
-        }
+    if (p.word == XF_UNIT) {
+        EACH_UNIT(move_aligned(AT(target, dst, dst_at), AT(source, src, src_at), p.run, unit))
+    } else {
+        EACH_UNIT(move_unit(AT(target, dst, dst_at), AT(source, src, src_at), p.run, unit))
     }
+}
+
+/* A pattern that depends on the address alone. The source side is not used. */
+KERNEL xf_fill(target dst, source src, source table, xf_launch p)
+{
+    (void)src, (void)table;
+    EACH_UNIT((void)src_at; fill_unit(AT(target, dst, dst_at), p.run, unit, p.value[0], p.value[1]))
 }
 
 /* One phase of a tile: visits its cells with `fast` varying fastest, which is (a, b) to store and

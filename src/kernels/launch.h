@@ -15,7 +15,7 @@ typedef long long xf_i64;
  * many threads. Any number of groups does all the work. On CUDA the three pointers are NULL and
  * the offsets are addresses. */
 #define XF_GROUP_THREADS 256
-#define XF_KERNELS(X) X(xf_rows) X(xf_tiles) X(xf_pieces)
+#define XF_KERNELS(X) X(xf_rows) X(xf_tiles) X(xf_pieces) X(xf_fill)
 
 #define XF_LAUNCH_AXES 6
 #define XF_UNIT 16          /* The widest access, and what one thread of xf_rows moves. */
@@ -23,13 +23,14 @@ typedef long long xf_i64;
 #define XF_PIECE_THREADS 32 /* That share one piece. */
 
 typedef struct {
-    xf_u64 dst, src;     /* Offsets of the first byte. */
-    xf_u64 table;        /* xf_pieces: the offset of `count` xf_piece entries. */
-    xf_u64 count;        /* Of units, tiles or pieces. */
-    xf_u64 run;          /* Contiguous bytes. */
-    xf_u64 units;        /* xf_rows: in a run. */
-    xf_u64 word;         /* xf_tiles: a power of two up to 16 that aligns every run. */
+    xf_u64 dst, src; /* Offsets of the first byte. */
+    xf_u64 table;    /* xf_pieces: the offset of `count` xf_piece entries. */
+    xf_u64 count;    /* Of units, tiles or pieces. */
+    xf_u64 run;      /* Contiguous bytes. */
+    xf_u64 units;    /* xf_rows and xf_fill: in a run. */
+    xf_u64 word;     /* A power of two up to 16 that aligns every run; for xf_tiles, its end too. */
     xf_u64 tile_log2[2]; /* xf_tiles: along axis 0, which is fastest in dst, and 1, in src. */
+    xf_u64 value[2];     /* xf_fill: the bytes for an aligned unit, lowest first. */
     xf_u64 axes;
     xf_u64 extent[XF_LAUNCH_AXES];
     xf_i64 dst_stride[XF_LAUNCH_AXES], src_stride[XF_LAUNCH_AXES];

@@ -2,6 +2,7 @@
  * places through one kernel; the others are ordinary copies. */
 #include "core/copy/copy.h"
 #include "core/copy/launch.h"
+#include "core/copy/locator.h"
 #include "core/memory/buffer.h"
 #include "core/queue/queue.h"
 
@@ -20,11 +21,6 @@
 #define BLOCK_BYTES (32 * XF_MIB)
 #define BLOCK_PIECES 65536
 
-/* Drivers reserve the addresses of a discrete GPU's memory in multiples of 2 MiB. */
-#define DISCRETE_GRANULE_LOG2 21
-#define PAGE_LOG2 12
-
-/* A host address is an offset with no window. */
 typedef struct {
     xf_address at[2];
     size_t bytes;
@@ -56,7 +52,7 @@ typedef struct {
 
 static xfer_status check_entry(batch *b, size_t index, xf_copy *copy)
 {
-    xfer_status status = xf_copy_check(&b->dst[index], &b->src[index], &b->locator, copy);
+    xfer_status status = xf_copy_check(&b->dst[index], &b->src[index], copy);
     if (status == XFER_OK && copy->layout.bytes)
         status = xf_copy_seen_from(copy, b->run.device);
     if (status != XFER_OK)
@@ -67,12 +63,8 @@ static xfer_status check_entry(batch *b, size_t index, xf_copy *copy)
 static piece piece_at(const xf_copy *copy, const ptrdiff_t at[2])
 {
     piece p = {.bytes = copy->layout.run};
-    for (xf_side side = XF_DST; side <= XF_SRC; side++) {
-        const xf_operand *operand = &copy->side[side];
-        xf_address origin =
-            operand->on_device ? operand->address : (xf_address){NULL, (uintptr_t)operand->host};
-        p.at[side] = xf_address_plus(origin, (size_t)at[side]);
-    }
+    for (xf_side side = XF_DST; side <= XF_SRC; side++)
+        p.at[side] = xf_address_plus(xf_place_of(&copy->side[side]).address, (size_t)at[side]);
     return p;
 }
 
@@ -92,26 +84,65 @@ static int compare(const void *left, const void *right)
     return 0;
 }
 
+static bool is_good_bytes(const xfer_view *view)
+{
+    return !view->fault && xf_view_is_plain_bytes(view);
+}
+
+/* The quick way for the usual entry: a few bytes, within memory that earlier entries named. */
+static bool recall_entry(const batch *b, size_t index, entry *out)
+{
+    const xfer_view *dst = &b->dst[index];
+    const xfer_view *src = &b->src[index];
+    size_t bytes = dst->extent[0];
+    xf_place to;
+    xf_place from;
+    if (!is_good_bytes(dst) || !is_good_bytes(src) || bytes != src->extent[0] || !bytes ||
+        bytes > SMALL_BYTES || !xf_locator_recall(&b->locator, dst, &to) ||
+        !xf_locator_recall(&b->locator, src, &from) ||
+        xf_ranges_overlap(to.identity, bytes, from.identity, bytes))
+        return false;
+    xf_direction direction = xf_direction_between(to.on_device, from.on_device);
+    *out = (entry){
+        index, direction, direction != XF_ON_HOST, true, {{to.address, from.address}, bytes}};
+    return true;
+}
+
+/* An empty entry comes back with no bytes. */
+static xfer_status examine_entry(batch *b, size_t index, entry *out)
+{
+    xf_copy copy;
+    const xf_layout *layout = &copy.layout;
+    *out = (entry){.index = index};
+    XF_TRY(check_entry(b, index, &copy));
+    if (!layout->bytes)
+        return XFER_OK;
+    *out = (entry){index, xf_copy_direction(&copy), .linear = !layout->axes,
+                   .whole = piece_at(&copy, layout->start)};
+    size_t most = xf_copy_is_pageable(&copy) ? SMALL_PAGEABLE_BYTES : SMALL_BYTES;
+    out->small = out->direction != XF_ON_HOST && layout->bytes <= most &&
+                 xf_layout_runs(layout) <= SMALL_RUNS;
+
+    for (xf_side side = XF_DST; side <= XF_SRC; side++) {
+        const xfer_view *view = side == XF_DST ? &b->dst[index] : &b->src[index];
+        xf_place known;
+        if (copy.side[side].buffer)
+            xf_buffer_note_use(copy.side[side].buffer, b->run.queue);
+        if (xf_view_is_plain_bytes(view) && !xf_locator_recall(&b->locator, view, &known))
+            xf_locator_learn(&b->locator, view, &copy.side[side]);
+    }
+    return XFER_OK;
+}
+
 static xfer_status check_all(batch *b, size_t count)
 {
     bool sorted = true;
     for (size_t index = 0; index < count; index++) {
-        xf_copy copy;
-        XF_TRY(check_entry(b, index, &copy));
-        const xf_layout *layout = &copy.layout;
-        if (!layout->bytes)
-            continue;
-        entry *e = &b->entries[b->count++];
-        *e = (entry){index, xf_copy_direction(&copy), .linear = !layout->axes,
-                     .whole = piece_at(&copy, layout->start)};
-        e->small =
-            e->direction != XF_ON_HOST &&
-            layout->bytes <= (xf_copy_is_pageable(&copy) ? SMALL_PAGEABLE_BYTES : SMALL_BYTES) &&
-            (e->linear || xf_layout_runs(layout) <= SMALL_RUNS);
-        sorted = sorted && (b->count == 1 || compare(e - 1, e) <= 0);
-        for (xf_side side = XF_DST; side <= XF_SRC; side++)
-            if (copy.side[side].buffer)
-                xf_buffer_note_use(copy.side[side].buffer, b->run.queue);
+        entry *e = &b->entries[b->count];
+        if (!recall_entry(b, index, e))
+            XF_TRY(examine_entry(b, index, e));
+        if (e->whole.bytes && b->count++)
+            sorted = sorted && compare(e - 1, e) <= 0;
     }
     if (!sorted)
         qsort(b->entries, b->count, sizeof *b->entries, compare);
@@ -206,8 +237,7 @@ static xfer_status launch(xf_run *run, const block *k, xf_address table, xf_addr
         xf_address src = k->direction == XF_UPLOAD ? packed : (xf_address){at[XF_SRC].window, 0};
         xf_kernel_call call = xf_call_for_pieces(xf_address_plus(table, first * sizeof(xf_piece)),
                                                  end - first, dst, src);
-        XF_TRY(run->device->ops->launch(run->device->context, run->stream, &call));
-        xf_queue_count(run->queue, 0);
+        XF_TRY(xf_run_launch(run, &call, 0));
     }
     xf_run_count(run, XF_KERNEL, bytes);
     return XFER_OK;
@@ -235,10 +265,8 @@ static xfer_status move_block(xf_run *run, const block *k, const xf_operand *scr
 /* *moved is false where the entries have to go singly after all. */
 static xfer_status run_block(xf_run *run, const block *k, bool *moved)
 {
-    xfer_device *device = run->device;
     *moved = false;
-    if (k->count < FEWEST_PIECES || device->config.forced == XF_FORCE_DIRECT ||
-        !xf_kernels_ready(device, device->config.forced == XF_FORCE_KERNEL))
+    if (k->count < FEWEST_PIECES || !xf_run_has_kernels(run))
         return XFER_OK;
     if (k->direction != XF_ON_DEVICE) {
         XF_TRY(xf_run_find_turn(run, k->bytes + k->count * XF_KIB));
@@ -304,7 +332,7 @@ static xfer_status copy_batch(xfer_queue *queue, const xfer_view *dst, const xfe
         return XF_FAIL(XFER_ERROR_INVALID, "a count of %zu overflows", count);
     batch b = {xf_run_on_queue(queue), dst, src, .entries = malloc(count * sizeof(entry))};
     b.run.chained = true;
-    b.locator.granule_log2 = queue->device->profile.shared ? PAGE_LOG2 : DISCRETE_GRANULE_LOG2;
+    xf_locator_init(&b.locator, queue->device);
     xfer_status status = b.entries ? submit(&b, count) : XF_NO_MEMORY();
     free(b.entries);
     return status;

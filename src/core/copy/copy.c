@@ -8,13 +8,12 @@
 
 #include <xfer/copy.h>
 
-xfer_status xf_copy_check(const xfer_view *dst, const xfer_view *src, xf_locator *locator,
-                          xf_copy *out)
+xfer_status xf_copy_check(const xfer_view *dst, const xfer_view *src, xf_copy *out)
 {
     const xf_operand *to = &out->side[XF_DST];
     const xf_operand *from = &out->side[XF_SRC];
-    XF_TRY(xf_within("destination", xf_operand_for_access(dst, true, locator, &out->side[XF_DST])));
-    XF_TRY(xf_within("source", xf_operand_for_access(src, false, locator, &out->side[XF_SRC])));
+    XF_TRY(xf_within("destination", xf_operand_for_access(dst, true, &out->side[XF_DST])));
+    XF_TRY(xf_within("source", xf_operand_for_access(src, false, &out->side[XF_SRC])));
     XF_TRY(xf_layout_of(dst, to->bytes, src, from->bytes, &out->layout));
     if (xf_ranges_overlap(to->span.start, to->span.bytes, from->span.start, from->span.bytes))
         return xf_check_disjoint(dst, to->span.start, src, from->span.start);
@@ -81,8 +80,8 @@ static xfer_status copy_blocking(xf_copy *copy)
 xfer_status xf_copy_views(xfer_view dst, xfer_view src)
 {
     xf_copy copy;
-    XF_TRY(xf_operand_of(&dst, NULL, &copy.side[XF_DST]));
-    XF_TRY(xf_operand_of(&src, NULL, &copy.side[XF_SRC]));
+    XF_TRY(xf_operand_of(&dst, &copy.side[XF_DST]));
+    XF_TRY(xf_operand_of(&src, &copy.side[XF_SRC]));
     XF_TRY(
         xf_layout_of(&dst, copy.side[XF_DST].bytes, &src, copy.side[XF_SRC].bytes, &copy.layout));
     return copy_blocking(&copy);
@@ -92,7 +91,7 @@ static xfer_status check_and_copy(const xfer_view *dst, const xfer_view *src)
 {
     xf_copy copy;
     XF_TRY(xf_check_process());
-    XF_TRY(xf_copy_check(dst, src, NULL, &copy));
+    XF_TRY(xf_copy_check(dst, src, &copy));
     return copy_blocking(&copy);
 }
 
@@ -114,7 +113,7 @@ static xfer_status check_and_queue(xfer_queue *queue, const xfer_view *dst, cons
         return XF_NULL(queue);
     xf_copy copy;
     XF_TRY(xf_check_process());
-    XF_TRY(xf_copy_check(dst, src, NULL, &copy));
+    XF_TRY(xf_copy_check(dst, src, &copy));
     if (!copy.layout.bytes)
         return xf_queue_status(queue);
     XF_TRY(xf_copy_seen_from(&copy, queue->device));

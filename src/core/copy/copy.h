@@ -10,11 +10,16 @@ typedef struct {
     xf_layout layout; /* Normalised for the destination. */
 } xf_copy;
 
+static inline xf_direction xf_direction_between(bool to_device, bool from_device)
+{
+    if (to_device)
+        return from_device ? XF_ON_DEVICE : XF_UPLOAD;
+    return from_device ? XF_DOWNLOAD : XF_ON_HOST;
+}
+
 static inline xf_direction xf_copy_direction(const xf_copy *copy)
 {
-    if (copy->side[XF_DST].on_device)
-        return copy->side[XF_SRC].on_device ? XF_ON_DEVICE : XF_UPLOAD;
-    return copy->side[XF_SRC].on_device ? XF_DOWNLOAD : XF_ON_HOST;
+    return xf_direction_between(copy->side[XF_DST].on_device, copy->side[XF_SRC].on_device);
 }
 
 /* Whether it crosses the link, and its host side is not pinned. */
@@ -25,9 +30,8 @@ static inline bool xf_copy_is_pageable(const xf_copy *copy)
     return dst->on_device != src->on_device && !dst->pinned && !src->pinned;
 }
 
-/* Locates both sides and refuses a pair that may not be copied. `locator` may be NULL. */
-xfer_status xf_copy_check(const xfer_view *dst, const xfer_view *src, xf_locator *locator,
-                          xf_copy *out);
+/* Locates both sides and refuses a pair that may not be copied.  */
+xfer_status xf_copy_check(const xfer_view *dst, const xfer_view *src, xf_copy *out);
 
 /* Narrows both sides to what holds for `device`, or refuses them. */
 xfer_status xf_copy_seen_from(xf_copy *copy, const xfer_device *device);
@@ -51,6 +55,10 @@ xf_run xf_run_on_queue(xfer_queue *queue);
 xf_plan xf_run_plan(xfer_device *device, const xf_copy *copy);
 xfer_status xf_run_planned(xf_run *run, const xf_copy *copy, const xf_plan *plan);
 xfer_status xf_run_copy(xf_run *run, const xf_copy *copy);
+
+/* For work that has no plan. Starts loading them if need be. */
+bool xf_run_has_kernels(const xf_run *run);
+xfer_status xf_run_launch(xf_run *run, const xf_kernel_call *call, size_t bytes);
 
 /* Relays an upload or download through scratch; *relayed is false if there was none. */
 xfer_status xf_run_relayed(xf_run *run, const xf_copy *copy, bool *relayed);

@@ -11,7 +11,7 @@
 #define CALL_NS 2500.0
 #define STAGING_NS 2000.0
 #define WAKE_NS 80000.0
-#define KERNEL_NS 1500.0
+#define KERNEL_NS 3000.0
 #define NEAR_RUN_WORK 12
 
 typedef struct {
@@ -68,5 +68,5 @@ uint64_t xf_cost_kernel(xf_request request)
         return (uint64_t)(KERNEL_NS + runs * 0.02 + bytes / DEVICE_RATE);
     /* Across the link, each run that is not next to the last is a transaction of its own. */
     bool packed = xf_layout_is_packed(layout, xf_host_side_of(request.direction));
-    return (uint64_t)(KERNEL_NS + runs * (packed ? 0.1 : 5) + bytes / (0.8 * LINK_RATE));
+    return (uint64_t)(KERNEL_NS + runs * (packed ? 0.02 : 5) + bytes / (0.9 * LINK_RATE));
 }

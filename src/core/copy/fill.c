@@ -1,5 +1,6 @@
 /* Fills with a pattern of any length, from drivers that take only a few. */
 #include "core/copy/copy.h"
+#include "core/copy/launch.h"
 #include "core/memory/buffer.h"
 
 #include "core/queue/queue.h"
@@ -41,7 +42,7 @@ static xfer_status check(xfer_view view, const char *pattern, size_t pattern_byt
                        XFER_MAX_PATTERN);
     xf_operand *dst = &out->dst;
     XF_TRY(xf_check_process());
-    XF_TRY(xf_operand_for_access(&view, true, NULL, dst));
+    XF_TRY(xf_operand_for_access(&view, true, dst));
     size_t run = dst->bytes ? xf_view_run(&view) : 0;
     if (run % pattern_bytes)
         return XF_FAIL(XFER_ERROR_INVALID,
@@ -122,8 +123,9 @@ static xfer_status fill_range(xf_run *run, const fill *f, const xf_operand *dst,
     return status;
 }
 
-/* A strided fill is a copy from a small filled tile, which the outer axes read again and again.
- * Turns the layout's source side into that, and gives the tile's size. */
+/* Where the fill kernel does not serve, a strided fill is a copy from a small filled tile, which
+ * the outer axes read again and again. Turns the layout's source side into that, and gives the
+ * tile's size. */
 static size_t read_from_tile(xf_layout *layout)
 {
     size_t tile = layout->run;
@@ -169,6 +171,10 @@ static xfer_status fill_part(xf_run *run, const fill *f, const xf_layout *part)
     bool by_cpu = !f->dst.on_device && run->turn == XF_TURN_NOW;
     if (!part->axes && (f->dst.on_device || by_cpu))
         return fill_range(run, f, &f->dst, part->start[XF_DST], part->run);
+    xf_kernel_call call;
+    if (f->dst.on_device && xf_call_for_fill(part, f->dst.address, f->pattern, f->period, &call) &&
+        xf_run_has_kernels(run))
+        return xf_run_launch(run, &call, part->bytes);
     if (part->run > LONG_RUN)
         return fill_in_parts(run, f, part);
 

@@ -86,11 +86,30 @@ xf_kernel_call xf_call_for_layout(const xf_layout *layout, xf_address dst, xf_ad
     }
 
     size_t most_lead = layout->run > XF_UNIT ? XF_UNIT - xf_bit(xf_lowest_bit(dst_bits)) : 0;
+    p->word = xf_bit(xf_lowest_bit(dst_bits | src_bits));
     p->units = xf_div_up(layout->run + most_lead, XF_UNIT);
     p->count = p->units * xf_layout_runs(layout);
     call.kernel = XF_KERNEL_xf_rows;
     call.groups = xf_min(xf_div_up(p->count, XF_GROUP_THREADS), MAX_GROUPS);
     return call;
+}
+
+bool xf_call_for_fill(const xf_layout *layout, xf_address dst, const char *pattern, size_t period,
+                      xf_kernel_call *out)
+{
+    xf_layout same = *layout;
+    size_t phases = XF_UNIT;
+    same.start[XF_SRC] = same.start[XF_DST];
+    for (size_t axis = 0; axis < same.axes; axis++)
+        phases |= (size_t)(same.stride[XF_SRC][axis] = same.stride[XF_DST][axis]);
+    if (xf_bit(xf_lowest_bit(phases)) % period)
+        return false;
+    *out = xf_call_for_layout(&same, dst, dst);
+    out->kernel = XF_KERNEL_xf_fill;
+    for (size_t i = 0; i < XF_UNIT; i++)
+        out->arguments.value[i / 8] |=
+            (xf_u64)(unsigned char)pattern[(i - out->arguments.dst) % period] << i % 8 * 8;
+    return true;
 }
 
 xf_kernel_call xf_call_for_pieces(xf_address table, size_t count, xf_address dst, xf_address src)

@@ -8,6 +8,10 @@
 /* The addresses are the sides' origins; the layout is normalised for the destination. */
 xf_kernel_call xf_call_for_layout(const xf_layout *layout, xf_address dst, xf_address src);
 
+/* Fills the layout's destination. False unless the period divides XF_UNIT and every stride. */
+bool xf_call_for_fill(const xf_layout *layout, xf_address dst, const char *pattern, size_t period,
+                      xf_kernel_call *out);
+
 /* For `count` xf_piece entries at `table`. */
 xf_kernel_call xf_call_for_pieces(xf_address table, size_t count, xf_address dst, xf_address src);
 

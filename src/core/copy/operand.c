@@ -16,6 +16,7 @@ static xfer_status in_buffer(xfer_buffer *buffer, size_t offset, const xf_reach 
     const xf_caps *caps = &buffer->device->caps;
     char *host = xf_buffer_host(buffer);
     out->buffer = buffer;
+    out->allocation = buffer->range;
     out->span.start = buffer->range.start + offset;
     out->home = (xf_choice){(int)caps->info.backend, caps->info.ordinal};
     if (host) {
@@ -29,83 +30,45 @@ static xfer_status in_buffer(xfer_buffer *buffer, size_t offset, const xf_reach 
     return XFER_OK;
 }
 
-/* `found` is about the address `skip` bytes before `ptr`. */
 static xfer_status in_driver_memory(uintptr_t ptr, int backend, const xf_foreign *found,
-                                    size_t skip, const xf_reach *reach, xf_operand *out)
+                                    const xf_reach *reach, xf_operand *out)
 {
-    size_t left = found->bytes_left - skip;
-    if (found->device_memory && reach->span > left)
+    bool inside = reach->span <= found->bytes_left;
+    if (found->device_memory && !inside)
         return XF_FAIL(
             XFER_ERROR_INVALID,
             "%zu bytes at %p run past the end of their device allocation, which has %zu left",
-            reach->span, (void *)ptr, left);
-    out->host = found->host ? (char *)((uintptr_t)found->host + skip + reach->below) : NULL;
-    out->span.start = found->host ? (uintptr_t)found->host + skip : ptr;
+            reach->span, (void *)ptr, found->bytes_left);
+    out->host = found->host ? found->host + reach->below : NULL;
+    out->span.start = found->host ? (uintptr_t)found->host : ptr;
+    if (inside && found->bytes_left != SIZE_MAX)
+        out->allocation = (xf_range){out->span.start - found->bytes_before,
+                                     found->bytes_before + found->bytes_left};
     out->on_device = found->device_memory;
-    out->pinned = !found->device_memory && reach->span <= left;
+    out->pinned = !found->device_memory && inside;
     out->address = (xf_address){NULL, ptr + reach->below};
     out->home = (xf_choice){backend, found->ordinal};
     return XFER_OK;
 }
 
-static xfer_status in_ordinary_memory(uintptr_t ptr, const xf_reach *reach, xf_operand *out)
+static xfer_status at_pointer(uintptr_t ptr, const xf_reach *reach, xf_operand *out)
 {
+    xfer_buffer *buffer = NULL;
+    XF_TRY(xf_registry_find((void *)ptr, &buffer));
+    if (buffer)
+        return in_buffer(buffer, ptr - buffer->range.start, reach, out);
+    for (int backend = 0; backend < XF_BACKENDS; backend++) {
+        const xf_backend *ops = xf_backends[backend].ops;
+        xf_foreign found;
+        if (ops && ops->locate && ops->locate((void *)ptr, &found))
+            return in_driver_memory(ptr, backend, &found, reach, out);
+    }
     out->host = (char *)ptr + reach->below;
     out->span.start = ptr;
     return XFER_OK;
 }
 
-static uintptr_t *ordinary_entry(xf_locator *locator, uintptr_t granule)
-{
-    return &locator->ordinary[granule % XF_COUNT(locator->ordinary)];
-}
-
-static xfer_status look_up(uintptr_t ptr, const xf_reach *reach, xf_locator *locator,
-                           xf_operand *out)
-{
-    xfer_buffer *buffer = NULL;
-    XF_TRY(xf_registry_find((void *)ptr, &buffer));
-    if (buffer) {
-        if (locator)
-            locator->buffers[locator->side] = buffer;
-        return in_buffer(buffer, ptr - buffer->range.start, reach, out);
-    }
-    for (int backend = 0; backend < XF_BACKENDS; backend++) {
-        const xf_backend *ops = xf_backends[backend].ops;
-        xf_foreign found;
-        if (!ops || !ops->locate || !ops->locate((void *)ptr, &found))
-            continue;
-        if (locator)
-            locator->foreign[locator->side] = (xf_located){ptr, backend, found};
-        return in_driver_memory(ptr, backend, &found, 0, reach, out);
-    }
-    if (locator) {
-        uintptr_t granule = ptr >> locator->granule_log2;
-        if (!xf_registry_overlaps(
-                (xf_range){granule << locator->granule_log2, xf_bit(locator->granule_log2)}))
-            *ordinary_entry(locator, granule) = granule + 1;
-    }
-    return in_ordinary_memory(ptr, reach, out);
-}
-
-static xfer_status recall_or_look_up(uintptr_t ptr, const xf_reach *reach, xf_locator *locator,
-                                     xf_operand *out)
-{
-    uintptr_t granule = ptr >> locator->granule_log2;
-    if (*ordinary_entry(locator, granule) == granule + 1)
-        return in_ordinary_memory(ptr, reach, out);
-    xfer_buffer *buffer = locator->buffers[locator->side];
-    if (buffer && ptr - buffer->range.start < buffer->bytes)
-        return in_buffer(buffer, ptr - buffer->range.start, reach, out);
-    const xf_located *last = &locator->foreign[locator->side];
-    size_t skip = ptr - last->ptr; /* It may be negative, wrapped. */
-    if (last->found.bytes_left != SIZE_MAX &&
-        skip + last->found.bytes_before < last->found.bytes_before + last->found.bytes_left)
-        return in_driver_memory(ptr, last->backend, &last->found, skip, reach, out);
-    return look_up(ptr, reach, locator, out);
-}
-
-xfer_status xf_operand_of(const xfer_view *view, xf_locator *locator, xf_operand *out)
+xfer_status xf_operand_of(const xfer_view *view, xf_operand *out)
 {
     xf_reach reach;
     XF_TRY(xf_view_check(view, &reach));
@@ -120,15 +83,13 @@ xfer_status xf_operand_of(const xfer_view *view, xf_locator *locator, xf_operand
     if (reach.below >= view->origin || reach.span > UINTPTR_MAX - low)
         return XF_FAIL(XFER_ERROR_INVALID, "%zu bytes at %p overflow the address space", reach.span,
                        (void *)view->origin);
-    return locator ? recall_or_look_up(low, &reach, locator, out) : look_up(low, &reach, NULL, out);
+    return at_pointer(low, &reach, out);
 }
 
-xfer_status xf_operand_for_access(const xfer_view *view, bool writes, xf_locator *locator,
-                                  xf_operand *out)
+xfer_status xf_operand_for_access(const xfer_view *view, bool writes, xf_operand *out)
 {
-    if (locator)
-        locator->side = writes;
-    XF_TRY(xf_operand_of(view, locator, out));
+
+    XF_TRY(xf_operand_of(view, out));
     if (writes && out->bytes && !xf_view_is_plain_bytes(view))
         XF_TRY(xf_check_distinct(view));
     return out->buffer ? xf_mappings_allow(out->buffer, out->span, writes) : XFER_OK;

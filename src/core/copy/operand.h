@@ -10,35 +10,18 @@ typedef struct {
     size_t bytes;        /* That the view names. When this is 0, nothing else is set. */
     xfer_buffer *buffer; /* NULL for memory that is not libxfer's. */
     xf_range span;       /* In addresses that are the same through every view of these bytes. */
-    char *host;          /* Of the view's origin; NULL where the host cannot reach it. */
-    xf_address address;  /* Of the origin, where `on_device`. Managed memory has both. */
+    xf_range
+        allocation; /* In the same addresses: all of the buffer or driver allocation, if known. */
+    char *host;     /* Of the view's origin; NULL where the host cannot reach it. */
+    xf_address address; /* Of the origin, where `on_device`. Managed memory has both. */
     bool on_device, pinned;
     xf_choice home; /* The device that it was allocated for, or XF_ANY. */
 } xf_operand;
 
-typedef struct {
-    uintptr_t ptr;
-    int backend;
-    xf_foreign found;
-} xf_located;
-
-/* What one call has learned about its raw pointers, so that a batch need not ask about each. Start
- * from zero, and set `granule_log2`. */
-typedef struct {
-    /* No device memory lies within an aligned block of this size that has ordinary memory in it. */
-    unsigned granule_log2;
-    uintptr_t ordinary[1024]; /* Such blocks, by number plus one. */
-    xfer_buffer *buffers[2];  /* The latest, by side. */
-    xf_located foreign[2];
-    unsigned side;
-} xf_locator;
-
-/* `locator` may be NULL. */
-xfer_status xf_operand_of(const xfer_view *view, xf_locator *locator, xf_operand *out);
+xfer_status xf_operand_of(const xfer_view *view, xf_operand *out);
 
 /* The same, and refuses what conflicts with a mapping, or a destination that overlaps itself. */
-xfer_status xf_operand_for_access(const xfer_view *view, bool writes, xf_locator *locator,
-                                  xf_operand *out);
+xfer_status xf_operand_for_access(const xfer_view *view, bool writes, xf_operand *out);
 
 /* Narrows `on_device` and `pinned` to what holds for `device`. Refuses another device's memory. */
 xfer_status xf_operand_seen_from(xf_operand *operand, const xfer_device *device);

@@ -5,8 +5,10 @@
 
 /* The constants were tuned on the hosts in docs/performance.md. */
 
-/* More threads than this only contend for memory. */
-#define MAX_THREADS 8
+/* More threads than this only contend for memory, unless they mostly wait for cache misses. */
+#define STREAMING_THREADS 8
+#define MAX_THREADS 16
+#define LATENCY_BOUND_WEIGHT 4
 #define BYTES_PER_THREAD (32 * XF_KIB)
 
 /* What the link moves in the time that one more chunk costs, without and with gates. */
@@ -61,17 +63,20 @@ static xf_stores stores_for(xf_direction direction, size_t bytes, size_t threads
     if (direction != XF_UPLOAD)
         return bytes >= STREAMING_FROM ? XF_STREAMING : XF_CACHED;
     /* DMA from a core's cache is slow, so uploads leave as little there as they can. */
-    return bytes >= MIXED_FROM && threads >= MAX_THREADS ? XF_MIXED : XF_STREAMING;
+    return bytes >= MIXED_FROM && threads >= STREAMING_THREADS ? XF_MIXED : XF_STREAMING;
 }
 
 xf_plan xf_plan_threads(const xf_profile *profile, xf_direction direction, size_t bytes,
                         size_t work)
 {
-    xf_plan plan = {.threads = xf_clamp(work / BYTES_PER_THREAD, 1, profile->threads)};
+    size_t weight = work / bytes;
+    size_t useful = weight >= LATENCY_BOUND_WEIGHT ? profile->threads
+                                                   : xf_min(profile->threads, STREAMING_THREADS);
+    xf_plan plan = {.threads = xf_clamp(work / BYTES_PER_THREAD, 1, useful)};
     plan.chunk = chunk_for(bytes, CHUNK_COST, MAX_CHUNK);
     plan.gated_chunk = chunk_for(bytes, GATED_CHUNK_COST,
                                  direction == XF_UPLOAD ? MAX_GATED_UPLOAD_CHUNK : MAX_CHUNK);
-    size_t weight = work / bytes;
+
     size_t share =
         xf_clamp(xf_min(plan.chunk, bytes) * weight / plan.threads / 2, MIN_PIECE, MAX_PIECE);
     plan.piece = xf_bit(xf_log2(xf_max(share / weight, LEAST_PIECE)));

@@ -56,20 +56,32 @@ xf_plan xf_run_plan(xfer_device *device, const xf_copy *copy)
     return worth_waiting && xf_kernels_ready(device, true) ? plan : without;
 }
 
-static xfer_status run_kernel(xf_run *run, const xf_copy *copy)
+bool xf_run_has_kernels(const xf_run *run)
+{
+    xf_forced forced = run->device->config.forced;
+    return forced != XF_FORCE_DIRECT && xf_kernels_ready(run->device, forced == XF_FORCE_KERNEL);
+}
+
+xfer_status xf_run_launch(xf_run *run, const xf_kernel_call *call, size_t bytes)
 {
     const xf_backend *ops = run->device->ops;
+    XF_TRY(ops->launch(run->device->context, run->stream, call));
+    if (run->queue)
+        xf_queue_count(run->queue, bytes);
+    return run->queue || run->chained ? XFER_OK
+                                      : ops->stream_wait(run->device->context, run->stream);
+}
+
+static xfer_status run_kernel(xf_run *run, const xf_copy *copy)
+{
     xf_address dst;
     xf_address src;
     XF_TRY(xf_operand_address(&copy->side[XF_DST], &dst));
     XF_TRY(xf_operand_address(&copy->side[XF_SRC], &src));
     xf_kernel_call call = xf_call_for_layout(&copy->layout, dst, src);
-    XF_TRY(ops->launch(run->device->context, run->stream, &call));
+    XF_TRY(xf_run_launch(run, &call, copy->layout.bytes));
     xf_run_count(run, XF_KERNEL, copy->layout.bytes);
-    if (run->queue)
-        xf_queue_count(run->queue, copy->layout.bytes);
-    return run->queue || run->chained ? XFER_OK
-                                      : ops->stream_wait(run->device->context, run->stream);
+    return XFER_OK;
 }
 
 xfer_status xf_run_scratch(xf_run *run, size_t bytes, xfer_buffer **out, xf_operand *operand)
@@ -80,7 +92,7 @@ xfer_status xf_run_scratch(xf_run *run, size_t bytes, xfer_buffer **out, xf_oper
     if (run->queue)
         xf_buffer_note_use(*out, run->queue);
     xfer_view view = xfer_view_of(*out);
-    xfer_status status = xf_operand_of(&view, NULL, operand);
+    xfer_status status = xf_operand_of(&view, operand);
     return status == XFER_OK ? XFER_OK : xf_run_release(run, *out, status);
 }
 

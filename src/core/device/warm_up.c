@@ -39,8 +39,6 @@ static xfer_status warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
 {
     XF_TRY(xf_check_reserved(desc->reserved, XF_COUNT(desc->reserved)));
     (void)xf_workers_start(device->config.threads - 1);
-    XF_TRY(xf_pool_reserve(&device->pools[XFER_PINNED], desc->pinned_bytes));
-    XF_TRY(xf_pool_reserve(&device->pools[XFER_DEVICE], desc->device_bytes));
     (void)xf_kernels_ready(device, true);
     if (xf_profile_stages(&device->profile))
         xf_rings_prepare(device);
@@ -53,7 +51,13 @@ static xfer_status warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
     if (status == XFER_OK)
         status = exercise(queue, XFER_PAGEABLE, XF_MIB);
     xfer_queue_destroy(queue);
-    return status;
+    XF_TRY(status);
+
+    /* Last, and with the exercise's blocks back in the pool, so that none of them splits a reserve.
+     */
+    XF_TRY(xf_pools_drain(device));
+    XF_TRY(xf_pool_reserve(&device->pools[XFER_PINNED], desc->pinned_bytes));
+    return xf_pool_reserve(&device->pools[XFER_DEVICE], desc->device_bytes);
 }
 
 xfer_status xfer_device_warm_up(xfer_device *device, const xfer_warm_up_desc *desc)

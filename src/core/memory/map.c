@@ -156,7 +156,7 @@ void xf_mappings_drop(xfer_buffer *buffer)
 static xfer_status locate(xfer_view view, xf_operand *out)
 {
     XF_TRY(xf_check_process());
-    XF_TRY(xf_operand_of(&view, NULL, out));
+    XF_TRY(xf_operand_of(&view, out));
     if (out->bytes && !out->buffer)
         return XF_FAIL(XFER_ERROR_INVALID, "the view is not of a libxfer buffer");
     return XFER_OK;

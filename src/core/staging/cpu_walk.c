@@ -34,9 +34,9 @@ INLINE void move_short(rows r, size_t width, bool pair)
     size_t src_ahead = scattered(r.src_step, r.run) ? LINES_AHEAD * r.src_step : 0;
     for (size_t i = 0; i < r.count; i++, r.dst += r.dst_step, r.src += r.src_step) {
         if (dst_ahead)
-            __builtin_prefetch((void *)(r.dst + dst_ahead), 1);
+            __builtin_prefetch((void *)(r.dst + dst_ahead), 1, 2);
         if (src_ahead)
-            __builtin_prefetch((void *)(r.src + src_ahead));
+            __builtin_prefetch((void *)(r.src + src_ahead), 0, 2);
         memcpy((void *)r.dst, (void *)r.src, width);
         if (pair)
             memcpy((void *)(r.dst + r.run - width), (void *)(r.src + r.run - width), width);

@@ -153,7 +153,7 @@ void xf_feed_want(xf_feed *feed, size_t helpers)
     }
     atomic_fetch_or(&crew.wanted, xf_bit(feed->slot));
     atomic_fetch_add(&crew.requests, 1);
-    recruit(1);
+    recruit(4);
 }
 
 size_t xf_workers_start(size_t count)

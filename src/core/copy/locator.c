@@ -1,0 +1,34 @@
+#include "core/copy/locator.h"
+
+#include "core/memory/buffer.h"
+
+/* Drivers reserve the addresses of a discrete GPU's memory in multiples of 2 MiB, so a block of
+ * that size with ordinary memory in it has no device memory. */
+#define DISCRETE_GRANULE_LOG2 21
+#define PAGE_LOG2 12
+
+void xf_locator_init(xf_locator *locator, const xfer_device *device)
+{
+    *locator =
+        (xf_locator){.granule_log2 = device->profile.shared ? PAGE_LOG2 : DISCRETE_GRANULE_LOG2};
+}
+
+void xf_locator_learn(xf_locator *locator, const xfer_view *view, const xf_operand *operand)
+{
+    if (operand->allocation.bytes) {
+        if (operand->buffer && atomic_load(&operand->buffer->mappings))
+            return;
+        size_t before = operand->span.start - operand->allocation.start;
+        xf_place first = xf_place_of(operand);
+        first.address.offset -= before;
+        first.identity -= before;
+        locator->known[locator->next++ % XF_COUNT(locator->known)] = (xf_known_allocation){
+            view->buffer, {view->origin - before, operand->allocation.bytes}, first};
+    } else if (operand->home.backend == XF_ANY) {
+        uintptr_t granule = view->origin >> locator->granule_log2;
+        /* Block 0 has the NULL pointer. */
+        if (granule && !xf_registry_overlaps((xf_range){granule << locator->granule_log2,
+                                                        xf_bit(locator->granule_log2)}))
+            locator->ordinary[granule % XF_COUNT(locator->ordinary)] = granule + 1;
+    }
+}
