@@ -1,20 +1,26 @@
 #include "opencl_layer.h"
 
+#include "nvidia.h"
+
 #include <CL/cl_layer.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-static const cl_ulong discrete_memory = 4ULL << 30, discrete_max_buffer = 1ULL << 30;
+static const cl_ulong discrete_memory = 4ULL << 30, discrete_max_buffer = 1ULL << 30,
+                      nvidia_max_buffer = 3ULL << 30;
 
 static const cl_icd_dispatch *below;
-static bool discrete, integrated, broken;
+static bool discrete, nvidia, integrated, broken;
 
 /* Relaxed throughout, so that watching a call does not order it against other threads. */
-static atomic_long contexts, queues, mems, events, maps, transfers, failing_transfer;
+static atomic_long contexts, queues, mems, events, programs, kernels;
+static atomic_long maps, transfers, failing_transfer, builds;
+static atomic_uint build_delay_ms;
 static _Atomic cl_map_flags last_map_flags;
 static _Atomic(cl_command_queue) unflushed;
-static atomic_bool refuse_buffers;
+static atomic_bool refuse_buffers, refuse_builds;
 
 #define GET(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
 #define SET(variable, value) atomic_store_explicit(&(variable), value, memory_order_relaxed)
@@ -27,6 +33,9 @@ opencl_layer_state opencl_layer_get_state(void)
         .queues = GET(queues),
         .mems = GET(mems),
         .events = GET(events),
+        .programs = GET(programs),
+        .kernels = GET(kernels),
+        .builds = GET(builds),
         .maps = GET(maps),
         .transfers = GET(transfers),
         .last_map_flags = GET(last_map_flags),
@@ -37,6 +46,16 @@ opencl_layer_state opencl_layer_get_state(void)
 void opencl_layer_refuse_buffers(bool on)
 {
     SET(refuse_buffers, on);
+}
+
+void opencl_layer_refuse_builds(bool on)
+{
+    SET(refuse_builds, on);
+}
+
+void opencl_layer_delay_builds(unsigned milliseconds)
+{
+    SET(build_delay_ms, milliseconds);
 }
 
 void opencl_layer_fail_transfer(long nth)
@@ -57,9 +76,22 @@ static cl_int get_device_ids(cl_platform_id platform, cl_device_type type, cl_ui
     return below->clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, capacity, devices, count);
 }
 
+static cl_int answer(const void *fact, size_t bytes, size_t capacity, void *value, size_t *size_out)
+{
+    if (value && capacity < bytes)
+        return CL_INVALID_VALUE;
+    if (value)
+        memcpy(value, fact, bytes);
+    if (size_out)
+        *size_out = bytes;
+    return CL_SUCCESS;
+}
+
 static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t size, void *value,
                               size_t *size_out)
 {
+    if (nvidia && name == CL_DEVICE_NAME)
+        return answer(NVIDIA_NAME, sizeof NVIDIA_NAME, size, value, size_out);
     cl_int status = below->clGetDeviceInfo(device, name, size, value, size_out);
     if (status != CL_SUCCESS || !value || !(discrete || integrated))
         return status;
@@ -70,7 +102,9 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t s
     if (name == CL_DEVICE_GLOBAL_MEM_SIZE && discrete)
         *(cl_ulong *)value = discrete_memory;
     if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE && discrete)
-        *(cl_ulong *)value = discrete_max_buffer;
+        *(cl_ulong *)value = nvidia ? nvidia_max_buffer : discrete_max_buffer;
+    if (name == CL_DEVICE_VENDOR_ID && nvidia)
+        *(cl_uint *)value = NVIDIA_VENDOR_ID;
     return status;
 }
 
@@ -102,6 +136,8 @@ COUNT_REFERENCES(Context, cl_context, contexts)
 COUNT_REFERENCES(CommandQueue, cl_command_queue, queues)
 COUNT_REFERENCES(MemObject, cl_mem, mems)
 COUNT_REFERENCES(Event, cl_event, events)
+COUNT_REFERENCES(Program, cl_program, programs)
+COUNT_REFERENCES(Kernel, cl_kernel, kernels)
 
 static cl_context create_context(const cl_context_properties *properties, cl_uint count,
                                  const cl_device_id *devices,
@@ -139,11 +175,32 @@ static cl_event create_user_event(cl_context context, cl_int *status)
     return created(&events, below->clCreateUserEvent(context, status));
 }
 
-/* ---- Commands ---- */
+static cl_program create_program(cl_context context, cl_uint count, const char **sources,
+                                 const size_t *lengths, cl_int *status)
+{
+    return created(&programs,
+                   below->clCreateProgramWithSource(context, count, sources, lengths, status));
+}
 
-/* Every enqueue call ends with the same three parameters. */
-#define EVENT_PARAMETERS cl_uint waits, const cl_event *wait_list, cl_event *event
-#define EVENT_ARGUMENTS waits, wait_list, event
+static cl_int build_program(cl_program program, cl_uint count, const cl_device_id *devices,
+                            const char *options, void (*notify)(cl_program, void *), void *user)
+{
+    ADD(builds, 1);
+    for (unsigned waited_ms = 0; waited_ms < GET(build_delay_ms); waited_ms++)
+        usleep(1000);
+    cl_int status = GET(refuse_builds)
+                        ? CL_BUILD_PROGRAM_FAILURE
+                        : below->clBuildProgram(program, count, devices, options, notify, user);
+    ADD(builds, -1);
+    return status;
+}
+
+static cl_kernel create_kernel(cl_program program, const char *name, cl_int *status)
+{
+    return created(&kernels, below->clCreateKernel(program, name, status));
+}
+
+/* ---- Commands ---- */
 
 static cl_int enqueued(const cl_event *event, cl_int status)
 {
@@ -170,6 +227,9 @@ static cl_int write_buffer(cl_command_queue queue, cl_mem mem, cl_bool blocking,
 {
     if (!admit_transfer(queue, blocking))
         return CL_OUT_OF_RESOURCES;
+    if (nvidia && !blocking && nvidia_reads_at_once(host, bytes))
+        return enqueued(
+            event, nvidia_write_snapshot(below, queue, mem, offset, bytes, host, EVENT_ARGUMENTS));
     return enqueued(event, below->clEnqueueWriteBuffer(queue, mem, blocking, offset, bytes, host,
                                                        EVENT_ARGUMENTS));
 }
@@ -186,10 +246,52 @@ static cl_int copy_buffer(cl_command_queue queue, cl_mem src, cl_mem dst, size_t
 static cl_int fill_buffer(cl_command_queue queue, cl_mem mem, const void *pattern,
                           size_t pattern_bytes, size_t offset, size_t bytes, EVENT_PARAMETERS)
 {
-    if (!admit_transfer(queue, CL_FALSE))
+    if (!admit_transfer(queue, CL_FALSE) || (nvidia && offset + bytes >= NVIDIA_FILL_REACH))
         return CL_OUT_OF_RESOURCES;
     return enqueued(event, below->clEnqueueFillBuffer(queue, mem, pattern, pattern_bytes, offset,
                                                       bytes, EVENT_ARGUMENTS));
+}
+
+/* The origins, region and pitches of a Rect call. */
+#define RECT_PARAMETERS                                                                            \
+    const size_t *origin_a, const size_t *origin_b, const size_t *region, size_t row_a,            \
+        size_t slice_a, size_t row_b, size_t slice_b
+#define RECT_ARGUMENTS origin_a, origin_b, region, row_a, slice_a, row_b, slice_b
+
+static cl_int read_rect(cl_command_queue queue, cl_mem mem, cl_bool blocking, RECT_PARAMETERS,
+                        void *host, EVENT_PARAMETERS)
+{
+    if (!admit_transfer(queue, blocking))
+        return CL_OUT_OF_RESOURCES;
+    return enqueued(event, below->clEnqueueReadBufferRect(queue, mem, blocking, RECT_ARGUMENTS,
+                                                          host, EVENT_ARGUMENTS));
+}
+
+static cl_int write_rect(cl_command_queue queue, cl_mem mem, cl_bool blocking, RECT_PARAMETERS,
+                         const void *host, EVENT_PARAMETERS)
+{
+    if (!admit_transfer(queue, blocking))
+        return CL_OUT_OF_RESOURCES;
+    return enqueued(event, below->clEnqueueWriteBufferRect(queue, mem, blocking, RECT_ARGUMENTS,
+                                                           host, EVENT_ARGUMENTS));
+}
+
+static cl_int copy_rect(cl_command_queue queue, cl_mem src, cl_mem dst, RECT_PARAMETERS,
+                        EVENT_PARAMETERS)
+{
+    if (!admit_transfer(queue, CL_FALSE))
+        return CL_OUT_OF_RESOURCES;
+    return enqueued(
+        event, below->clEnqueueCopyBufferRect(queue, src, dst, RECT_ARGUMENTS, EVENT_ARGUMENTS));
+}
+
+static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t *offset,
+                     const size_t *global, const size_t *local, EVENT_PARAMETERS)
+{
+    if (!admit_transfer(queue, CL_FALSE))
+        return CL_OUT_OF_RESOURCES;
+    return enqueued(event, below->clEnqueueNDRangeKernel(queue, kernel, axes, offset, global, local,
+                                                         EVENT_ARGUMENTS));
 }
 
 static void *map_buffer(cl_command_queue queue, cl_mem mem, cl_bool blocking, cl_map_flags flags,
@@ -197,6 +299,8 @@ static void *map_buffer(cl_command_queue queue, cl_mem mem, cl_bool blocking, cl
 {
     void *pointer = below->clEnqueueMapBuffer(queue, mem, blocking, flags, offset, bytes,
                                               EVENT_ARGUMENTS, status);
+    if (nvidia && pointer)
+        nvidia_note_map(pointer, bytes);
     SET(last_map_flags, flags);
     ADD(events, pointer && event);
     return created(&maps, pointer);
@@ -204,6 +308,8 @@ static void *map_buffer(cl_command_queue queue, cl_mem mem, cl_bool blocking, cl
 
 static cl_int unmap(cl_command_queue queue, cl_mem mem, void *pointer, EVENT_PARAMETERS)
 {
+    if (nvidia)
+        nvidia_note_unmap(pointer);
     cl_int status = below->clEnqueueUnmapMemObject(queue, mem, pointer, EVENT_ARGUMENTS);
     return enqueued(event, counted(&maps, -1, status));
 }
@@ -248,13 +354,9 @@ cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *p
                       size_t *param_value_size_ret)
 {
     const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
-    if (param_name != CL_LAYER_API_VERSION || (param_value && param_value_size < sizeof version))
+    if (param_name != CL_LAYER_API_VERSION)
         return CL_INVALID_VALUE;
-    if (param_value)
-        memcpy(param_value, &version, sizeof version);
-    if (param_value_size_ret)
-        *param_value_size_ret = sizeof version;
-    return CL_SUCCESS;
+    return answer(&version, sizeof version, param_value_size, param_value, param_value_size_ret);
 }
 
 static bool mode_is(const char *name)
@@ -283,10 +385,21 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
         .clCreateUserEvent = create_user_event,
         .clRetainEvent = retain_events,
         .clReleaseEvent = release_events,
+        .clCreateProgramWithSource = create_program,
+        .clRetainProgram = retain_programs,
+        .clReleaseProgram = release_programs,
+        .clBuildProgram = build_program,
+        .clCreateKernel = create_kernel,
+        .clRetainKernel = retain_kernels,
+        .clReleaseKernel = release_kernels,
         .clEnqueueReadBuffer = read_buffer,
         .clEnqueueWriteBuffer = write_buffer,
         .clEnqueueCopyBuffer = copy_buffer,
         .clEnqueueFillBuffer = fill_buffer,
+        .clEnqueueReadBufferRect = read_rect,
+        .clEnqueueWriteBufferRect = write_rect,
+        .clEnqueueCopyBufferRect = copy_rect,
+        .clEnqueueNDRangeKernel = launch,
         .clEnqueueMapBuffer = map_buffer,
         .clEnqueueUnmapMemObject = unmap,
         .clEnqueueMigrateMemObjects = migrate,
@@ -298,7 +411,8 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
     const cl_uint entries = sizeof dispatch / sizeof dispatch.clFlush;
 
     below = target_dispatch;
-    discrete = mode_is("discrete");
+    nvidia = mode_is("nvidia");
+    discrete = nvidia || mode_is("discrete");
     integrated = mode_is("integrated");
     broken = mode_is("broken");
     *num_entries_ret = num_entries < entries ? num_entries : entries;

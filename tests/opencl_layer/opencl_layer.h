@@ -4,8 +4,9 @@
  *
  *   cpu          the CPU devices as they are, and no others
  *   discrete     a GPU with 4 GiB of its own, and at most 1 GiB in a buffer
- *   integrated   a GPU that shares the host's memory
- *   broken       a platform that fails when asked for its devices
+ *   nvidia       a discrete GPU with NVIDIA's name, vendor ID and habits (see nvidia.h), and at
+ * most 3 GiB in a buffer integrated   a GPU that shares the host's memory broken       a platform
+ * that fails when asked for its devices
  */
 #ifndef OPENCL_LAYER_H
 #define OPENCL_LAYER_H
@@ -14,9 +15,10 @@
 #include <stdbool.h>
 
 typedef struct {
-    long contexts, queues, mems, events; /* references that the caller holds */
-    long maps;                           /* not yet unmapped */
-    long transfers;                      /* reads, writes, copies and fills so far */
+    long contexts, queues, mems, events, programs, kernels; /* references that the caller holds */
+    long maps;                                              /* not yet unmapped */
+    long transfers; /* reads, writes, copies, fills and launches so far */
+    long builds;    /* in progress */
     cl_map_flags last_map_flags;
     bool unflushed; /* the latest transfer may never start */
 } opencl_layer_state;
@@ -25,6 +27,13 @@ opencl_layer_state opencl_layer_get_state(void);
 
 /* While on, clCreateBuffer fails with CL_MEM_OBJECT_ALLOCATION_FAILURE. */
 void opencl_layer_refuse_buffers(bool on);
+
+/* While on, clBuildProgram fails with CL_BUILD_PROGRAM_FAILURE. */
+void opencl_layer_refuse_builds(bool on);
+
+/* Makes each build wait this long before it starts. A new value holds for those that are waiting.
+ */
+void opencl_layer_delay_builds(unsigned milliseconds);
 
 /* Makes the nth transfer from now (1 is the next) fail with CL_OUT_OF_RESOURCES; 0 cancels. */
 void opencl_layer_fail_transfer(long nth);
