@@ -160,8 +160,120 @@ static void calls_on_a_capturing_queue_are_refused_up_front(void)
     assert_refused(xfer_fill_async(queue, device->view, "", 1), XFER_ERROR_UNSUPPORTED, "capture");
     assert_refused(xfer_fence_create(queue, &fence), XFER_ERROR_UNSUPPORTED, "capture");
     assert_refused(xfer_queue_wait(queue), XFER_ERROR_UNSUPPORTED, "capture");
+    assert_refused(xfer_free_async(queue, device->buffer), XFER_ERROR_UNSUPPORTED, "capture");
     assert_capture_survived(stream);
     check_copy(queue, device, 0, pinned, 0, 4 * KIB);
+}
+
+/* The driver would read these sources in the call, ahead of the wait for other streams. */
+static void a_small_blocking_upload_from_pinned_memory_waits_for_other_streams(void)
+{
+    CUstream stream = cuda_new_stream(CU_STREAM_DEFAULT);
+    for (size_t rows = 1; rows <= 4; rows += 3) {
+        test_memory *right = new_memory(MEMORY_PINNED, rows * KIB);
+        test_memory *src = new_memory(MEMORY_PINNED, right->bytes);
+        test_memory *dst = new_memory(MEMORY_DEVICE, right->bytes);
+        xfer_dim2 extent = {1000, rows};
+        describe_case("%zu rows", rows);
+        hold_stream(stream);
+        app_writes(stream, src, right);
+        hold_release_soon();
+        assert_ok(xfer_copy(xfer_view_as_2d(dst->view, 1, extent, KIB),
+                            xfer_view_as_2d(src->view, 1, extent, KIB)));
+        assert_noise(memory_read(dst), extent.x, right->seed);
+    }
+}
+
+/* In the next three, the queue's stream is never asked for: libxfer knows all that is on it, but
+ * not what it waits for. */
+
+static void a_stream_ordered_free_is_behind_the_default_stream(void)
+{
+    test_memory *dst = new_memory(MEMORY_DEVICE, 2 * MIB);
+    xfer_queue *queue = new_queue();
+    assert_ok(xfer_trim(fixture.device));
+    xfer_buffer *block = take_buffer(XFER_PINNED, dst->bytes, NULL);
+    size_t seed = noise_fresh();
+    noise_write(xfer_host_ptr(block), dst->bytes, seed);
+
+    hold_stream(CU_STREAM_LEGACY);
+    fixture.app->upload(CU_STREAM_LEGACY, dst->buffer, xfer_host_ptr(block), dst->bytes);
+    assert_ok(xfer_free_async(queue, block));
+    new_memory(MEMORY_PINNED, dst->bytes);
+    hold_release();
+    fixture.app->finish(CU_STREAM_LEGACY);
+    assert_holds(dst, seed);
+}
+
+static void a_fence_is_behind_the_default_stream(void)
+{
+    test_memory *right = new_memory(MEMORY_PINNED, MIB);
+    test_memory *device = new_memory(MEMORY_DEVICE, MIB);
+    test_memory *seen = new_memory(MEMORY_PINNED, MIB);
+    xfer_queue *queue = new_queue();
+    xfer_queue *follower = new_independent_queue();
+    hold_stream(CU_STREAM_LEGACY);
+    app_writes(CU_STREAM_LEGACY, device, right);
+    xfer_fence *fence = new_fence(queue);
+    assert_false(fence_reached(fence));
+    assert_ok(xfer_queue_after(follower, fence));
+    assert_ok(xfer_copy_async(follower, seen->view, device->view));
+    hold_release_soon();
+    assert_ok(xfer_queue_wait(follower));
+    assert_holds(seen, right->seed);
+}
+
+/* Copies of these sizes would be left to the driver, whose calls wait, if the queue could start. */
+static void a_queued_pageable_copy_does_not_wait_for_the_default_stream(void)
+{
+    static const struct {
+        memory_sort to, from;
+        size_t bytes;
+    } copies[] = {{MEMORY_GUARDED, MEMORY_DEVICE, 1000},
+                  {MEMORY_GUARDED, MEMORY_DEVICE, MIB},
+                  {MEMORY_DEVICE, MEMORY_GUARDED, 100 * KIB},
+                  {MEMORY_DEVICE, MEMORY_GUARDED, MIB}};
+    for (size_t i = 0; i < COUNT(copies); i++) {
+        test_memory *right = new_memory(MEMORY_PINNED, copies[i].bytes);
+        test_memory *src = new_memory(copies[i].from, right->bytes);
+        test_memory *dst = new_memory(copies[i].to, right->bytes);
+        xfer_queue *queue = new_queue();
+        describe_case("%zu bytes from %s", right->bytes, memory_name(src->sort));
+        sleep_us(5000); /* The workers go to sleep. */
+        hold_stream(CU_STREAM_LEGACY);
+        app_writes(CU_STREAM_LEGACY, src, right);
+        assert_ok(xfer_copy_async(queue, dst->view, src->view));
+        hold_release();
+        assert_ok(xfer_queue_wait(queue));
+        assert_holds(dst, right->seed);
+    }
+}
+
+static bool stages_behind_gates(void)
+{
+    return on_cuda() && !pageable_copies_may_wait();
+}
+
+static void resume_reclaiming(void *unused)
+{
+    (void)unused;
+    xfer_reclaim_resume();
+}
+
+/* The freed block is past the lower limit on blocks that await reuse. */
+static void while_reclaiming_is_suspended_a_pool_grows_to_its_limit(void)
+{
+    void *pointer = NULL;
+    assert_ok(xfer_trim(fixture.device));
+    limit_pool(XFER_DEVICE, 400 * MIB);
+    xfer_reclaim_suspend();
+    defer(resume_reclaiming, NULL);
+    assert_ok(xfer_malloc(XFER_DEVICE, 300 * MIB, &pointer));
+    assert_ok(xfer_free_ptr(pointer));
+    new_buffer(XFER_DEVICE, 100 * MIB);
+    assert_refused(xfer_malloc(XFER_DEVICE, 1, &pointer), XFER_ERROR_OUT_OF_MEMORY, "capture");
+    fixture_clean_up();
+    assert_ok(xfer_trim(fixture.device));
 }
 
 static const test_case cases[] = {
@@ -174,6 +286,11 @@ static const test_case cases[] = {
     TEST_IF(on_cuda, independent_queues_pass_the_default_stream),
     TEST_IF(registers_memory, the_application_may_register_and_unregister_between_copies),
     TEST_IF(on_cuda, calls_on_a_capturing_queue_are_refused_up_front),
+    TEST_IF(on_cuda, a_small_blocking_upload_from_pinned_memory_waits_for_other_streams),
+    TEST_IF(on_cuda, a_stream_ordered_free_is_behind_the_default_stream),
+    TEST_IF(on_cuda, a_fence_is_behind_the_default_stream),
+    TEST_IF(stages_behind_gates, a_queued_pageable_copy_does_not_wait_for_the_default_stream),
+    TEST_IF(on_cuda, while_reclaiming_is_suspended_a_pool_grows_to_its_limit),
 };
 
 const test_subject cuda_subject = SUBJECT("cuda", cases);

@@ -241,6 +241,29 @@ static void frees_reach_the_driver_while_host_work_is_pending(void)
     }
 }
 
+/* The buffer is all that keeps the host device open. */
+static void a_closing_device_keeps_queued_memory_while_reclaiming_is_suspended(void)
+{
+    test_memory *dst = new_memory(MEMORY_DEVICE, BLOCK);
+    xfer_queue *queue = new_queue();
+    xfer_buffer_desc desc = {.kind = XFER_PAGEABLE, .bytes = BLOCK};
+    xfer_buffer *last = NULL;
+    size_t seed = noise_fresh();
+    assert_ok(xfer_device_open("host", &desc.device));
+    assert_ok(xfer_buffer_create(&desc, &last));
+    xfer_device_close(desc.device);
+    noise_write(xfer_host_ptr(last), BLOCK, seed);
+
+    hold_queue(queue);
+    hold_release_soon();
+    assert_ok(xfer_copy_async(queue, dst->view, xfer_view_of(last)));
+    xfer_reclaim_suspend();
+    xfer_free(last);
+    xfer_reclaim_resume();
+    assert_ok(xfer_queue_wait(queue));
+    assert_holds(dst, seed);
+}
+
 static const test_case cases[] = {
     TEST_IF(on_accelerator, a_freed_source_is_still_read),
     TEST_IF(on_accelerator, a_freed_destination_does_not_clobber_the_next_owner),
@@ -252,6 +275,7 @@ static const test_case cases[] = {
     TEST_IF(on_accelerator, at_the_limit_allocation_waits_and_holds_no_lock),
     TEST_IF(on_accelerator, replacing_a_buffer_does_not_wait_for_the_device),
     TEST_IF(on_accelerator, frees_reach_the_driver_while_host_work_is_pending),
+    TEST_IF(on_accelerator, a_closing_device_keeps_queued_memory_while_reclaiming_is_suspended),
 };
 
 const test_subject freeing_subject = SUBJECT("freeing", cases);

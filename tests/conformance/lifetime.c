@@ -3,8 +3,15 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#if XFER_HAVE_OPENCL
+#include "app_opencl.h"
+
+#include <xfer/opencl.h>
+#endif
 
 static void mistyped_environment_is_refused(void)
 {
@@ -121,11 +128,43 @@ static void release_after_the_driver_has_shut_down(void)
         assert_ok(xfer_queue_wait(global_queue));
 }
 
+#if XFER_HAVE_OPENCL
+/* It needs a process of its own, since the context may be of no use afterwards. */
+static void a_copy_behind_a_failed_opencl_event_fails_the_queue(void)
+{
+    if (strncmp(setting("XFER_DEFAULT_DEVICE", ""), "opencl", strlen("opencl")) != 0)
+        skip();
+    fixture_open(NULL);
+    test_memory *device = new_memory(MEMORY_DEVICE, 4 * KIB);
+    test_memory *host = new_memory(MEMORY_MALLOC, 4 * KIB);
+    xfer_queue *queue = new_queue();
+    cl_context context = NULL;
+    cl_event marker = NULL;
+    assert_ok(xfer_opencl_context(fixture.device, &context));
+    cl_event doomed = cl_extra.clCreateUserEvent(context, NULL);
+    assert_opencl(
+        cl.clEnqueueMarkerWithWaitList(fixture.app->stream_of(queue), 1, &doomed, &marker));
+    assert_ok(xfer_copy_async(queue, host->view, device->view));
+    assert_opencl(cl_extra.clSetUserEventStatus(doomed, CL_OUT_OF_RESOURCES));
+
+    xfer_status status = xfer_queue_wait(queue);
+    if (status == XFER_OK)
+        fail_test("the wait succeeded, with %zu of %zu bytes copied",
+                  noise_matching(host->host, host->bytes, device->seed), host->bytes);
+    assert_refused(xfer_queue_wait(queue), status, "failed");
+    cl.clReleaseEvent(marker);
+    cl.clReleaseEvent(doomed);
+}
+#endif
+
 static const test_case cases[] = {
     TEST(mistyped_environment_is_refused),
     TEST(last_close_joins_the_threads),
     TEST(exit_with_copies_in_flight),
     TEST(release_after_the_driver_has_shut_down),
+#if XFER_HAVE_OPENCL
+    TEST(a_copy_behind_a_failed_opencl_event_fails_the_queue),
+#endif
 };
 
 const test_subject lifetime_subject = ISOLATED_SUBJECT("lifetime", cases);

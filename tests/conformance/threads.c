@@ -2,6 +2,7 @@
 #include "subjects.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -156,12 +157,59 @@ static void each_thread_has_its_own_last_error(void)
     assert_non_null(strstr(xfer_last_error(), "xfer_alloc"));
 }
 
+/* Holds up earlier work, which leaves the test's one hold for later work. */
+static atomic_bool gate_open, waiter_started;
+
+static void wait_at_gate(void *unused)
+{
+    (void)unused;
+    for (uint64_t give_up = now_ms() + PATIENCE_MS; !gate_open && now_ms() < give_up;)
+        sleep_us(200);
+}
+
+static void *wait_for_queue(void *queue)
+{
+    waiter_started = true;
+    return xfer_queue_wait(queue) == XFER_OK && gate_open ? queue : NULL;
+}
+
+static void a_wait_does_not_cover_work_that_is_added_later(void)
+{
+    test_memory *src = new_memory(MEMORY_GUARDED, MIB);
+    test_memory *device = new_memory(MEMORY_DEVICE, MIB);
+    test_memory *dst = new_memory(MEMORY_GUARDED, MIB);
+    xfer_queue *queue = new_queue();
+    fixture.app->call_on_host(fixture.app->stream_of(queue), wait_at_gate, NULL);
+    assert_ok(xfer_copy_async(queue, device->view, src->view));
+    pthread_t waiter;
+    require(pthread_create(&waiter, NULL, wait_for_queue, queue) == 0);
+    assert_eventually(waiter_started);
+    sleep_us(100000); /* Nothing shows when the wait has begun. */
+
+    hold_queue(queue);
+    assert_ok(xfer_copy_async(queue, dst->view, device->view));
+    gate_open = true;
+    void *waited = NULL;
+    pthread_join(waiter, &waited);
+    hold_release();
+    assert_non_null(waited);
+    assert_ok(xfer_queue_wait(queue));
+    assert_holds(dst, src->seed);
+}
+
+/* OpenCL's clFinish may wait until the queue is empty. */
+static bool waits_end_at_a_point(void)
+{
+    return on_cuda() && !pageable_copies_may_wait();
+}
+
 static const test_case cases[] = {
     TEST(blocking_copies),
     TEST(queued_copies_on_one_queue),
     TEST(queues_come_and_go_while_pools_are_trimmed),
     TEST(a_tight_pool_serves_everyone),
     TEST(each_thread_has_its_own_last_error),
+    TEST_IF(waits_end_at_a_point, a_wait_does_not_cover_work_that_is_added_later),
 };
 
 const test_subject threads_subject = SUBJECT("threads", cases);

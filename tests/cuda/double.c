@@ -1,4 +1,5 @@
 /* The fake driver itself. A double that let these pass would make every other test weaker. */
+#include "kernels/launch.h"
 #include "subjects.h"
 
 #include <errno.h>
@@ -126,11 +127,79 @@ static void context_wide_events_spoil_a_capture(void)
     assert_int_equal(cuStreamEndCapture(stream, &graph), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 }
 
+static void a_small_pinned_upload_is_read_ahead_of_the_default_stream(void)
+{
+    CUdeviceptr device = start(MIB);
+    CUstream stream = cuda_new_stream(CU_STREAM_DEFAULT);
+    test_memory *src = new_memory(MEMORY_CUDA_PINNED, MIB);
+    test_memory *seen = new_memory(MEMORY_MALLOC, MIB);
+    for (size_t bytes = 16 * KIB; bytes <= 16 * KIB + 1; bytes++) {
+        size_t early = src->seed;
+        hold_stream(CU_STREAM_LEGACY);
+        assert_cuda(cuMemcpyHtoDAsync(device, src->host, bytes, stream));
+        memory_scramble(src);
+        hold_release();
+        assert_cuda(cuMemcpyDtoH(seen->host, device, bytes));
+        assert_noise(seen->host, bytes, bytes == 16 * KIB ? early : src->seed);
+    }
+}
+
+static void it_refuses_the_boxes_that_the_driver_refuses(void)
+{
+    setenv("FAKE_CUDA_MAX_PITCH", "1024", 1);
+    setenv("FAKE_CUDA_NO_ODD_PITCH", "1", 1);
+    CUdeviceptr device = start(8 * KIB);
+    const CUDA_MEMCPY3D good = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                                .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                                .srcDevice = device,
+                                .dstDevice = device + 6 * KIB,
+                                .srcPitch = 1024,
+                                .dstPitch = 512,
+                                .srcHeight = 2,
+                                .dstHeight = 2,
+                                .WidthInBytes = 512,
+                                .Height = 2,
+                                .Depth = 2};
+    CUDA_MEMCPY3D bad[] = {good, good, good, good, good, good};
+    bad[0].srcPitch = 1536;
+    bad[1].srcPitch = 1000;
+    bad[2].srcXInBytes = 513;
+    bad[3].srcHeight = 1;
+    bad[4].srcLOD = 1;
+    bad[5].dstDevice++;
+    assert_cuda(cuMemcpy3DAsync(&good, CU_STREAM_LEGACY));
+    for (size_t i = 0; i < COUNT(bad); i++)
+        assert_int_equal(cuMemcpy3DAsync(&bad[i], CU_STREAM_LEGACY), CUDA_ERROR_INVALID_VALUE);
+}
+
+static void a_kernel_faults_outside_its_allocation(void)
+{
+    static const uint32_t fatbin_magic = 0xba55ed50;
+    CUmodule module = NULL;
+    CUfunction rows = NULL;
+    CUdeviceptr device = start(KIB);
+    assert_int_equal(device % (2 * MIB), 0);
+    assert_cuda(cuModuleLoadData(&module, &fatbin_magic));
+    assert_cuda(cuModuleGetFunction(&rows, module, "xf_rows"));
+    void *none = NULL;
+    xf_launch p = {device + KIB - 1, device, .count = 1, .run = 1, .units = 1};
+    void *arguments[] = {&none, &none, &none, &p};
+    for (; p.dst <= device + KIB; p.dst++) {
+        assert_cuda(
+            cuLaunchKernel(rows, 1, 1, 1, XF_GROUP_THREADS, 1, 1, 0, NULL, arguments, NULL));
+        assert_int_equal(cuCtxSynchronize(),
+                         p.dst < device + KIB ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_ADDRESS);
+    }
+}
+
 static const test_case cases[] = {
     TEST(it_refuses_what_the_driver_refuses),
     TEST(streams_order_as_cudas_do),
     TEST(pageable_copies_and_full_streams_block_the_caller),
     TEST(context_wide_events_spoil_a_capture),
+    TEST(a_small_pinned_upload_is_read_ahead_of_the_default_stream),
+    TEST(it_refuses_the_boxes_that_the_driver_refuses),
+    TEST(a_kernel_faults_outside_its_allocation),
 };
 
 const test_subject double_subject = ISOLATED_SUBJECT("double", cases);

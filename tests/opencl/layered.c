@@ -1,28 +1,5 @@
-/* Tests that need the OpenCL layer's disguises and counts. Each runs in a process of its own. */
-#include "opencl_layer.h"
-#include "testing.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-static void disguise(const char *mode)
-{
-    setenv("OPENCL_LAYER_MODE", mode, 1);
-}
-
-static void open_as(const char *mode)
-{
-    disguise(mode);
-    fixture_open("opencl");
-}
-
-static void assert_nothing_leaked(void)
-{
-    opencl_layer_state left = opencl_layer_get_state();
-    if (left.contexts || left.queues || left.mems || left.events || left.maps)
-        fail_test("left: %ld contexts, %ld queues, %ld mem objects, %ld events, %ld maps",
-                  left.contexts, left.queues, left.mems, left.events, left.maps);
-}
+/* What libxfer makes of each sort of device, and the calls that it makes to them. */
+#include "subjects.h"
 
 /* The conformance suite leaves out what a device does not claim, so the claims are pinned here. */
 
@@ -215,11 +192,4 @@ static const test_case cases[] = {
     TEST(any_refused_transfer_is_reported),
 };
 
-int main(int argc, char **argv)
-{
-    static const test_subject layered = ISOLATED_SUBJECT("layered", cases);
-    static const test_subject *const subjects[] = {&layered};
-    reset_xfer_environment();
-    setenv("FAKE_CUDA_DEVICES", "0", 1);
-    return run_subjects(subjects, COUNT(subjects), argc, argv);
-}
+const test_subject layered_subject = ISOLATED_SUBJECT("layered", cases);

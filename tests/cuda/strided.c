@@ -1,0 +1,127 @@
+/* Strided work on a driver that lacks something, or refuses a call. */
+#include "strided_work.h"
+#include "subjects.h"
+
+/* Gives how many copies the kernels made. */
+static uint64_t check_every_strategy(void)
+{
+    uint64_t kernel_copies = 0;
+    retain_context(0);
+    for (size_t number = 0; next_strategy(&number);) {
+        fixture_open("cuda:0");
+        check_strided_work();
+        kernel_copies += copy_stats().kernel_copies;
+        fixture_close();
+        assert_nothing_leaked(0);
+    }
+    return kernel_copies;
+}
+
+static void strided_work_balances_the_drivers_handles(void)
+{
+    assert_int_equal(check_every_strategy() > 0, TEST_HAS_KERNELS);
+}
+
+static void copies_are_right_when_the_kernels_cannot_load(void)
+{
+    setenv("FAKE_CUDA_NO_KERNELS", "1", 1);
+    assert_int_equal(check_every_strategy(), 0);
+    fixture_open("cuda:0");
+    assert_false(has_feature(XFER_FEATURE_KERNELS));
+    assert_non_null(
+        strstr(fixture.info.kernels_detail, TEST_HAS_KERNELS ? "NO_BINARY_FOR_GPU" : "nvcc"));
+}
+
+#if TEST_HAS_KERNELS
+static void a_module_that_lacks_a_kernel_is_given_back(void)
+{
+    fake_cuda_fail_call("cuModuleGetFunction", 2, CUDA_ERROR_NOT_FOUND);
+    fixture_open("cuda:0");
+    assert_true(fake_cuda_disarm());
+    assert_non_null(strstr(fixture.info.kernels_detail, "NOT_FOUND"));
+    assert_int_equal(fake_cuda_get_usage(0).modules, 0);
+    check_strided_work();
+}
+
+/* Loading them at this point would wait for the hold. */
+static void the_first_kernel_does_not_wait_for_the_device(void)
+{
+    setenv("XFER_STRATEGY", "kernel", 1);
+    fixture_open("cuda:0");
+    strided_work work = new_strided_work();
+    hold_stream(fixture.app->new_stream());
+    assert_ok(run_strided_work(&work, true));
+    hold_release();
+    assert_strided_work_done(&work);
+    assert_true(copy_stats().kernel_copies > 0);
+}
+#endif
+
+static void pitches_beyond_the_drivers_limit_work(void)
+{
+    setenv("FAKE_CUDA_MAX_PITCH", "512", 1);
+    check_every_strategy();
+}
+
+static void rectangles_that_the_driver_refuses_go_another_way(void)
+{
+    setenv("FAKE_CUDA_NO_ODD_PITCH", "1", 1);
+    check_every_strategy();
+}
+
+static void a_full_gpu_needs_no_scratch(void)
+{
+    _Static_assert(STRIDED_WORK_BYTES == 2 * MIB, "the work fills the device");
+    setenv("FAKE_CUDA_MEMORY_MIB", "2", 1);
+    check_every_strategy();
+}
+
+/* Tells whether the work made that many calls. */
+static bool check_refused_call(const char *call, unsigned nth, bool queued)
+{
+    describe_case("%s, XFER_STRATEGY=%s: call %u of %s fails", queued ? "queued" : "blocking",
+                  getenv("XFER_STRATEGY"), nth, call);
+    restart_time_limit();
+    fixture_open("cuda:0");
+    strided_work work = new_strided_work();
+    fake_cuda_fail_call(call, nth, CUDA_ERROR_OUT_OF_MEMORY);
+    xfer_status status = run_strided_work(&work, queued);
+    bool injected = fake_cuda_disarm();
+    require(injected || status == XFER_OK);
+    if (status == XFER_OK)
+        assert_strided_work_done(&work);
+    fixture_close();
+    assert_nothing_leaked(0);
+    return injected;
+}
+
+static void any_call_refused_in_strided_work_is_reported_or_made_good(void)
+{
+    static const char *const calls[] = {
+        "cuMemcpy3D",     "cuLaunchKernel", "cuMemAlloc",        "cuMemHostRegister",
+        "cuMemcpyHtoD",   "cuMemcpyDtoH",   "cuMemset",          "cuEventRecord",
+        "cuStreamCreate", "cuStreamQuery",  "cuStreamWaitValue", "cuStreamSynchronize"};
+    setenv("XFER_STAGING_MIB", "4", 1);
+    retain_context(0);
+    size_t injected = 0;
+    for (size_t number = 0; next_strategy(&number);)
+        for (size_t i = 0; i < 2 * COUNT(calls); i++)
+            for (unsigned nth = 1; check_refused_call(calls[i / 2], nth, i % 2); nth += 1 + nth / 2)
+                injected++;
+    assert_true(injected > COUNT(calls));
+}
+
+static const test_case cases[] = {
+    TEST(strided_work_balances_the_drivers_handles),
+    TEST(copies_are_right_when_the_kernels_cannot_load),
+#if TEST_HAS_KERNELS
+    TEST(a_module_that_lacks_a_kernel_is_given_back),
+    TEST(the_first_kernel_does_not_wait_for_the_device),
+#endif
+    TEST(pitches_beyond_the_drivers_limit_work),
+    TEST(rectangles_that_the_driver_refuses_go_another_way),
+    TEST(a_full_gpu_needs_no_scratch),
+    TEST(any_call_refused_in_strided_work_is_reported_or_made_good),
+};
+
+const test_subject strided_subject = ISOLATED_SUBJECT("strided", cases);

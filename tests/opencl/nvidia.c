@@ -1,0 +1,111 @@
+/* The habits of NVIDIA's driver: that the layer has them, and that libxfer works round them. */
+#include "app_opencl.h"
+#include "subjects.h"
+
+#include <xfer/opencl.h>
+
+static void the_layer_reads_a_small_pageable_source_at_once(void)
+{
+    static const struct {
+        memory_sort sort;
+        size_t bytes;
+        bool at_once;
+    } writes[] = {{MEMORY_MALLOC, 64 * KIB, true},
+                  {MEMORY_MALLOC, 64 * KIB + 1, false},
+                  {MEMORY_PINNED, KIB, false}};
+    open_as("nvidia");
+    assert_true(driver_reads_pageable_rows_at_once());
+    void *stream = fixture.app->stream_of(new_queue());
+    for (size_t i = 0; i < COUNT(writes); i++) {
+        test_memory *src = new_memory(writes[i].sort, writes[i].bytes);
+        test_memory *dst = new_memory(MEMORY_DEVICE, src->bytes);
+        size_t early = src->seed;
+        hold_stream(stream);
+        fixture.app->upload(stream, dst->buffer, src->host, src->bytes);
+        memory_scramble(src);
+        hold_release();
+        fixture.app->finish(stream);
+        assert_holds(dst, writes[i].at_once ? early : src->seed);
+    }
+}
+
+/* The upload is blocking if its queue is NULL. */
+static void check_upload_after_download(xfer_queue *down, xfer_queue *up)
+{
+    test_memory *src = new_memory(MEMORY_DEVICE, KIB);
+    test_memory *between = new_memory(MEMORY_MALLOC, KIB);
+    test_memory *dst = new_memory(MEMORY_DEVICE, KIB);
+    hold_queue(down);
+    assert_ok(xfer_copy_async(down, between->view, src->view));
+    if (up && up != down)
+        assert_ok(xfer_queue_after(up, new_fence(down)));
+    hold_release_soon();
+    copy_and_wait(up, dst->view, between->view);
+    assert_holds(dst, src->seed);
+}
+
+static void a_small_upload_waits_for_the_download_that_writes_its_source(void)
+{
+    open_as("nvidia");
+    xfer_queue *queue = new_queue();
+    check_upload_after_download(queue, queue);
+    check_upload_after_download(queue, new_queue());
+    check_upload_after_download(queue, NULL);
+}
+
+static void a_small_upload_does_not_wait_for_other_downloads(void)
+{
+    open_as("nvidia");
+    test_memory *host = new_memory(MEMORY_MALLOC, 2 * KIB);
+    test_memory *device = new_memory(MEMORY_DEVICE, KIB);
+    xfer_queue *queue = new_queue();
+    hold_queue(queue);
+    assert_ok(xfer_copy_async(queue, slice(host->view, KIB, KIB), device->view));
+    assert_ok(xfer_copy_async(queue, device->view, slice(host->view, 0, KIB)));
+    hold_release();
+    assert_ok(xfer_queue_wait(queue));
+    assert_holds(device, host->seed);
+    assert_noise(host->host + KIB, KIB, device->seed);
+}
+
+/* Only a few pages of the buffer are ever touched. */
+static void fills_reach_past_two_gib(void)
+{
+    static const char pattern[] = "0123456789abcdef";
+    static const size_t widths[] = {1, 3, 16};
+    const size_t edge = 2 * GIB;
+    const size_t bytes = 48;
+    open_as("nvidia");
+    xfer_buffer *buffer = new_buffer(XFER_DEVICE, edge + MIB);
+    xfer_view around = slice(xfer_view_of(buffer), edge - KIB, 2 * KIB);
+    test_memory *seen = new_memory(MEMORY_MALLOC, 2 * KIB);
+    cl_mem mem = NULL;
+    assert_ok(xfer_opencl_mem(buffer, &mem));
+    assert_int_equal(
+        cl.clEnqueueFillBuffer(fixture.app->own_stream(), mem, "", 1, edge - 1, 1, 0, NULL, NULL),
+        CL_OUT_OF_RESOURCES);
+
+    for (size_t i = 0; i < COUNT(widths); i++) {
+        for (size_t offset = KIB - bytes; offset <= KIB + bytes; offset += bytes / 3) {
+            describe_case("a pattern of %zu at byte %zu", widths[i], edge - KIB + offset);
+            memory_scramble(seen);
+            assert_ok(xfer_copy(around, seen->view));
+            assert_ok(xfer_fill(slice(around, offset, bytes), pattern, widths[i]));
+            assert_ok(xfer_copy(seen->view, around));
+            const uint8_t *filled = read_changed_range(seen, offset, bytes);
+            for (size_t at = 0; at < bytes; at += widths[i])
+                assert_memory_equal(filled + at, pattern, widths[i]);
+        }
+    }
+    fixture_close();
+    assert_nothing_leaked();
+}
+
+static const test_case cases[] = {
+    TEST(the_layer_reads_a_small_pageable_source_at_once),
+    TEST(a_small_upload_waits_for_the_download_that_writes_its_source),
+    TEST(a_small_upload_does_not_wait_for_other_downloads),
+    TEST(fills_reach_past_two_gib),
+};
+
+const test_subject nvidia_subject = ISOLATED_SUBJECT("nvidia", cases);
