@@ -72,19 +72,15 @@ INLINE void move(target dst, source src, unsigned bytes)
         MOVE_AS(unsigned char, dst, src, bytes);
 }
 
-/* A whole unit to an aligned place from one that is not: five aligned words, shifted. It reads up
- * to three bytes either side. */
+/* A whole unit to an aligned place from one that is not, as aligned words. Unless the source is on
+ * a word, there are five to shift, which reach up to three bytes either side. */
 INLINE void move_shifted(target dst, source src)
 {
     unsigned down = LOW_BITS(src) % 4 * 8;
-    unsigned up = 32 - down;
     GLOBAL const unsigned *words = (GLOBAL const unsigned *)(src - down / 8);
-    unsigned a = words[0], b = words[1], c = words[2], d = words[3], e = words[4];
-    uint4 unit;
-    unit.x = a >> down | b << up;
-    unit.y = b >> down | c << up;
-    unit.z = c >> down | d << up;
-    unit.w = d >> down | e << up;
+    xf_u64 a = words[0], b = words[1], c = words[2], d = words[3], e = down ? words[4] : 0;
+    uint4 unit = {(unsigned)((b << 32 | a) >> down), (unsigned)((c << 32 | b) >> down),
+                  (unsigned)((d << 32 | c) >> down), (unsigned)((e << 32 | d) >> down)};
     *(GLOBAL uint4 *)dst = unit;
 }
 
@@ -104,7 +100,7 @@ INLINE void move_unit(target dst, source src, xf_u64 run, xf_u64 unit)
     unsigned bytes = cut_unit(dst, run, unit, &from);
     if (!bytes)
         return;
-    if (LOW_BITS(src + from) % 4 && from >= 4 && from + XF_UNIT + 4 <= run)
+    if (LOW_BITS(src + from) % XF_UNIT && from >= 4 && from + XF_UNIT + 4 <= run)
         move_shifted(dst + from, src + from);
     else
         move(dst + from, src + from, bytes);

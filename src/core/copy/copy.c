@@ -30,13 +30,13 @@ typedef struct {
     xfer_device *device;
     const xf_copy *copy;
     xf_plan plan;
+    xf_turn turn;
 } blocking;
 
 static xfer_status run_on(const void *work, xf_stream *stream)
 {
     const blocking *b = work;
-    return xf_run_planned(&(xf_run){b->device, NULL, stream, XF_TURN_NOW, false}, b->copy,
-                          &b->plan);
+    return xf_run_planned(&(xf_run){b->device, NULL, stream, b->turn, false}, b->copy, &b->plan);
 }
 
 /* Whether a stream alone keeps the copy behind earlier work. */
@@ -45,10 +45,7 @@ static bool stream_orders(const blocking *b)
     const xf_caps *caps = &b->device->caps;
     if (b->plan.strategy == XF_KERNEL)
         return true;
-    /* The default stream's wait for other streams does not cover a small pinned source. */
-    bool inlined = caps->default_stream_orders && xf_copy_direction(b->copy) == XF_UPLOAD &&
-                   b->copy->layout.run <= caps->eager_upload_bytes;
-    return b->plan.strategy == XF_DIRECT && !inlined && !xf_copy_may_read_early(b->copy, caps);
+    return b->plan.strategy == XF_DIRECT && !xf_copy_may_read_early(b->copy, caps);
 }
 
 static xfer_status run_blocking(xfer_device *device, xf_copy *copy)
@@ -59,10 +56,11 @@ static xfer_status run_blocking(xfer_device *device, xf_copy *copy)
         if (buffer && buffer->device != device)
             XF_TRY(xf_device_order(buffer->device));
     }
-    blocking b = {device, copy, xf_run_plan(device, copy)};
+    blocking b = {device, copy, xf_run_plan(device, copy), XF_TURN_LATER};
     if (stream_orders(&b))
         return xf_device_run_ordered(device, run_on, &b);
     XF_TRY(xf_device_order(device));
+    b.turn = XF_TURN_NOW;
     return run_on(&b, device->default_stream);
 }
 

@@ -39,13 +39,15 @@ xfer_status xf_copy_seen_from(xf_copy *copy, const xfer_device *device);
 /* A blocking copy between good views of equal shape, whatever is mapped. */
 xfer_status xf_copy_views(xfer_view dst, xfer_view src);
 
+/* Whether all earlier work is known to be done, so that the host may touch the memory now. */
+typedef enum { XF_TURN_UNKNOWN, XF_TURN_NOW, XF_TURN_LATER } xf_turn;
+
 /* Where one call's work goes. With a queue, that is during a submission. */
 typedef struct {
     xfer_device *device;
     xfer_queue *queue; /* NULL in a blocking call. */
     xf_stream *stream;
-    /* Whether all earlier work is known to be done, so that the host may touch the memory now. */
-    enum { XF_TURN_UNKNOWN, XF_TURN_NOW, XF_TURN_LATER } turn;
+    xf_turn turn;
     bool chained; /* Its steps follow each other on the stream, so a blocking call waits last. */
 } xf_run;
 

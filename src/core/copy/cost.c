@@ -7,35 +7,44 @@
  * nanosecond. */
 #define LINK_RATE 50.0
 #define DEVICE_RATE 1200.0
+#define PAGEABLE_RATE 10.0
 #define THREAD_RATE 9.0
+#define ALL_THREADS_RATE 30.0
 #define CALL_NS 2500.0
+#define SLICE_NS 18.0
 #define STAGING_NS 2000.0
-#define WAKE_NS 80000.0
-#define KERNEL_NS 3000.0
-#define NEAR_RUN_WORK 12
+#define WAKE_NS 60000.0
 
-typedef struct {
-    double row_ns, rate;
-} dma_speed;
+/* Beyond a DMA's start. Within the device, the driver's copies start as slowly as a kernel. */
+#define KERNEL_NS 4000.0
+#define DEVICE_KERNEL_NS 500.0
+#define KERNEL_RUN_NS 0.02
+
+#define RUN_WORK 12 /* Of the loop itself. */
+
+static double larger(double a, double b)
+{
+    return a > b ? a : b;
+}
 
 size_t xf_cost_work(const xf_layout *layout, xf_side side)
 {
     if (!layout->axes)
         return layout->bytes;
-    bool far = xf_magnitude(layout->stride[side][0]) >= layout->run + XF_CACHE_LINE;
-    return layout->bytes + xf_layout_runs(layout) * (far ? XF_FAR_RUN_WORK : NEAR_RUN_WORK);
+    /* A gap is fetched along with the runs either side of it, until it has lines of its own. */
+    size_t gap = xf_max(xf_magnitude(layout->stride[side][0]), layout->run) - layout->run;
+    return layout->bytes +
+           xf_layout_runs(layout) * (gap < XF_CACHE_LINE ? gap + RUN_WORK : XF_FAR_RUN_WORK);
 }
 
-static dma_speed speed_of(xf_request request)
+/* The driver is quick only with rows that it can move as one word, or in whole ones. */
+static double pageable_row_ns(xf_direction direction, size_t run)
 {
-    if (request.direction == XF_ON_DEVICE)
-        return (dma_speed){1.5, DEVICE_RATE};
-    if (!request.pageable)
-        return (dma_speed){4, LINK_RATE};
-    xf_layout order = *request.layout;
-    xf_side host = xf_host_side_of(request.direction);
-    xf_layout_normalise(&order, host);
-    return xf_layout_is_packed(&order, host) ? (dma_speed){10, 10} : (dma_speed){40, 6};
+    if (run <= XF_UNIT)
+        return 9;
+    if (run % XF_UNIT == 0)
+        return direction == XF_UPLOAD ? 20 : 50;
+    return run < 2 * (size_t)XF_UNIT ? 100 : 300;
 }
 
 uint64_t xf_cost_direct(const xf_profile *profile, xf_request request)
@@ -44,19 +53,29 @@ uint64_t xf_cost_direct(const xf_profile *profile, xf_request request)
     xf_rect rect = xf_rect_of(layout, profile->caps->max_pitch[request.direction]).rect;
     size_t runs = xf_layout_runs(layout);
     size_t calls = runs / (rect.rows * rect.slices);
-    dma_speed speed = speed_of(request);
-    return (uint64_t)((double)(calls - 1) * CALL_NS + (double)runs * speed.row_ns +
-                      (double)layout->bytes / speed.rate);
+    double bytes = (double)layout->bytes;
+    double slices = (double)(calls * rect.slices - 1);
+    double ns = (double)(calls - 1) * CALL_NS;
+    if (request.direction == XF_ON_DEVICE)
+        return (uint64_t)(ns + slices * SLICE_NS / 4 +
+                          larger((double)runs * 0.6, bytes / DEVICE_RATE));
+    ns += slices * SLICE_NS;
+    if (request.pageable)
+        return (uint64_t)(ns +
+                          (double)(runs - 1) * pageable_row_ns(request.direction, layout->run) +
+                          bytes / PAGEABLE_RATE);
+    return (uint64_t)(ns + larger((double)runs * (request.direction == XF_UPLOAD ? 2.3 : 1.5),
+                                  bytes / LINK_RATE));
 }
 
 uint64_t xf_cost_staged(xf_request request, const xf_plan *plan, size_t work)
 {
     double alone = (double)work / THREAD_RATE;
-    double cpu = alone / (double)plan->threads;
+    double cpu = larger(alone / (double)plan->threads, (double)work / ALL_THREADS_RATE);
     if (request.cold)
         cpu = alone < cpu + WAKE_NS ? alone : cpu + WAKE_NS;
-    double link = (double)request.layout->bytes / LINK_RATE;
-    return (uint64_t)(STAGING_NS + (cpu > link ? cpu + link / 4 : link + cpu / 4));
+    return (uint64_t)(STAGING_NS + cpu +
+                      (double)xf_min(request.layout->bytes, plan->chunk) / LINK_RATE);
 }
 
 uint64_t xf_cost_kernel(xf_request request)
@@ -65,8 +84,16 @@ uint64_t xf_cost_kernel(xf_request request)
     double runs = (double)xf_layout_runs(layout);
     double bytes = (double)layout->bytes;
     if (request.direction == XF_ON_DEVICE)
-        return (uint64_t)(KERNEL_NS + runs * 0.02 + bytes / DEVICE_RATE);
-    /* Across the link, each run that is not next to the last is a transaction of its own. */
+        return (uint64_t)(DEVICE_KERNEL_NS + runs * KERNEL_RUN_NS + bytes / DEVICE_RATE);
+
+    /* Across the link, accesses merge only if each thread makes one, next to its neighbour's. */
+    size_t bits =
+        request.origin_bits | layout->run | (size_t)(layout->start[XF_DST] | layout->start[XF_SRC]);
+    for (size_t axis = 0; axis < layout->axes; axis++)
+        bits |= (size_t)(layout->stride[XF_DST][axis] | layout->stride[XF_SRC][axis]);
+    size_t width = xf_bit(xf_lowest_bit(bits | XF_UNIT));
+    bool whole = width >= xf_min(layout->run, XF_UNIT);
     bool packed = xf_layout_is_packed(layout, xf_host_side_of(request.direction));
-    return (uint64_t)(KERNEL_NS + runs * (packed ? 0.02 : 5) + bytes / (0.9 * LINK_RATE));
+    double apart = whole ? (packed ? 0 : runs) : bytes / (double)width;
+    return (uint64_t)(KERNEL_NS + runs * KERNEL_RUN_NS + apart * 3 + bytes / (0.9 * LINK_RATE));
 }

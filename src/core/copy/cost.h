@@ -6,7 +6,7 @@
 #include "core/copy/plan.h"
 
 /* For scratch memory, and for one more operation that waits for another. */
-#define XF_RELAY_NS 5000
+#define XF_RELAY_NS 10000
 
 /* The contiguous bytes that one thread could copy in the time it takes to walk a side. */
 size_t xf_cost_work(const xf_layout *layout, xf_side side);

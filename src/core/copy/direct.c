@@ -5,10 +5,10 @@
 
 #define LAZY_BYTES (64 * XF_KIB)
 
-static xfer_status submit(const xf_run *run, const xf_copy *copy, const xf_layout *part,
+static xfer_status submit(xf_run *run, const xf_copy *copy, const xf_layout *part,
                           const xf_rect_cover *cover, xf_urgency urgency)
 {
-    const xfer_device *device = run->device;
+    xfer_device *device = run->device;
     xf_transfer transfer = {
         xf_copy_direction(copy),
         xf_address_plus(copy->side[XF_DST].address, (size_t)part->start[XF_DST]),
@@ -20,11 +20,17 @@ static xfer_status submit(const xf_run *run, const xf_copy *copy, const xf_layou
     if (cover->axes)
         return device->ops->copy_rect(device->context, run->stream, &transfer, &cover->rect,
                                       urgency);
+    /* The default stream's wait for the others does not cover a small source, even a pinned one. */
+    if (!run->queue && run->turn != XF_TURN_NOW && device->caps.default_stream_orders &&
+        transfer.direction == XF_UPLOAD && transfer.bytes <= device->caps.eager_upload_bytes) {
+        XF_TRY(xf_device_order(device));
+        run->turn = XF_TURN_NOW;
+    }
     return device->ops->copy(device->context, run->stream, &transfer, urgency, NULL);
 }
 
 /* Only the last driver call has the urgency; the stream is in order. */
-static xfer_status copy_part(const xf_run *run, const xf_copy *copy, const xf_layout *part,
+static xfer_status copy_part(xf_run *run, const xf_copy *copy, const xf_layout *part,
                              xf_urgency urgency)
 {
     xf_rect_cover cover = xf_rect_of(part, run->device->caps.max_pitch[xf_copy_direction(copy)]);

@@ -151,10 +151,11 @@ static xfer_status stage_copy(xf_run *run, const xf_copy *copy, const xf_plan *p
 xfer_status xf_run_link(xf_run *run, const xf_copy *copy, const xf_plan *plan)
 {
     bool stage = plan->strategy == XF_STAGED;
-    if (!stage && can_gate(run->device) && driver_stalls(run, copy)) {
+    bool may_gate = !stage && run->queue && can_gate(run->device);
+    if (may_gate && driver_stalls(run, copy)) {
         XF_TRY(xf_run_find_turn(run, copy->layout.bytes));
         stage = run->turn != XF_TURN_NOW;
-    } else if (!stage && can_gate(run->device) && driver_reads_early(run, copy)) {
+    } else if (may_gate && driver_reads_early(run, copy)) {
         /* Other queues keep the default stream busy too often to let that slow every small upload.
          */
         bool idle = false;

@@ -28,6 +28,9 @@
 /* A long upload on all threads is bound by memory if every store goes there. */
 #define MIXED_FROM (128 * XF_MIB)
 
+/* Nothing else starts in the time that such a direct copy takes. */
+#define QUICK_NS 2000
+
 size_t xf_plan_thread_limit(size_t cpus)
 {
     return xf_clamp(cpus, 1, MAX_THREADS);
@@ -147,6 +150,11 @@ static xf_plan plan_strided(const xf_profile *profile, xf_request request)
     xf_plan staged = xf_plan_threads(profile, request.direction, order.bytes, work);
     xf_plan best = staged;
     best.ns = xf_cost_direct(profile, request);
+    if (forced == XF_FORCE_NOTHING && crosses && best.ns < QUICK_NS)
+        return best;
+    /* DMA is steady, and leaves the cores and the device free, so a rival has to win clearly. */
+    if (crosses && !request.pageable)
+        best.ns -= best.ns / 8;
 
     if (request.kernels && (!crosses || request.in_reach) &&
         !(crosses && forced == XF_FORCE_STAGED))

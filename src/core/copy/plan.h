@@ -31,10 +31,11 @@ typedef struct {
 typedef struct {
     xf_direction direction;
     const xf_layout *layout;
-    bool pageable; /* The host side. */
-    bool in_reach; /* Kernels can address the host side. */
-    bool cold;     /* There has been no pageable copy for a while. */
-    bool kernels;  /* They may be used. */
+    bool pageable;      /* The host side. */
+    bool in_reach;      /* Kernels can address the host side. */
+    bool cold;          /* There has been no pageable copy for a while. */
+    bool kernels;       /* They may be used. */
+    size_t origin_bits; /* Both sides' addresses, or-ed together. */
 } xf_request;
 
 typedef struct {

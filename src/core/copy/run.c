@@ -43,9 +43,10 @@ xf_plan xf_run_plan(xfer_device *device, const xf_copy *copy)
         bool large = copy->layout.bytes >=
                      xf_min(profile->staged_from[XF_UPLOAD], profile->staged_from[XF_DOWNLOAD]);
         request.cold = (copy->layout.axes || (request.pageable && large)) && after_pause(device);
-        request.in_reach =
-            copy->layout.axes &&
-            xf_operand_in_reach(&copy->side[xf_host_side_of(request.direction)], device);
+        xf_side host = xf_host_side_of(request.direction);
+        request.origin_bits =
+            (uintptr_t)copy->side[host].host | copy->side[xf_other_side(host)].address.offset;
+        request.in_reach = copy->layout.axes && xf_operand_in_reach(&copy->side[host], device);
     }
     xf_plan plan = xf_plan_copy(profile, request);
     if (!plan.uses_kernels || xf_kernels_ready(device, false))
