@@ -1,7 +1,5 @@
-/* backend.h on OpenCL 1.2: contexts, queues, events and copies. memory.c has the rest. */
+/* backend.h on OpenCL 1.2: contexts, queues, events and copies. The other files have the rest. */
 #include "opencl/internal.h"
-
-#include "core/util.h"
 
 #include <stdlib.h>
 
@@ -160,88 +158,6 @@ static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfe
     return wait ? stream_wait(context, stream) : hand_over(queue, made, done);
 }
 
-/* The same place at a small offset. Undo it with drop_nearby(). */
-static xfer_status nearby(xf_address at, size_t bytes, xf_address *out)
-{
-    size_t near = at.offset % XF_OPENCL_REACH;
-    *out = (xf_address){near == at.offset ? at.window : NULL, near};
-    if (near == at.offset || !at.window)
-        return XFER_OK;
-    return xf_opencl_window_within(at.window, at.offset - near, near + bytes, &out->window);
-}
-
-static void drop_nearby(xf_address at, xf_address near)
-{
-    if (near.window && near.window != at.window)
-        xf_opencl_window_destroy(near.window);
-}
-
-static cl_int enqueue_rect(cl_command_queue queue, const xf_transfer *t, const xf_rect *rect,
-                           bool wait)
-{
-    const size_t region[] = {t->bytes, rect->rows, rect->slices};
-    const size_t dst[] = {t->dst.offset, 0, 0};
-    const size_t src[] = {t->src.offset, 0, 0};
-    const size_t host[] = {0, 0, 0};
-    const size_t *row = rect->row_pitch;
-    const size_t *slice = rect->slice_pitch;
-    if (t->direction == XF_UPLOAD)
-        return xf_cl.clEnqueueWriteBufferRect(queue, t->dst.window, CL_FALSE, dst, host, region,
-                                              row[0], slice[0], row[1], slice[1], t->host, 0, NULL,
-                                              NULL);
-    if (t->direction == XF_DOWNLOAD)
-        return xf_cl.clEnqueueReadBufferRect(queue, t->src.window, wait, src, host, region, row[1],
-                                             slice[1], row[0], slice[0], t->host, 0, NULL, NULL);
-    return xf_cl.clEnqueueCopyBufferRect(queue, t->src.window, t->dst.window, src, dst, region,
-                                         row[1], slice[1], row[0], slice[0], 0, NULL, NULL);
-}
-
-static xfer_status copy_rect(xf_context *context, xf_stream *stream, const xf_transfer *t,
-                             const xf_rect *rect, xf_urgency urgency)
-{
-    cl_command_queue queue = (cl_command_queue)stream;
-    size_t span[2];
-    for (size_t side = 0; side < 2; side++)
-        span[side] = (rect->slices - 1) * rect->slice_pitch[side] +
-                     (rect->rows - 1) * rect->row_pitch[side] + t->bytes;
-    if (xf_max(span[0], span[1]) > XF_OPENCL_REACH)
-        return XF_FAIL(XFER_ERROR_INVALID, "the rectangle spans too much");
-
-    xf_transfer near = *t;
-    xfer_status status = nearby(t->dst, span[0], &near.dst);
-    if (status == XFER_OK)
-        status = nearby(t->src, span[1], &near.src);
-    if (status == XFER_OK) {
-        cl_int result = enqueue_rect(queue, &near, rect, urgency == XF_WAIT);
-        status = xf_opencl_check(result, "a clEnqueue*BufferRect");
-        status = result == CL_INVALID_VALUE || result == CL_MEM_COPY_OVERLAP ? XFER_ERROR_INVALID
-                                                                             : status;
-    }
-    drop_nearby(t->dst, near.dst);
-    drop_nearby(t->src, near.src);
-    if (status != XFER_OK || urgency == XF_LAZY ||
-        (urgency == XF_WAIT && t->direction == XF_DOWNLOAD))
-        return status;
-    return urgency == XF_WAIT ? stream_wait(context, stream) : XF_CL(clFlush, queue);
-}
-
-static xfer_status fill(xf_context *context, xf_stream *stream, xf_address dst, size_t bytes,
-                        const void *pattern, size_t pattern_bytes)
-{
-    (void)context;
-    cl_command_queue queue = (cl_command_queue)stream;
-    for (size_t part; bytes; bytes -= part, dst.offset += part) {
-        xf_address near;
-        part = xf_min(bytes, XF_OPENCL_REACH - dst.offset % XF_OPENCL_REACH);
-        XF_TRY(nearby(dst, part, &near));
-        xfer_status status = XF_CL(clEnqueueFillBuffer, queue, near.window, pattern, pattern_bytes,
-                                   near.offset, part, 0, NULL, NULL);
-        drop_nearby(dst, near);
-        XF_TRY(status);
-    }
-    return XF_CL(clFlush, queue);
-}
-
 const xf_backend xf_opencl_backend = {
     .probe = xf_opencl_probe,
     .open = open_device,
@@ -262,8 +178,8 @@ const xf_backend xf_opencl_backend = {
     .map = xf_opencl_map,
     .unmap = xf_opencl_unmap,
     .copy = copy,
-    .copy_rect = copy_rect,
+    .copy_rect = xf_opencl_copy_rect,
     .kernels_load = xf_opencl_kernels_load,
     .launch = xf_opencl_launch,
-    .fill = fill,
+    .fill = xf_opencl_fill,
 };

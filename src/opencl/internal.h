@@ -39,6 +39,11 @@ xfer_status xf_opencl_check(cl_int result, const char *call);
 size_t xf_opencl_probe(xfer_backend_info *info, xf_caps *devices);
 xf_opencl_target xf_opencl_target_at(int ordinal);
 
+xfer_status xf_opencl_copy_rect(xf_context *context, xf_stream *stream, const xf_transfer *t,
+                                const xf_rect *rect, xf_urgency urgency);
+xfer_status xf_opencl_fill(xf_context *context, xf_stream *stream, xf_address dst, size_t bytes,
+                           const void *pattern, size_t pattern_bytes);
+
 xfer_status xf_opencl_kernels_load(xf_context *context);
 void xf_opencl_kernels_unload(xf_context *context);
 xfer_status xf_opencl_launch(xf_context *context, xf_stream *stream, const xf_kernel_call *call);

@@ -57,7 +57,7 @@ uint64_t xf_cost_direct(const xf_profile *profile, xf_request request)
     double slices = (double)(calls * rect.slices - 1);
     double ns = (double)(calls - 1) * CALL_NS;
     if (request.direction == XF_ON_DEVICE)
-        return (uint64_t)(ns + slices * SLICE_NS / 4 +
+        return (uint64_t)(ns + slices * SLICE_NS / 4 + (double)runs * 0.1 +
                           larger((double)runs * 0.6, bytes / DEVICE_RATE));
     ns += slices * SLICE_NS;
     if (request.pageable)

@@ -40,7 +40,7 @@ static xfer_status has_turn(xfer_queue *queue, size_t bytes, bool *now)
 xfer_status xf_run_find_turn(xf_run *run, size_t bytes)
 {
     bool now = false;
-    if (run->turn == XF_TURN_UNKNOWN) {
+    if (run->queue && run->turn == XF_TURN_UNKNOWN) {
         XF_TRY(has_turn(run->queue, bytes, &now));
         run->turn = now ? XF_TURN_NOW : XF_TURN_LATER;
     }

@@ -154,7 +154,7 @@ static xf_plan plan_strided(const xf_profile *profile, xf_request request)
         return best;
     /* DMA is steady, and leaves the cores and the device free, so a rival has to win clearly. */
     if (crosses && !request.pageable)
-        best.ns -= best.ns / 8;
+        best.ns -= best.ns / 5;
 
     if (request.kernels && (!crosses || request.in_reach) &&
         !(crosses && forced == XF_FORCE_STAGED))

@@ -230,6 +230,7 @@ xfer_status xf_device_run_ordered(xfer_device *device,
             atomic_fetch_add(&queue->refs, 1);
         }
     }
+    /* NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not count the reference just taken. */
     uint64_t submitted = joined ? atomic_load(&joined->submitted) : 0;
     if (status == XFER_OK)
         status = run(work, joined ? joined->stream : device->default_stream);
@@ -242,6 +243,7 @@ xfer_status xf_device_run_ordered(xfer_device *device,
             (void)xf_queue_drain(joined, NULL); /* The failure may be the queue's. */
         xf_queue_unref(joined);
     }
+    /* NOLINTEND(clang-analyzer-unix.Malloc) */
     return status;
 }
 
@@ -249,6 +251,7 @@ void xf_queue_unref(xfer_queue *queue)
 {
     if (atomic_fetch_sub(&queue->refs, 1) != 1)
         return;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only the last reference gets here. */
     xfer_device *device = queue->device;
     pthread_mutex_lock(&device->lock);
     xf_list_remove(&queue->link);
