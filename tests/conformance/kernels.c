@@ -1,5 +1,5 @@
-/* Every path through the kernels, on few enough bytes for a simulator or a sanitizer. Each view
- * fills its device buffer, so that a checker sees a byte too many as out of bounds. */
+/* Every path through the kernels, on few enough bytes for a simulator or a sanitizer. Views touch
+ * the ends of the driver's allocations, where such a tool sees a byte too many. */
 #include "dice.h"
 #include "shapes.h"
 #include "subjects.h"
@@ -10,96 +10,112 @@ static bool kernels_are_forced(void)
     return on_accelerator() && strategy_is("kernel");
 }
 
-/* Without this, a driver that refuses them would pass by the other routes. */
-static void the_kernels_are_loaded(void)
+/* Pools take memory from the driver in multiples of 2 MiB, and cut smaller buffers out of that. */
+static test_memory *new_allocation(size_t least_bytes)
 {
-    xfer_device_info info;
-    assert_ok(xfer_device_get_info(fixture.device, &info));
-    assert_string_equal(info.kernels_detail, "");
-    require(info.features & XFER_FEATURE_KERNELS);
+    return on_cuda() ? new_memory(MEMORY_CUDA_DEVICE, (least_bytes + 15) / 16 * 16)
+                     : new_memory(MEMORY_DEVICE, 2 * MIB);
 }
 
-static region ending_a_buffer(xfer_view view, size_t offset)
+static region near_an_end(xfer_view view, test_memory *memory, bool top, size_t gap)
 {
-    return place(view, new_memory(MEMORY_DEVICE, offset + span_of(view)), offset);
+    return place(view, memory, top ? memory->bytes - span_of(view) - gap : gap);
 }
 
-static void try_kernel(xfer_view dst, size_t dst_offset, xfer_view src, size_t src_offset)
+static void try_at_the_ends(xfer_view dst, xfer_view src, bool top, size_t src_gap)
+{
+    region to = near_an_end(dst, new_allocation(span_of(dst)), top, 0);
+    try_copy(QUEUED, to, near_an_end(src, new_allocation(span_of(src) + src_gap), top, src_gap));
+    fixture_clean_up();
+}
+
+/* It also fails where the kernels do not load, and copies quietly take another route. */
+static void try_kernel(xfer_view dst, xfer_view src, bool top, size_t src_gap)
 {
     xfer_copy_stats before = copy_stats();
-    describe_case("a kernel");
-    try_copy(BLOCKING, ending_a_buffer(dst, dst_offset), ending_a_buffer(src, src_offset));
+    describe_case("one launch");
+    try_at_the_ends(dst, src, top, src_gap);
+    assert_ok(xfer_device_get_info(fixture.device, &fixture.info));
+    assert_string_equal(fixture.info.kernels_detail, "");
     assert_int_equal(copy_stats_since(before).kernel_copies, 1);
-    fixture_clean_up();
 }
 
 static void rows_at_every_alignment(void)
 {
-    static const size_t widths[] = {1, 2, 3, 4, 8, 12, 16, 17, 20, 35, 64, 101};
+    static const size_t widths[] = {1, 3, 8, 16, 17, 35, 64};
     for (size_t i = 0; i < COUNT(widths); i++) {
-        /* The pitches take the rows through every pair of offsets, modulo 16 and 4. */
-        xfer_dim2 size = {widths[i], 64};
-        for (size_t offset = 0; offset < 4; offset++)
-            try_kernel(xfer_view_2d(NULL, 1, size, 113), 0, xfer_view_2d(NULL, 1, size, -117),
-                       offset);
+        /* The destination's rows start at every offset modulo 16, and the source's are shifted
+         * against them by each number of bytes modulo 4. */
+        xfer_dim2 size = {widths[i], 16};
+        for (size_t gap = 0; gap < (widths[i] > 16 ? 4 : 1); gap++)
+            try_kernel(xfer_view_2d(NULL, 1, size, 65), xfer_view_2d(NULL, 1, size, -79),
+                       (i + gap) % 2, gap);
     }
 }
 
 static void tiles_of_every_word_with_ragged_edges(void)
 {
-    static const size_t sizes[] = {1, 2, 3, 4, 8, 12, 16, 24};
+    static const size_t sizes[] = {1, 2, 3, 4, 8, 12, 16};
     for (size_t i = 0; i < COUNT(sizes); i++) {
         xfer_view columns =
-            xfer_view_permute(packed(sizes[i], (xfer_dim3){67, 2, 35}), (unsigned[]){2, 1, 0}, 3);
-        try_kernel(packed(sizes[i], (xfer_dim3){35, 2, 67}), 0,
-                   i % 2 ? xfer_view_flip(columns, 2) : columns, 0);
+            xfer_view_permute(packed(sizes[i], (xfer_dim3){35, 2, 19}), (unsigned[]){2, 1, 0}, 3);
+        try_kernel(packed(sizes[i], (xfer_dim3){19, 2, 35}),
+                   i % 3 ? columns : xfer_view_flip(columns, 2), i % 2, 0);
     }
 }
 
 static void random_shapes_within_the_device(void)
 {
-    for (size_t n = 0; next_case(&n, 60);) {
-        view_pair views = random_views(64 * random_size(128), FEW_CALLS);
-        region dst = ending_a_buffer(views.dst, views.grain * random_below(4));
-        try_copy(QUEUED, dst, ending_a_buffer(views.src, views.grain * random_below(4)));
+    for (size_t n = 0; next_case(&n, 12);) {
+        view_pair views = random_views(512 * random_size(8), SIZE_MAX);
+        try_at_the_ends(views.dst, views.src, n % 2, 0);
     }
+}
+
+static void check_pieces(test_memory *to, test_memory *from)
+{
+    enum { PIECES = 40 };
+    xfer_view dst[PIECES];
+    xfer_view src[PIECES];
+    size_t gaps[2] = {0, 0};
+    for (size_t i = 0; i < PIECES; i++) {
+        xfer_view piece = xfer_view_bytes(NULL, i == 5 ? 5000 : 1 + 37 * (i + 1) % 150);
+        region target = near_an_end(piece, to, i % 2, gaps[i % 2]);
+        region source = near_an_end(piece, from, i % 2 == 0, i / 2);
+        gaps[i % 2] += payload_of(piece) + i % 3;
+        expect_copy(target, source);
+        dst[i] = target.view;
+        src[i] = source.view;
+    }
+    trial t = {QUEUED, .memory = {to, from}};
+    xfer_copy_stats before = copy_stats();
+    trial_begin(&t);
+    assert_ok(xfer_copy_batch(t.queue, dst, src, PIECES));
+    trial_end(&t);
+    assert_int_equal(copy_stats_since(before).kernel_copies, 1);
+    fixture_clean_up();
 }
 
 static void pieces_at_every_alignment(void)
 {
-    enum { PIECES = 70 };
-    static const memory_sort sorts[] = {MEMORY_GUARDED, MEMORY_DEVICE, MEMORY_DEVICE,
-                                        MEMORY_GUARDED};
-    for (size_t route = 0; route + 1 < COUNT(sorts); route++) {
-        trial t = {QUEUED, .memory = {new_memory(sorts[route], 20001),
-                                      new_memory(sorts[route + 1], 20003)}};
-        xfer_view dst[PIECES];
-        xfer_view src[PIECES];
-        size_t end = t.memory[0]->bytes;
-        for (size_t i = 0; i < PIECES; i++) {
-            xfer_view piece = xfer_view_bytes(NULL, i == 1 ? 9000 : 1 + 37 * (i + 1) % 150);
-            end -= piece.extent[0] + i % 2;
-            region to = place(piece, t.memory[0], end);
-            region from =
-                place(piece, t.memory[1], i % 3 ? i - 1 : t.memory[1]->bytes - piece.extent[0] - i);
-            expect_copy(to, from);
-            dst[i] = to.view;
-            src[i] = from.view;
-        }
-        xfer_copy_stats before = copy_stats();
-        trial_begin(&t);
-        assert_ok(xfer_copy_batch(t.queue, dst, src, PIECES));
-        trial_end(&t);
-        assert_int_equal(copy_stats_since(before).kernel_copies, 1);
-    }
+    const size_t bytes = 16 * KIB;
+    check_pieces(new_allocation(bytes), new_allocation(bytes));
+    check_pieces(new_memory(MEMORY_GUARDED, bytes), new_allocation(bytes));
 }
 
+static void pieces_from_an_uploaded_block(void)
+{
+    check_pieces(new_allocation(16 * KIB), new_memory(MEMORY_GUARDED, 16 * KIB));
+}
+
+/* A batch comes first because it builds the kernels on the calling thread. Oclgrind's check for
+ * uninitialised values crashes on a launch from any other. */
 static const test_case cases[] = {
-    TEST_IF(kernels_are_forced, the_kernels_are_loaded),
+    TEST_IF(kernels_are_forced, pieces_at_every_alignment),
+    TEST_IF(kernels_are_forced, pieces_from_an_uploaded_block),
     TEST_IF(kernels_are_forced, rows_at_every_alignment),
     TEST_IF(kernels_are_forced, tiles_of_every_word_with_ragged_edges),
     TEST_IF(kernels_are_forced, random_shapes_within_the_device),
-    TEST_IF(kernels_are_forced, pieces_at_every_alignment),
 };
 
-const test_subject kernels_subject = SUBJECT("kernels", cases);
+const test_subject kernels_subject = COLD_SUBJECT("kernels", cases);

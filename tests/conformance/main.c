@@ -2,6 +2,7 @@
  *
  *   XFER_DEFAULT_DEVICE=opencl:1 xfer_conformance [subject or test]...
  *
+ * XFER_TEST_SEED=N gives the random tests other cases, and XFER_TEST_ROUNDS=N that many times more.
  * It relies on no test double, so the same program checks real hardware. */
 #include "subjects.h"
 

@@ -285,7 +285,7 @@ bool stages(void)
     bool pays =
         !has_feature(XFER_FEATURE_SHARED_MEMORY) && strcmp(setting("XFER_THREADS", ""), "1") != 0;
     return on_accelerator() && staging_cap() >= 2 * MIB &&
-           (strategy_is("staged") || (strategy_is("auto") && pays));
+           (strategy_is("staged") || (!strategy_is("direct") && pays));
 }
 
 bool pageable_copies_may_wait(void)

@@ -12,7 +12,7 @@
 enum { TEST_LIMIT_SECONDS = 8 * PATIENCE_MS / 1000 };
 
 static size_t buffers_before;
-static bool cut_short;
+static bool cut_short, warm;
 
 /* ThreadSanitizer would sleep for a second as each isolated test exits. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer looks for this name. */
@@ -73,7 +73,13 @@ static void open_default_device(void **state)
     (void)state;
     fixture_open(NULL);
     print_message("testing %s (%s)\n", fixture.info.name, fixture.info.model);
+}
+
+static void warm_up(void **state)
+{
+    (void)state;
     assert_ok(xfer_device_warm_up(fixture.device, NULL));
+    warm = true;
 }
 
 static bool passes_isolated(const test_subject *subject, const test_case *test)
@@ -109,6 +115,7 @@ static bool is_chosen(char **patterns, const test_subject *subject, const test_c
 static int run_subject(const test_subject *subject, char **patterns)
 {
     const struct CMUnitTest opening[] = {cmocka_unit_test(open_default_device)};
+    const struct CMUnitTest warming[] = {cmocka_unit_test(warm_up)};
     struct CMUnitTest shared[subject->count];
     size_t count = 0;
     int failures = 0;
@@ -120,6 +127,8 @@ static int run_subject(const test_subject *subject, char **patterns)
             continue;
         }
         if (!fixture.device && cmocka_run_group_tests(opening, NULL, NULL) != 0)
+            exit(EXIT_FAILURE);
+        if (!warm && !subject->cold && cmocka_run_group_tests(warming, NULL, NULL) != 0)
             exit(EXIT_FAILURE);
         if (!test->applies || test->applies())
             shared[count++] =

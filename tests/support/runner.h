@@ -18,13 +18,16 @@ typedef struct {
     /* Each test gets a process that has loaded no driver, and opens the fixture if it wants it.
      * Otherwise the tests share the default device, and must leave no buffer behind. */
     bool isolated;
+    /* The device is not warmed up for its sake, which under a simulator would take minutes. */
+    bool cold;
 } test_subject;
 
 /* clang-format off */
 #define TEST(run) {#run, run, NULL}
 #define TEST_IF(applies, run) {#run, run, applies}
-#define SUBJECT(name, cases) {name, cases, COUNT(cases), false}
-#define ISOLATED_SUBJECT(name, cases) {name, cases, COUNT(cases), true}
+#define SUBJECT(name, cases) {name, cases, COUNT(cases), false, false}
+#define COLD_SUBJECT(name, cases) {name, cases, COUNT(cases), false, true}
+#define ISOLATED_SUBJECT(name, cases) {name, cases, COUNT(cases), true, false}
 /* clang-format on */
 
 /* A test that runs for too long is killed. One of many cases calls this for each. */
