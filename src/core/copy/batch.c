@@ -211,7 +211,7 @@ static xfer_status send_table(xf_run *run, const block *k, const xf_operand *scr
     xfer_buffer_desc desc = {
         .kind = XFER_PINNED, .bytes = k->count * sizeof(xf_piece), .queue = run->queue};
     xfer_buffer *pinned = NULL;
-    *sent = xfer_buffer_create(&desc, &pinned) == XFER_OK;
+    *sent = xf_buffer_borrow(&desc, &pinned) == XFER_OK;
     if (!*sent)
         return XFER_OK;
     xf_piece *table = (xf_piece *)xf_buffer_host(pinned);
@@ -263,10 +263,10 @@ static xfer_status move_block(xf_run *run, const block *k, const xf_operand *scr
 }
 
 /* *moved is false where the entries have to go singly after all. */
-static xfer_status run_block(xf_run *run, const block *k, bool *moved)
+static xfer_status run_block(xf_run *run, const block *k, size_t entries_left, bool *moved)
 {
     *moved = false;
-    if (k->count < FEWEST_PIECES || !xf_run_has_kernels(run))
+    if (k->count < FEWEST_PIECES || !xf_run_has_kernels(run, xf_max(k->count, entries_left)))
         return XFER_OK;
     if (k->direction != XF_ON_DEVICE) {
         XF_TRY(xf_run_find_turn(run, k->bytes + k->count * XF_KIB));
@@ -297,7 +297,7 @@ static xfer_status run_all(batch *b, block *k)
             room = add_entry(b, k, e);
         bool moved = false;
         if (room)
-            XF_TRY(run_block(&b->run, k, &moved));
+            XF_TRY(run_block(&b->run, k, (size_t)(end - first), &moved));
         if (!moved)
             XF_TRY(run_singly(b, first, e));
     }

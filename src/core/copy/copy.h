@@ -58,9 +58,11 @@ xf_plan xf_run_plan(xfer_device *device, const xf_copy *copy);
 xfer_status xf_run_planned(xf_run *run, const xf_copy *copy, const xf_plan *plan);
 xfer_status xf_run_copy(xf_run *run, const xf_copy *copy);
 
-/* For work that has no plan. Starts loading them if need be. */
-bool xf_run_has_kernels(const xf_run *run);
+/* For work that has no plan, and would take that many driver calls otherwise. */
+bool xf_run_has_kernels(const xf_run *run, size_t calls_without);
 xfer_status xf_run_launch(xf_run *run, const xf_kernel_call *call, size_t bytes);
+
+xfer_status xf_run_kernel(xf_run *run, const xf_copy *copy);
 
 /* Relays an upload or download through scratch; *relayed is false if there was none. */
 xfer_status xf_run_relayed(xf_run *run, const xf_copy *copy, bool *relayed);

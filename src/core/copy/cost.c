@@ -10,7 +10,7 @@
 #define PAGEABLE_RATE 10.0
 #define THREAD_RATE 9.0
 #define ALL_THREADS_RATE 30.0
-#define CALL_NS 2500.0
+
 #define SLICE_NS 18.0
 #define STAGING_NS 2000.0
 #define WAKE_NS 60000.0
@@ -55,7 +55,7 @@ uint64_t xf_cost_direct(const xf_profile *profile, xf_request request)
     size_t calls = runs / (rect.rows * rect.slices);
     double bytes = (double)layout->bytes;
     double slices = (double)(calls * rect.slices - 1);
-    double ns = (double)(calls - 1) * CALL_NS;
+    double ns = (double)(calls - 1) * XF_CALL_NS;
     if (request.direction == XF_ON_DEVICE)
         return (uint64_t)(ns + slices * SLICE_NS / 4 + (double)runs * 0.1 +
                           larger((double)runs * 0.6, bytes / DEVICE_RATE));

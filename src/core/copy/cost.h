@@ -5,6 +5,8 @@
 
 #include "core/copy/plan.h"
 
+#define XF_CALL_NS 2500 /* Of one more driver copy. */
+
 /* For scratch memory, and for one more operation that waits for another. */
 #define XF_RELAY_NS 10000
 

@@ -173,7 +173,7 @@ static xfer_status fill_part(xf_run *run, const fill *f, const xf_layout *part)
         return fill_range(run, f, &f->dst, part->start[XF_DST], part->run);
     xf_kernel_call call;
     if (f->dst.on_device && xf_call_for_fill(part, f->dst.address, f->pattern, f->period, &call) &&
-        xf_run_has_kernels(run))
+        xf_run_has_kernels(run, 2))
         return xf_run_launch(run, &call, part->bytes);
     if (part->run > LONG_RUN)
         return fill_in_parts(run, f, part);

@@ -1,5 +1,6 @@
 /* From a plan to its strategy, and the strategies that need no more than a few lines. */
 #include "core/copy/copy.h"
+#include "core/copy/cost.h"
 #include "core/copy/launch.h"
 #include "core/memory/buffer.h"
 #include "core/queue/queue.h"
@@ -12,9 +13,6 @@
  * the device is short of memory, the smaller size may still be had. */
 #define MAX_SCRATCH (128 * XF_MIB)
 #define MIN_SCRATCH (2 * XF_MIB)
-
-/* A copy waits for the kernels to be built only if it would take longer than that without them. */
-#define BUILD_NS (400 * XF_MS)
 
 xf_run xf_run_on_queue(xfer_queue *queue)
 {
@@ -49,18 +47,20 @@ xf_plan xf_run_plan(xfer_device *device, const xf_copy *copy)
         request.in_reach = copy->layout.axes && xf_operand_in_reach(&copy->side[host], device);
     }
     xf_plan plan = xf_plan_copy(profile, request);
-    if (!plan.uses_kernels || xf_kernels_ready(device, false))
+    if (!plan.uses_kernels ||
+        xf_kernels_ready(device, profile->forced == XF_FORCE_KERNEL ? UINT64_MAX : 0))
         return plan;
     request.kernels = false;
     xf_plan without = xf_plan_copy(profile, request);
-    bool worth_waiting = profile->forced == XF_FORCE_KERNEL || without.ns > BUILD_NS;
-    return worth_waiting && xf_kernels_ready(device, true) ? plan : without;
+    return xf_kernels_ready(device, without.ns) ? plan : without;
 }
 
-bool xf_run_has_kernels(const xf_run *run)
+bool xf_run_has_kernels(const xf_run *run, size_t calls_without)
 {
     xf_forced forced = run->device->config.forced;
-    return forced != XF_FORCE_DIRECT && xf_kernels_ready(run->device, forced == XF_FORCE_KERNEL);
+    return forced != XF_FORCE_DIRECT &&
+           xf_kernels_ready(run->device,
+                            forced == XF_FORCE_KERNEL ? UINT64_MAX : calls_without * XF_CALL_NS);
 }
 
 xfer_status xf_run_launch(xf_run *run, const xf_kernel_call *call, size_t bytes)
@@ -73,7 +73,7 @@ xfer_status xf_run_launch(xf_run *run, const xf_kernel_call *call, size_t bytes)
                                       : ops->stream_wait(run->device->context, run->stream);
 }
 
-static xfer_status run_kernel(xf_run *run, const xf_copy *copy)
+xfer_status xf_run_kernel(xf_run *run, const xf_copy *copy)
 {
     xf_address dst;
     xf_address src;
@@ -89,7 +89,7 @@ xfer_status xf_run_scratch(xf_run *run, size_t bytes, xfer_buffer **out, xf_oper
 {
     xfer_buffer_desc desc = {
         .kind = XFER_DEVICE, .bytes = bytes, .device = run->device, .queue = run->queue};
-    XF_TRY(xfer_buffer_create(&desc, out));
+    XF_TRY(xf_buffer_borrow(&desc, out));
     if (run->queue)
         xf_buffer_note_use(*out, run->queue);
     xfer_view view = xfer_view_of(*out);
@@ -190,7 +190,7 @@ xfer_status xf_run_planned(xf_run *run, const xf_copy *copy, const xf_plan *plan
     case XF_CPU:
         return run_on_host(run, copy, plan);
     case XF_KERNEL:
-        return run_kernel(run, copy);
+        return xf_run_kernel(run, copy);
     case XF_RELAYED:
         return run_relayed(run, copy, plan);
     default:

@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 
+#define BUILD_NS (400 * XF_MS)
+
 enum { UNWANTED, LOADING, LOADED, FAILED };
 
 static atomic_size_t loading; /* In the whole process. */
@@ -19,7 +21,7 @@ static void *load(void *argument)
     return NULL;
 }
 
-static void *load_in_background(void *device)
+static void *load_and_count(void *device)
 {
     load(device);
     atomic_fetch_sub(&loading, 1);
@@ -39,6 +41,8 @@ void xf_kernels_open(xfer_device *device)
     /* Loading later could deadlock: it may wait for a stream that waits for this thread. */
     if (!device->caps.kernels_load_slowly)
         load(device);
+    else
+        (void)xf_os_before_exit(finish_loading);
 }
 
 void xf_kernels_close(xfer_device *device)
@@ -47,18 +51,23 @@ void xf_kernels_close(xfer_device *device)
         pthread_join(device->kernels.loader, NULL);
 }
 
-bool xf_kernels_ready(xfer_device *device, bool wait)
+bool xf_kernels_ready(xfer_device *device, uint64_t ns_without)
 {
     xf_kernels *kernels = &device->kernels;
     int state = atomic_load(&kernels->state);
-    if (state == UNWANTED && atomic_compare_exchange_strong(&kernels->state, &state, LOADING)) {
-        atomic_fetch_add(&loading, 1);
-        kernels->joinable =
-            !wait && xf_os_thread_start(&kernels->loader, load_in_background, device);
-        if (kernels->joinable)
-            xf_os_before_exit(finish_loading);
-        else
-            load_in_background(device);
+    bool wait = ns_without > BUILD_NS;
+    if (state == UNWANTED) {
+        /* Where a background build would not be safe, build in a call once it is overdue. */
+        bool background = !wait && xf_os_before_exit(finish_loading);
+        bool overdue = wait || atomic_fetch_add(&kernels->forgone_ns, ns_without) > BUILD_NS;
+        if ((background || overdue) &&
+            atomic_compare_exchange_strong(&kernels->state, &state, LOADING)) {
+            atomic_fetch_add(&loading, 1);
+            kernels->joinable =
+                background && xf_os_thread_start(&kernels->loader, load_and_count, device);
+            if (!kernels->joinable)
+                load_and_count(device);
+        }
     }
     while (wait && atomic_load(&kernels->state) == LOADING)
         xf_os_sleep(XF_MS);

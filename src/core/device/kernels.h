@@ -13,14 +13,16 @@ typedef struct {
     atomic_int state;
     pthread_t loader;
     bool joinable;
+    _Atomic uint64_t forgone_ns; /* By calls that went without. */
     xf_error failure;
 } xf_kernels;
 
 void xf_kernels_open(xfer_device *device);
 void xf_kernels_close(xfer_device *device);
 
-/* Whether they may be launched. Starts loading them if need be, and with `wait` sees it through. */
-bool xf_kernels_ready(xfer_device *device, bool wait);
+/* Whether they may be launched by a caller whose work would take `ns_without` otherwise. Starts
+ * loading them if need be, and waits for that only if it is the quicker way. */
+bool xf_kernels_ready(xfer_device *device, uint64_t ns_without);
 
 void xf_kernels_describe(xfer_device *device, xfer_device_info *info);
 

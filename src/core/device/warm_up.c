@@ -14,7 +14,7 @@ static xfer_status round_trips(xfer_queue *queue, xfer_view host, xfer_view devi
     XF_TRY(xfer_copy_async(queue, device, host));
     XF_TRY(xfer_copy_async(queue, host, device));
     /* A reversal takes scratch memory and a kernel. */
-    if (xf_kernels_ready(queue->device, false))
+    if (xf_kernels_ready(queue->device, 0))
         XF_TRY(xfer_copy_async(queue, xfer_view_flip(device, 0), host));
     return xfer_queue_wait(queue);
 }
@@ -39,7 +39,7 @@ static xfer_status warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
 {
     XF_TRY(xf_check_reserved(desc->reserved, XF_COUNT(desc->reserved)));
     (void)xf_workers_start(device->config.threads - 1);
-    (void)xf_kernels_ready(device, true);
+    (void)xf_kernels_ready(device, UINT64_MAX);
     if (xf_profile_stages(&device->profile))
         xf_rings_prepare(device);
 

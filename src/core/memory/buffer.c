@@ -22,7 +22,7 @@ static xfer_status check_desc(const xfer_buffer_desc *desc)
     return XFER_OK;
 }
 
-static xfer_status take_block(xfer_buffer *buffer, const xfer_buffer_desc *desc)
+static xfer_status take_block(xfer_buffer *buffer, const xfer_buffer_desc *desc, bool scratch)
 {
     xfer_device *device = buffer->device;
     xfer_queue *queue = desc->queue;
@@ -34,8 +34,8 @@ static xfer_status take_block(xfer_buffer *buffer, const xfer_buffer_desc *desc)
     if (!buffer->bytes)
         return XFER_OK;
     bool in_use = false;
-    XF_TRY(
-        xf_pool_take(&device->pools[buffer->kind], buffer->bytes, queue, &buffer->block, &in_use));
+    XF_TRY(xf_pool_take(&device->pools[buffer->kind], buffer->bytes, queue, scratch, &buffer->block,
+                        &in_use));
     buffer->range =
         (xf_range){buffer->block->slab->range.start + buffer->block->offset, buffer->bytes};
     if (queue && in_use)
@@ -43,7 +43,7 @@ static xfer_status take_block(xfer_buffer *buffer, const xfer_buffer_desc *desc)
     return XFER_OK;
 }
 
-static xfer_status create(const xfer_buffer_desc *desc, xfer_buffer **out)
+static xfer_status make(const xfer_buffer_desc *desc, bool scratch, xfer_buffer **out)
 {
     if (!out)
         return XF_NULL(out);
@@ -55,7 +55,7 @@ static xfer_status create(const xfer_buffer_desc *desc, xfer_buffer **out)
     xfer_buffer *buffer = malloc(sizeof *buffer);
     if (buffer)
         *buffer = (xfer_buffer){.device = device, .kind = desc->kind};
-    xfer_status status = buffer ? take_block(buffer, desc) : XF_NO_MEMORY();
+    xfer_status status = buffer ? take_block(buffer, desc, scratch) : XF_NO_MEMORY();
     if (status != XFER_OK) {
         free(buffer);
         xf_device_unref(device);
@@ -63,6 +63,16 @@ static xfer_status create(const xfer_buffer_desc *desc, xfer_buffer **out)
     }
     *out = buffer;
     return XFER_OK;
+}
+
+static xfer_status create(const xfer_buffer_desc *desc, xfer_buffer **out)
+{
+    return make(desc, false, out);
+}
+
+xfer_status xf_buffer_borrow(const xfer_buffer_desc *desc, xfer_buffer **out)
+{
+    return make(desc, desc->queue != NULL, out);
 }
 
 /* The buffer has left the registry. `queue` is where the application says its work is. */

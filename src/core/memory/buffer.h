@@ -22,6 +22,10 @@ struct xfer_buffer {
 
 #define XF_MANY_QUEUES UINT64_MAX
 
+/* For libxfer's own use within a call. With a queue it never waits, since the work that it would
+ * wait for may be the application's, and device memory may be a larger block from that queue. */
+xfer_status xf_buffer_borrow(const xfer_buffer_desc *desc, xfer_buffer **out);
+
 /* These take a buffer that is not empty. */
 
 /* NULL where there is no lasting one. */

@@ -29,9 +29,10 @@ void xf_pool_init(xf_pool *pool, xfer_device *device, xfer_kind kind);
 /* Releases everything. No block is live, and the pools have been drained. */
 void xf_pool_finish(xf_pool *pool);
 
-/* With `queue`, the block may be one that earlier work on that queue still uses; *in_use tells. */
-xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, xf_block **out,
-                         bool *in_use);
+/* With `queue`, the block may be one that earlier work on that queue still uses; *in_use tells.
+ * `scratch` is as for xf_buffer_borrow. */
+xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, bool scratch,
+                         xf_block **out, bool *in_use);
 
 /* Gives back a block that was taken for `bytes`. One that is `in_use` waits for the work now on
  * `queue`, or with no queue for all work that can reach it. */

@@ -25,9 +25,9 @@ void xf_os_wake(_Atomic uint32_t *word);
 bool xf_os_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 void xf_os_thread_settle(void); /* The new thread calls this first. */
 
-/* Calls `function` when this thread ends or calls exit(), and when any other calls exit(). In the
- * first case it runs ahead of every static destructor. */
-void xf_os_before_exit(void (*function)(void));
+/* Has exit() call `function`, which is the same on every call. Only the main thread can arrange for
+ * that to come ahead of every static destructor; the result tells whether it has done so. */
+bool xf_os_before_exit(void (*function)(void));
 
 /* What the process may use, after CPU affinity and cgroup limits. */
 size_t xf_os_cpus(void);

@@ -86,10 +86,15 @@ static void call(void *function)
     ((void (*)(void))function)();
 }
 
-void xf_os_before_exit(void (*function)(void))
+bool xf_os_before_exit(void (*function)(void))
 {
-    __cxa_thread_atexit_impl(call, (void *)function, &__dso_handle);
-    (void)atexit(function);
+    static atomic_bool arranged;
+    if (!atomic_load(&arranged) && syscall(SYS_gettid) == getpid()) {
+        __cxa_thread_atexit_impl(call, (void *)function, &__dso_handle);
+        (void)atexit(function); /* For an exit() on another thread. */
+        atomic_store(&arranged, true);
+    }
+    return atomic_load(&arranged);
 }
 
 static atomic_bool forked;

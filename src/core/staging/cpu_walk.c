@@ -11,6 +11,10 @@
 #define LINES_AHEAD 24
 #define LINES_OF_A_RUN 12
 
+/* An axis this short, such as colour channels, is too little work for the inner loop. */
+#define SHORT_AXIS 8
+#define ACROSS_ROWS 256
+
 /* Addresses are integers here, since prefetching looks past the ends of the memory. */
 typedef struct {
     uintptr_t dst, src;
@@ -92,6 +96,15 @@ static void move_rows(rows r)
     }
 }
 
+/* Moves `count` whole rows along axis 1, a position of axis 0 at a time. */
+static void move_across(rows row, const xf_layout *layout, size_t count)
+{
+    for (size_t i = 0; i < row.count; i++)
+        move_rows((rows){row.dst + i * row.dst_step, row.src + i * row.src_step,
+                         (size_t)layout->stride[XF_DST][1], (size_t)layout->stride[XF_SRC][1],
+                         row.run, count, row.stores});
+}
+
 void xf_cpu_walk(const xf_layout *layout, char *dst, const char *src, size_t from, size_t bytes,
                  xf_stores stores)
 {
@@ -109,9 +122,16 @@ void xf_cpu_walk(const xf_layout *layout, char *dst, const char *src, size_t fro
             r.src_step = (size_t)layout->stride[XF_SRC][0];
             r.count = xf_min(layout->extent[0] - digits[0], bytes / r.run);
         }
-        move_rows(r);
-        bytes -= r.run * r.count;
-        index += r.count;
+        size_t across = 1;
+        if (layout->axes > 1 && r.count == layout->extent[0] && r.count < SHORT_AXIS) {
+            across = xf_min(xf_min(layout->extent[1] - digits[1], bytes / (r.run * r.count)),
+                            ACROSS_ROWS);
+            move_across(r, layout, across);
+        } else {
+            move_rows(r);
+        }
+        bytes -= r.run * r.count * across;
+        index += r.count * across;
         within = 0;
     }
 }
