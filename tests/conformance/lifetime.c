@@ -129,6 +129,13 @@ static void release_after_the_driver_has_shut_down(void)
 }
 
 #if XFER_HAVE_OPENCL
+/* PoCL fails a chain of events by locking them in the opposite order to the one that made it. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer looks for this name. */
+const char *__tsan_default_suppressions(void)
+{
+    return "deadlock:libpocl.so";
+}
+
 /* It needs a process of its own, since the context may be of no use afterwards. */
 static void a_copy_behind_a_failed_opencl_event_fails_the_queue(void)
 {

@@ -3,6 +3,7 @@
 #include "subjects.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <unistd.h>
 
 static CUdeviceptr start(size_t device_bytes)
@@ -127,8 +128,16 @@ static void context_wide_events_spoil_a_capture(void)
     assert_int_equal(cuStreamEndCapture(stream, &graph), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 }
 
+/* Tells ThreadSanitizer of the order that the hold makes, which it would not see. */
+static void pass_through_lock(void *lock)
+{
+    pthread_mutex_lock(lock);
+    pthread_mutex_unlock(lock);
+}
+
 static void a_small_pinned_upload_is_read_ahead_of_the_default_stream(void)
 {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     CUdeviceptr device = start(MIB);
     CUstream stream = cuda_new_stream(CU_STREAM_DEFAULT);
     test_memory *src = new_memory(MEMORY_CUDA_PINNED, MIB);
@@ -136,8 +145,10 @@ static void a_small_pinned_upload_is_read_ahead_of_the_default_stream(void)
     for (size_t bytes = 16 * KIB; bytes <= 16 * KIB + 1; bytes++) {
         size_t early = src->seed;
         hold_stream(CU_STREAM_LEGACY);
+        fixture.app->call_on_host(CU_STREAM_LEGACY, pass_through_lock, &lock);
         assert_cuda(cuMemcpyHtoDAsync(device, src->host, bytes, stream));
         memory_scramble(src);
+        pass_through_lock(&lock);
         hold_release();
         assert_cuda(cuMemcpyDtoH(seen->host, device, bytes));
         assert_noise(seen->host, bytes, bytes == 16 * KIB ? early : src->seed);

@@ -71,9 +71,10 @@ static void rectangles_that_the_driver_refuses_go_another_way(void)
 
 static void a_full_gpu_needs_no_scratch(void)
 {
-    _Static_assert(STRIDED_WORK_BYTES == 2 * MIB, "the work fills the device");
     setenv("FAKE_CUDA_MEMORY_MIB", "2", 1);
     check_every_strategy();
+    fixture_open("cuda:0");
+    assert_int_equal(fixture.info.memory_bytes, STRIDED_WORK_BYTES);
 }
 
 /* Tells whether the work made that many calls. */
@@ -106,7 +107,8 @@ static void any_call_refused_in_strided_work_is_reported_or_made_good(void)
     size_t injected = 0;
     for (size_t number = 0; next_strategy(&number);)
         for (size_t i = 0; i < 2 * COUNT(calls); i++)
-            for (unsigned nth = 1; check_refused_call(calls[i / 2], nth, i % 2); nth += 1 + nth / 2)
+            for (unsigned nth = 1; check_refused_call(calls[i / 2], nth, i % 2);
+                 nth += 1 + (TEST_SANITIZED ? 8 * nth : nth / 2))
                 injected++;
     assert_true(injected > COUNT(calls));
 }

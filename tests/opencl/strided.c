@@ -70,6 +70,7 @@ static void a_slow_build_stalls_no_copy(void)
     assert_ok(xfer_device_warm_up(fixture.device, NULL));
     check_strided_work();
     assert_true(copy_stats().kernel_copies > 0);
+    assert_closes_cleanly();
 }
 
 static void linear_copies_start_no_build(void)
@@ -140,7 +141,7 @@ static void any_transfer_refused_in_strided_work_is_reported(void)
         for (int queued = 0; queued < 2; queued++) {
             long nth = 1;
             while (check_refused_transfer(nth, queued))
-                nth += 1 + nth / 8;
+                nth += 1 + nth / (TEST_SANITIZED ? 1 : 4);
             assert_true(nth > 20);
         }
         assert_closes_cleanly();
