@@ -13,7 +13,7 @@ static bool kernels_are_forced(void)
 /* Pools take memory from the driver in multiples of 2 MiB, and cut smaller buffers out of that. */
 static test_memory *new_allocation(size_t least_bytes)
 {
-    return on_cuda() ? new_memory(MEMORY_CUDA_DEVICE, (least_bytes + 15) / 16 * 16)
+    return on_cuda() ? new_memory(MEMORY_CUDA_DEVICE, least_bytes)
                      : new_memory(MEMORY_DEVICE, 2 * MIB);
 }
 

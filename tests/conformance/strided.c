@@ -17,6 +17,7 @@ static void try_every_pair_of_sorts(timing when)
     size_t count = 0;
     for (memory_sort sort = MEMORY_NONE; next_sort(&sort);)
         sorts[count++] = sort;
+    require(count > 0);
     /* Each timing gets cases of its own. */
     size_t pairs = count * count;
     for (size_t n = 0; next_case(&n, TIMINGS * pairs);)

@@ -35,6 +35,7 @@ static void choose_extents(shape *s, size_t elements)
 {
     unsigned order[XFER_MAX_AXES];
     random_order(order, s->axes);
+    require(s->grain > 0);
     for (unsigned i = 0; i < s->axes; i++) {
         size_t fair = (size_t)1 << (63 - (unsigned)__builtin_clzll(elements)) / (s->axes - i);
         size_t extent = i + 1 == s->axes ? elements
@@ -43,6 +44,7 @@ static void choose_extents(shape *s, size_t elements)
         extent = extent < elements ? extent : elements;
         if (extent > s->grain && !one_in(4))
             extent -= extent % s->grain;
+        require(extent > 0);
         s->extent[order[i]] = extent;
         elements /= extent;
     }
@@ -105,13 +107,15 @@ static xfer_view whole_view(const shape *s, parent *p)
     unsigned channels = !s->box && s->axes > 1 && one_in(4);
     unsigned left = s->axes - channels;
     unsigned base = s->box ? left : 1 + (unsigned)random_below(left < 3 ? left : 3);
+    require(base <= 3);
     unsigned parts[3] = {1, base > 1, base > 2};
     for (left -= base; left; left--)
         parts[random_below(base)]++;
+    const unsigned y_from = channels + parts[0];
+    const unsigned z_from = y_from + parts[1];
     size_t size[3] = {1, 1, 1};
-    for (unsigned i = 0, axis = channels; i < base; i++)
-        for (unsigned part = 0; part < parts[i]; part++)
-            size[i] *= p->whole[axis++];
+    for (unsigned axis = channels; axis < s->axes; axis++)
+        size[(axis >= y_from) + (axis >= z_from)] *= p->whole[axis];
 
     size_t elem_size = s->elem_size * (channels ? p->whole[0] : 1);
     size_t row = random_pitch(s, p, elem_size * size[0], size[1] * size[2]);

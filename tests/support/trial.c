@@ -65,12 +65,12 @@ void trial_end(trial *t)
     }
     if (t->queue)
         assert_ok(xfer_queue_wait(t->queue));
-    for (size_t i = 0; i < count; i++)
-        assert_was_as_expected(t->memory[i],
-                               is_held(t) ? t->after[i]->host : memory_read(t->memory[i]));
-    for (size_t i = 0; i < count && is_held(t); i++) {
-        t->memory[i]->seed = t->spoiler[i]->seed;
-        assert_untouched(t->memory[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (t->after[i]) {
+            assert_was_as_expected(t->memory[i], t->after[i]->host);
+            t->memory[i]->seed = t->spoiler[i]->seed;
+        }
+        assert_as_expected(t->memory[i]);
     }
 }
 
