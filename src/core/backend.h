@@ -188,7 +188,8 @@ typedef struct {
     /* Where the application has streams that libxfer never sees: an event after the work on all
      * of them, on this device or, with `everywhere`, on all that the process uses. Recording
      * gives XFER_ERROR_BUSY during a capture that it would spoil. On a driver that has no such
-     * event, a barrier is done only after a poll with `may_block`. */
+     * event, a barrier is done only after a poll with `may_block`. A device that has faulted counts
+     * as done. */
     xfer_status (*barrier_record)(xf_context *context, bool everywhere, xf_barrier **barrier);
     xfer_status (*barrier_poll)(xf_barrier *barrier, bool may_block, bool *done);
     void (*barrier_destroy)(xf_barrier *barrier);

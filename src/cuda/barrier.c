@@ -5,6 +5,7 @@
 
 typedef struct {
     xf_context context;
+    bool dead;
     CUevent event; /* Stays NULL on a driver without cuCtxRecordEvent. */
 } mark;
 
@@ -22,6 +23,21 @@ static void drop_last(xf_barrier *barrier)
         (void)XF_CU_RESULT(&m->context, cuEventDestroy, m->event);
     if (barrier->count)
         xf_cu.cuDevicePrimaryCtxRelease(m->context.device);
+}
+
+/* A context that has faulted runs nothing any more, so it need not hold up other devices' pools. */
+static bool is_dead(mark *m)
+{
+    CUresult result = XF_CU_RESULT(&m->context, cuStreamQuery, CU_STREAM_LEGACY);
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
+           result == CUDA_ERROR_ASSERT ||
+           (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
+static xfer_status unless_dead(mark *m, xfer_status status)
+{
+    m->dead |= status == XFER_ERROR_DRIVER && is_dead(m);
+    return m->dead ? XFER_OK : status;
 }
 
 static xfer_status record(mark *m)
@@ -50,7 +66,8 @@ static xfer_status add_if_active(xf_barrier *barrier, int ordinal)
     XF_TRY(xf_cuda_check(xf_cu.cuDevicePrimaryCtxRetain(&m.context.handle, m.context.device),
                          "cuDevicePrimaryCtxRetain"));
     barrier->marks[barrier->count++] = m;
-    return record(&barrier->marks[barrier->count - 1]);
+    mark *added = &barrier->marks[barrier->count - 1];
+    return unless_dead(added, record(added));
 }
 
 xfer_status xf_cuda_barrier_record(xf_context *context, bool everywhere, xf_barrier **barrier)
@@ -59,11 +76,11 @@ xfer_status xf_cuda_barrier_record(xf_context *context, bool everywhere, xf_barr
         *barrier = malloc(sizeof **barrier);
         if (!*barrier)
             return XF_NO_MEMORY();
-        **barrier = (xf_barrier){1, {{*context, NULL}}};
+        **barrier = (xf_barrier){1, {{.context = *context}}};
     }
     while ((*barrier)->count > 1)
         drop_last(*barrier);
-    XF_TRY(record(&(*barrier)->marks[0]));
+    XF_TRY(unless_dead((*barrier)->marks, record((*barrier)->marks)));
     int devices = xf_cuda_device_count();
     for (int ordinal = 0; everywhere && devices > 1 && ordinal < devices; ordinal++)
         XF_TRY(add_if_active(*barrier, ordinal));
@@ -87,7 +104,9 @@ static xfer_status poll_mark(mark *m, bool may_block, bool *done)
 xfer_status xf_cuda_barrier_poll(xf_barrier *barrier, bool may_block, bool *done)
 {
     for (;; drop_last(barrier)) {
-        XF_TRY(poll_mark(&barrier->marks[barrier->count - 1], may_block, done));
+        mark *m = &barrier->marks[barrier->count - 1];
+        XF_TRY(unless_dead(m, poll_mark(m, may_block, done)));
+        *done |= m->dead;
         if (!*done || barrier->count == 1)
             return XFER_OK;
     }

@@ -31,8 +31,12 @@ static void *load_and_count(void *device)
 /* A compiler that is at work while exit() destroys its globals crashes the process. */
 static void finish_loading(void)
 {
-    while (!xf_os_forked() && atomic_load(&loading))
+    if (xf_os_forked())
+        return;
+    while (atomic_load(&loading))
         xf_os_sleep(XF_MS);
+    XF_EACH_DEVICE (device)
+        xf_kernels_close(device);
 }
 
 void xf_kernels_open(xfer_device *device)
@@ -47,7 +51,7 @@ void xf_kernels_open(xfer_device *device)
 
 void xf_kernels_close(xfer_device *device)
 {
-    if (device->kernels.joinable)
+    if (atomic_exchange(&device->kernels.joinable, false))
         pthread_join(device->kernels.loader, NULL);
 }
 
@@ -63,9 +67,9 @@ bool xf_kernels_ready(xfer_device *device, uint64_t ns_without)
         if ((background || overdue) &&
             atomic_compare_exchange_strong(&kernels->state, &state, LOADING)) {
             atomic_fetch_add(&loading, 1);
-            kernels->joinable =
-                background && xf_os_thread_start(&kernels->loader, load_and_count, device);
-            if (!kernels->joinable)
+            if (background && xf_os_thread_start(&kernels->loader, load_and_count, device))
+                atomic_store(&kernels->joinable, true);
+            else
                 load_and_count(device);
         }
     }

@@ -12,7 +12,7 @@
 typedef struct {
     atomic_int state;
     pthread_t loader;
-    bool joinable;
+    atomic_bool joinable;
     _Atomic uint64_t forgone_ns; /* By calls that went without. */
     xf_error failure;
 } xf_kernels;

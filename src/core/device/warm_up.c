@@ -1,4 +1,5 @@
 /* Paying first-call costs ahead of time, by doing once what applications will do. */
+#include "core/copy/copy.h"
 #include "core/queue/queue.h"
 #include "core/staging/ring.h"
 #include "core/staging/workers.h"
@@ -14,7 +15,7 @@ static xfer_status round_trips(xfer_queue *queue, xfer_view host, xfer_view devi
     XF_TRY(xfer_copy_async(queue, device, host));
     XF_TRY(xfer_copy_async(queue, host, device));
     /* A reversal takes scratch memory and a kernel. */
-    if (xf_kernels_ready(queue->device, 0))
+    if (xf_run_has_kernels(&(xf_run){.device = queue->device}, 0))
         XF_TRY(xfer_copy_async(queue, xfer_view_flip(device, 0), host));
     return xfer_queue_wait(queue);
 }

@@ -1,8 +1,12 @@
 #include "core/memory/horizon.h"
 
 #include "core/queue/queue.h"
+#include "core/staging/workers.h"
 
 #include <xfer/pool.h>
+
+/* Even on an idle device, an event takes a moment. */
+#define IDLE_PATIENCE XF_MS
 
 static _Atomic uint64_t ticks;
 static atomic_size_t suspensions;
@@ -165,11 +169,26 @@ xfer_status xf_horizon_of_device(xfer_device *device, bool may_block, uint64_t *
 bool xf_device_is_idle(xfer_device *device)
 {
     uint64_t now = xf_clock_tick();
-    uint64_t until = now;
-    return of_device(device, &device->own_work, false, &until) == XFER_OK && until == now;
+    uint64_t deadline = xf_os_now() + IDLE_PATIENCE;
+    for (unsigned turns = 0;; xf_os_spin(&turns)) {
+        uint64_t until = now;
+        if (of_device(device, &device->own_work, false, &until) != XFER_OK)
+            return false;
+        if (until == now || xf_os_now() > deadline)
+            return until == now;
+    }
 }
 
-xfer_status xf_horizon_of_process(xfer_device *owner, bool may_block, uint64_t *until)
+/* A fault ends a device's work, but workers may still be copying for its queues. */
+static void stop_workers_of_faulted_queues(void)
+{
+    XF_EACH_DEVICE (device) {
+        XF_EACH_QUEUE (queue, device)
+            xf_queue_notice_fault(queue);
+    }
+}
+
+static xfer_status of_process(xfer_device *owner, bool may_block, uint64_t *until)
 {
     if (xf_devices_open() == 1)
         return of_device(owner, &owner->all_work, may_block, until);
@@ -186,5 +205,13 @@ xfer_status xf_horizon_of_process(xfer_device *owner, bool may_block, uint64_t *
             covered |= backend;
         *until = xf_min(*until, reached);
     }
+    return status;
+}
+
+xfer_status xf_horizon_of_process(xfer_device *owner, bool may_block, uint64_t *until)
+{
+    xfer_status status = of_process(owner, may_block, until);
+    if (xf_workers_wanted())
+        stop_workers_of_faulted_queues();
     return status;
 }

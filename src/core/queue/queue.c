@@ -34,6 +34,14 @@ xfer_status xf_queue_fail(xfer_queue *queue, xfer_status status)
     return status;
 }
 
+void xf_queue_notice_fault(xfer_queue *queue)
+{
+    const xfer_device *device = queue->device;
+    bool idle = false;
+    if (xf_staged_help(queue) != XF_HELP_NOT_NEEDED && !xf_queue_capturing(queue))
+        (void)xf_queue_fail(queue, device->ops->stream_poll(device->context, queue->stream, &idle));
+}
+
 xfer_status xf_queue_status(xfer_queue *queue)
 {
     if (!atomic_load(&queue->failed))

@@ -156,6 +156,11 @@ void xf_feed_want(xf_feed *feed, size_t helpers)
     recruit(4);
 }
 
+bool xf_workers_wanted(void)
+{
+    return atomic_load(&crew.wanted) != 0;
+}
+
 size_t xf_workers_start(size_t count)
 {
     size_t started = atomic_load(&crew.started);

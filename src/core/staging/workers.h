@@ -42,6 +42,9 @@ void xf_feed_offer(xf_feed *feed, uint64_t limit);
 /* Runs one piece on this thread, if there is one. */
 bool xf_feed_help(xf_feed *feed);
 
+/* Whether any feed has asked for help. */
+bool xf_workers_wanted(void);
+
 /* Starts workers until there are `count`, and returns how many there are. */
 size_t xf_workers_start(size_t count);
 
