@@ -136,11 +136,15 @@ const char *__tsan_default_suppressions(void)
     return "deadlock:libpocl.so";
 }
 
+static bool opencl_is_named(void)
+{
+    return strncmp(setting("XFER_DEFAULT_DEVICE", ""), "opencl", strlen("opencl")) == 0;
+}
+
 /* It needs a process of its own, since the context may be of no use afterwards. */
 static void a_copy_behind_a_failed_opencl_event_fails_the_queue(void)
 {
-    if (strncmp(setting("XFER_DEFAULT_DEVICE", ""), "opencl", strlen("opencl")) != 0)
-        skip();
+
     fixture_open(NULL);
     test_memory *device = new_memory(MEMORY_DEVICE, 4 * KIB);
     test_memory *host = new_memory(MEMORY_MALLOC, 4 * KIB);
@@ -170,7 +174,7 @@ static const test_case cases[] = {
     TEST(exit_with_copies_in_flight),
     TEST(release_after_the_driver_has_shut_down),
 #if XFER_HAVE_OPENCL
-    TEST(a_copy_behind_a_failed_opencl_event_fails_the_queue),
+    TEST_IF(opencl_is_named, a_copy_behind_a_failed_opencl_event_fails_the_queue),
 #endif
 };
 

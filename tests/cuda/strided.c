@@ -55,6 +55,27 @@ static void the_first_kernel_does_not_wait_for_the_device(void)
     assert_strided_work_done(&work);
     assert_true(copy_stats().kernel_copies > 0);
 }
+
+static void scratch_never_waits_for_the_application(void)
+{
+    fixture_open("cuda:0");
+    test_memory *src = new_memory(MEMORY_CUDA_PINNED, 8 * MIB);
+    xfer_view dst = xfer_view_of(new_buffer(XFER_DEVICE, src->bytes));
+    assert_ok(xfer_pool_set_limit(fixture.device, XFER_DEVICE, src->bytes + 4 * MIB));
+    xfer_queue *queue = new_queue();
+    hold_queue(queue);
+    /* Each needs more scratch than the one before has left on the queue. */
+    for (size_t rows = 1000; rows <= 8000; rows *= 2) {
+        xfer_view from = xfer_view_as_2d(src->view, 4, (xfer_dim2){256, rows}, 0);
+        assert_ok(xfer_copy_async(queue, slice(dst, 0, rows * KIB),
+                                  xfer_view_permute(from, (unsigned[]){1, 0}, 2)));
+    }
+    hold_release();
+    assert_ok(xfer_queue_wait(queue));
+    uint32_t second;
+    assert_ok(xfer_copy(xfer_view_bytes(&second, 4), slice(dst, 4, 4)));
+    assert_memory_equal(&second, src->host + KIB, 4);
+}
 #endif
 
 static void pitches_beyond_the_drivers_limit_work(void)
@@ -119,6 +140,7 @@ static const test_case cases[] = {
 #if TEST_HAS_KERNELS
     TEST(a_module_that_lacks_a_kernel_is_given_back),
     TEST(the_first_kernel_does_not_wait_for_the_device),
+    TEST(scratch_never_waits_for_the_application),
 #endif
     TEST(pitches_beyond_the_drivers_limit_work),
     TEST(rectangles_that_the_driver_refuses_go_another_way),

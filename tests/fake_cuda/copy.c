@@ -6,8 +6,8 @@
 /* The driver's own bounce buffer for pageable uploads. */
 enum { BOUNCE_BYTES = 64 * 1024 };
 
-/* A pinned upload this small is read during the call if its own stream is idle, whatever other
- * streams that one would wait for. */
+/* A linear pinned upload this small is read during the call if its own stream is idle, whatever
+ * other streams that one would wait for. */
 enum { INLINED_BYTES = 16 * 1024 };
 
 void fake_perform_copy(const fake_op *op)
@@ -65,7 +65,7 @@ static CUresult submit_host_copy(CUstream stream, direction way, fake_op copy, b
 {
     if (way == UP && pageable)
         return upload_pageable(stream, copy, plain);
-    if (way == UP && !plain && payload_of(&copy) <= INLINED_BYTES &&
+    if (way == UP && !plain && copy.rows * copy.slices == 1 && copy.bytes <= INLINED_BYTES &&
         fake_reached((fake_point){stream, stream->submitted})) {
         submit_snapshot(stream, copy);
         return CUDA_SUCCESS;

@@ -123,7 +123,8 @@ static int run_subject(const test_subject *subject, char **patterns)
         if (!is_chosen(patterns, subject, test))
             continue;
         if (subject->isolated) {
-            failures += !passes_isolated(subject, test);
+            if (!test->applies || test->applies())
+                failures += !passes_isolated(subject, test);
             continue;
         }
         if (!fixture.device && cmocka_run_group_tests(opening, NULL, NULL) != 0)
