@@ -174,7 +174,10 @@ xfer_status xf_run_link(xf_run *run, const xf_copy *copy, const xf_plan *plan)
 
 xfer_status xf_run_by_driver(xf_run *run, const xf_copy *copy)
 {
-    if (driver_reads_early(run, copy))
+    /* An upload that would stall anyway reads the start of its source before it does. */
+    if (run->queue && xf_copy_may_read_early(copy, &run->device->caps) && driver_stalls(run, copy))
+        XF_TRY(xf_run_wait_turn(run));
+    else if (driver_reads_early(run, copy))
         XF_TRY(xf_queue_drain(run->queue, NULL));
     return xf_run_direct(run, copy);
 }

@@ -80,9 +80,7 @@ xfer_status xf_run_kernel(xf_run *run, const xf_copy *copy)
     XF_TRY(xf_operand_address(&copy->side[XF_DST], &dst));
     XF_TRY(xf_operand_address(&copy->side[XF_SRC], &src));
     xf_kernel_call call = xf_call_for_layout(&copy->layout, dst, src);
-    XF_TRY(xf_run_launch(run, &call, copy->layout.bytes));
-    xf_run_count(run, XF_KERNEL, copy->layout.bytes);
-    return XFER_OK;
+    return xf_run_launch(run, &call, copy->layout.bytes);
 }
 
 xfer_status xf_run_scratch(xf_run *run, size_t bytes, xfer_buffer **out, xf_operand *operand)
@@ -190,7 +188,9 @@ xfer_status xf_run_planned(xf_run *run, const xf_copy *copy, const xf_plan *plan
     case XF_CPU:
         return run_on_host(run, copy, plan);
     case XF_KERNEL:
-        return xf_run_kernel(run, copy);
+        XF_TRY(xf_run_kernel(run, copy));
+        xf_run_count(run, XF_KERNEL, copy->layout.bytes);
+        return XFER_OK;
     case XF_RELAYED:
         return run_relayed(run, copy, plan);
     default:
