@@ -47,6 +47,13 @@ static void submit_snapshot(CUstream stream, fake_op copy)
 static CUresult upload_pageable(CUstream stream, fake_op copy, bool plain)
 {
     size_t payload = payload_of(&copy);
+    /* Before it reads, the driver waits for the stream's own work but not for the default stream's.
+     */
+    if (payload > BOUNCE_BYTES && !plain && fake_reached((fake_point){stream, stream->submitted})) {
+        fake_point before = fake_submit(stream, (fake_op){.type = FAKE_OP_MARK});
+        submit_snapshot(stream, copy);
+        return fake_wait(before);
+    }
     if (payload > BOUNCE_BYTES && payload == copy.bytes) {
         size_t head = payload - BOUNCE_BYTES;
         FAKE_TRY(fake_wait(fake_submit(stream, linear_copy(copy.dst, copy.src, head))));
