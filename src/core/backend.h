@@ -82,6 +82,7 @@ typedef struct {
     xf_address dst, src;
     char *host;
     size_t bytes;
+    bool pageable; /* The host side. */
 } xf_transfer;
 
 /* Repeats a transfer's bytes as rows, and those as slices. Pitches are indexed as dst, src. A row

@@ -90,12 +90,12 @@ static void event_destroy(xf_context *context, xf_event *event)
     xf_cl.clReleaseEvent((cl_event)event);
 }
 
-/* Flushes, then swaps the command's event, if it has one, for the caller's old one. */
+/* Flushes, then swaps the command's event for the caller's old one. */
 static xfer_status hand_over(cl_command_queue queue, cl_event made, xf_event **event)
 {
     xfer_status status = XF_CL(clFlush, queue);
     cl_event unused = made;
-    if (event && status == XFER_OK) {
+    if (status == XFER_OK) {
         unused = (cl_event)*event;
         *event = (xf_event *)made;
     }
@@ -133,29 +133,32 @@ static xfer_status event_poll(xf_context *context, xf_event *event, bool *done)
     return XFER_OK;
 }
 
+xfer_status xf_opencl_submit(cl_command_queue queue, const xf_transfer *t, bool blocked,
+                             xf_urgency urgency)
+{
+    if (urgency == XF_LAZY || (blocked && t->direction == XF_DOWNLOAD))
+        return XFER_OK;
+    return urgency == XF_WAIT ? XF_CL(clFinish, queue) : XF_CL(clFlush, queue);
+}
+
 static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfer *t,
                         xf_urgency urgency, xf_event **done)
 {
+    (void)context;
     cl_command_queue queue = (cl_command_queue)stream;
     cl_event made = NULL;
     cl_event *event = done ? &made : NULL;
-    bool wait = urgency == XF_WAIT;
-    if (t->direction == XF_DOWNLOAD) {
-        XF_TRY(XF_CL(clEnqueueReadBuffer, queue, t->src.window, wait, t->src.offset, t->bytes,
+    bool blocks = xf_opencl_blocks(t, t->bytes, urgency);
+    if (t->direction == XF_DOWNLOAD)
+        XF_TRY(XF_CL(clEnqueueReadBuffer, queue, t->src.window, blocks, t->src.offset, t->bytes,
                      t->host, 0, NULL, event));
-        if (wait)
-            return XFER_OK;
-    } else if (t->direction == XF_UPLOAD) {
-        /* A blocking write promises only to be done with the source. */
-        XF_TRY(XF_CL(clEnqueueWriteBuffer, queue, t->dst.window, CL_FALSE, t->dst.offset, t->bytes,
+    else if (t->direction == XF_UPLOAD)
+        XF_TRY(XF_CL(clEnqueueWriteBuffer, queue, t->dst.window, blocks, t->dst.offset, t->bytes,
                      t->host, 0, NULL, event));
-    } else {
+    else
         XF_TRY(XF_CL(clEnqueueCopyBuffer, queue, t->src.window, t->dst.window, t->src.offset,
                      t->dst.offset, t->bytes, 0, NULL, event));
-    }
-    if (urgency == XF_LAZY)
-        return XFER_OK;
-    return wait ? stream_wait(context, stream) : hand_over(queue, made, done);
+    return done ? hand_over(queue, made, done) : xf_opencl_submit(queue, t, blocks, urgency);
 }
 
 const xf_backend xf_opencl_backend = {

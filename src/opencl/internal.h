@@ -36,6 +36,18 @@ extern xf_opencl_api xf_cl;
 xfer_status xf_opencl_check(cl_int result, const char *call);
 #define XF_CL(call, ...) xf_opencl_check(xf_cl.call(__VA_ARGS__), #call)
 
+/* Whether a transfer that is waited for should be a blocking call. Drivers hand pageable memory to
+ * a thread otherwise, except for a small write. */
+static inline bool xf_opencl_blocks(const xf_transfer *t, size_t bytes, xf_urgency urgency)
+{
+    return urgency == XF_WAIT && t->pageable &&
+           (t->direction == XF_DOWNLOAD || bytes > 64 * (size_t)1024);
+}
+
+/* After a transfer was enqueued. A blocking write promises only to be done with its source. */
+xfer_status xf_opencl_submit(cl_command_queue queue, const xf_transfer *t, bool blocked,
+                             xf_urgency urgency);
+
 size_t xf_opencl_probe(xfer_backend_info *info, xf_caps *devices);
 xf_opencl_target xf_opencl_target_at(int ordinal);
 

@@ -57,7 +57,7 @@ static void drop_nearby(xf_address at, xf_address near)
 }
 
 static cl_int enqueue_rect(cl_command_queue queue, const xf_transfer *t, const xf_rect *rect,
-                           bool wait)
+                           bool blocks)
 {
     const size_t region[] = {t->bytes, rect->rows, rect->slices};
     const size_t dst[] = {t->dst.offset, 0, 0};
@@ -66,12 +66,13 @@ static cl_int enqueue_rect(cl_command_queue queue, const xf_transfer *t, const x
     const size_t *row = rect->row_pitch;
     const size_t *slice = rect->slice_pitch;
     if (t->direction == XF_UPLOAD)
-        return xf_cl.clEnqueueWriteBufferRect(queue, t->dst.window, CL_FALSE, dst, host, region,
+        return xf_cl.clEnqueueWriteBufferRect(queue, t->dst.window, blocks, dst, host, region,
                                               row[0], slice[0], row[1], slice[1], t->host, 0, NULL,
                                               NULL);
     if (t->direction == XF_DOWNLOAD)
-        return xf_cl.clEnqueueReadBufferRect(queue, t->src.window, wait, src, host, region, row[1],
-                                             slice[1], row[0], slice[0], t->host, 0, NULL, NULL);
+        return xf_cl.clEnqueueReadBufferRect(queue, t->src.window, blocks, src, host, region,
+                                             row[1], slice[1], row[0], slice[0], t->host, 0, NULL,
+                                             NULL);
     return xf_cl.clEnqueueCopyBufferRect(queue, t->src.window, t->dst.window, src, dst, region,
                                          row[1], slice[1], row[0], slice[0], 0, NULL, NULL);
 }
@@ -88,10 +89,12 @@ xfer_status xf_opencl_copy_rect(xf_context *context, xf_stream *stream, const xf
     if (xf_max(span[0], span[1]) > XF_OPENCL_REACH - WINDOW_GRAIN)
         return XF_FAIL(XFER_ERROR_INVALID, "the rectangle spans too much");
 
+    /* Drivers hand even a small pageable rectangle to a thread. */
+    bool blocks = xf_opencl_blocks(t, SIZE_MAX, urgency);
     xf_transfer near = *t;
     xfer_status status = both_nearby(t, span, &near);
     if (status == XFER_OK) {
-        cl_int result = enqueue_rect(queue, &near, rect, urgency == XF_WAIT);
+        cl_int result = enqueue_rect(queue, &near, rect, blocks);
         status = xf_opencl_check(result, "a clEnqueue*BufferRect");
         status = result == CL_INVALID_VALUE || result == CL_MEM_COPY_OVERLAP ? XFER_ERROR_INVALID
                                                                              : status;
@@ -99,10 +102,7 @@ xfer_status xf_opencl_copy_rect(xf_context *context, xf_stream *stream, const xf
     drop_nearby(t->dst, near.dst);
     if (near.src.window != near.dst.window)
         drop_nearby(t->src, near.src);
-    if (status != XFER_OK || urgency == XF_LAZY ||
-        (urgency == XF_WAIT && t->direction == XF_DOWNLOAD))
-        return status;
-    return urgency == XF_WAIT ? XF_CL(clFinish, queue) : XF_CL(clFlush, queue);
+    return status == XFER_OK ? xf_opencl_submit(queue, t, blocks, urgency) : status;
 }
 
 xfer_status xf_opencl_fill(xf_context *context, xf_stream *stream, xf_address dst, size_t bytes,

@@ -41,9 +41,9 @@ size_t xf_cost_work(const xf_layout *layout, xf_side side)
 static double pageable_row_ns(xf_direction direction, size_t run)
 {
     if (run <= XF_UNIT)
-        return 9;
+        return direction == XF_UPLOAD ? 9 : 5;
     if (run % XF_UNIT == 0)
-        return direction == XF_UPLOAD ? 20 : 50;
+        return direction == XF_UPLOAD ? 11 : 35;
     return run < 2 * (size_t)XF_UNIT ? 100 : 300;
 }
 

@@ -12,7 +12,10 @@ static xfer_status submit(xf_run *run, const xf_copy *copy, const xf_layout *par
     xf_transfer transfer = {
         xf_copy_direction(copy),
         xf_address_plus(copy->side[XF_DST].address, (size_t)part->start[XF_DST]),
-        xf_address_plus(copy->side[XF_SRC].address, (size_t)part->start[XF_SRC]), NULL, part->run};
+        xf_address_plus(copy->side[XF_SRC].address, (size_t)part->start[XF_SRC]),
+        NULL,
+        part->run,
+        xf_copy_is_pageable(copy)};
     if (transfer.direction != XF_ON_DEVICE) {
         xf_side host = xf_host_side_of(transfer.direction);
         transfer.host = copy->side[host].host + part->start[host];

@@ -83,8 +83,8 @@ static xfer_status fill_by_doubling(const target *t, size_t bytes)
 {
     XF_TRY(spell_out(t, 0, t->fill->period));
     for (size_t done = t->fill->period; done < bytes; done *= 2) {
-        xf_transfer copy = {XF_ON_DEVICE, xf_address_plus(t->start, done), t->start, NULL,
-                            xf_min(done, bytes - done)};
+        xf_transfer copy = {XF_ON_DEVICE, xf_address_plus(t->start, done), t->start,
+                            NULL,         xf_min(done, bytes - done),      false};
         XF_TRY(t->device->ops->copy(t->device->context, t->stream, &copy, XF_FLUSH, NULL));
     }
     return XFER_OK;

@@ -51,8 +51,12 @@ xfer_status xf_run_wait_turn(xf_run *run)
 {
     if (run->turn == XF_TURN_NOW)
         return XFER_OK;
-    if (xf_queue_joins_default(run->queue))
-        XF_TRY(xf_device_order(run->device));
+    /* An event takes on the default stream's work, without that of the other queues. */
+    if (xf_queue_joins_default(run->queue)) {
+        XF_TRY(
+            run->device->ops->event_record(run->device->context, run->stream, &run->queue->probe));
+        xf_queue_count(run->queue, 0);
+    }
     XF_TRY(xf_queue_drain(run->queue, NULL));
     run->turn = XF_TURN_NOW;
     return XFER_OK;

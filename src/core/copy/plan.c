@@ -30,6 +30,7 @@
 
 /* Nothing else starts in the time that such a direct copy takes. */
 #define QUICK_NS 2000
+#define QUICK_ON_DEVICE_NS 500
 
 size_t xf_plan_thread_limit(size_t cpus)
 {
@@ -51,6 +52,9 @@ xf_profile xf_profile_of(const xf_caps *caps, size_t threads, xf_forced forced)
     /* With one thread, staging is what the driver does anyway. */
     else if (forced == XF_FORCE_DIRECT || profile.shared || threads == 1)
         from[XF_UPLOAD] = from[XF_DOWNLOAD] = profile.cold_staged_from = SIZE_MAX;
+    /* Two threads beat the driver's download only with streaming stores. */
+    else if (threads == 2)
+        from[XF_DOWNLOAD] = STREAMING_FROM;
     return profile;
 }
 
@@ -93,8 +97,8 @@ static xf_plan plan_linear(const xf_profile *profile, xf_request request)
     if (!request.pageable)
         return (xf_plan){.strategy = XF_DIRECT};
     xf_plan plan = xf_plan_threads(profile, request.direction, bytes, bytes);
-    if (bytes >=
-        (request.cold ? profile->cold_staged_from : profile->staged_from[request.direction]))
+    if (bytes >= xf_max(request.cold ? profile->cold_staged_from : 0,
+                        profile->staged_from[request.direction]))
         plan.strategy = XF_STAGED;
     return plan;
 }
@@ -141,16 +145,21 @@ static xf_plan plan_strided(const xf_profile *profile, xf_request request)
     xf_forced forced = profile->forced;
     bool settled = forced == XF_FORCE_DIRECT;
     bool crosses = request.direction != XF_ON_DEVICE;
+    uint64_t direct_ns = xf_cost_direct(profile, request);
+    bool quick =
+        forced == XF_FORCE_NOTHING && direct_ns < (crosses ? QUICK_NS : QUICK_ON_DEVICE_NS);
+    if (quick && !request.pageable)
+        return (xf_plan){XF_DIRECT, .ns = direct_ns};
+
     xf_side host = xf_host_side_of(request.direction);
     xf_side device = xf_other_side(host);
     xf_layout order = *request.layout;
     xf_layout_normalise(&order, device);
-
     size_t work = xf_cost_work(&order, host);
     xf_plan staged = xf_plan_threads(profile, request.direction, order.bytes, work);
     xf_plan best = staged;
-    best.ns = xf_cost_direct(profile, request);
-    if (forced == XF_FORCE_NOTHING && crosses && best.ns < QUICK_NS)
+    best.ns = direct_ns;
+    if (quick)
         return best;
     /* DMA is steady, and leaves the cores and the device free, so a rival has to win clearly. */
     if (crosses && !request.pageable)

@@ -14,6 +14,8 @@
 #define MAX_SCRATCH (128 * XF_MIB)
 #define MIN_SCRATCH (2 * XF_MIB)
 
+#define FEW_RUNS 256 /* Too few for a second thread. */
+
 xf_run xf_run_on_queue(xfer_queue *queue)
 {
     return (xf_run){queue->device, queue, queue->stream, XF_TURN_UNKNOWN, false};
@@ -40,7 +42,8 @@ xf_plan xf_run_plan(xfer_device *device, const xf_copy *copy)
     if (request.direction == XF_UPLOAD || request.direction == XF_DOWNLOAD) {
         bool large = copy->layout.bytes >=
                      xf_min(profile->staged_from[XF_UPLOAD], profile->staged_from[XF_DOWNLOAD]);
-        request.cold = (copy->layout.axes || (request.pageable && large)) && after_pause(device);
+        request.cold = (large || (copy->layout.axes && xf_layout_runs(&copy->layout) > FEW_RUNS)) &&
+                       (request.pageable || copy->layout.axes) && after_pause(device);
         xf_side host = xf_host_side_of(request.direction);
         request.origin_bits =
             (uintptr_t)copy->side[host].host | copy->side[xf_other_side(host)].address.offset;

@@ -39,8 +39,9 @@ static inline xf_transfer xf_ring_chunk(const xf_ring *ring, const xf_job *job, 
                                         uint32_t chunk)
 {
     xf_address at = xf_address_plus(whole, chunk * job->chunk);
-    return (xf_transfer){job->upload ? XF_UPLOAD : XF_DOWNLOAD, at, at,
-                         xf_job_slot(job, &ring->track, chunk), xf_job_chunk_bytes(job, chunk)};
+    return (xf_transfer){
+        job->upload ? XF_UPLOAD : XF_DOWNLOAD, at,   at, xf_job_slot(job, &ring->track, chunk),
+        xf_job_chunk_bytes(job, chunk),        false};
 }
 
 /* Holds a ring that suits a copy of `bytes`, for the queue with id `tenant` or, with 0, for a copy
