@@ -215,6 +215,7 @@ static void a_fence_is_behind_the_default_stream(void)
     hold_stream(CU_STREAM_LEGACY);
     app_writes(CU_STREAM_LEGACY, device, right);
     xfer_fence *fence = new_fence(queue);
+    assert_ok(xfer_queue_wait(queue)); /* It has no work, so it need not wait. */
     assert_false(fence_reached(fence));
     assert_ok(xfer_queue_after(follower, fence));
     assert_ok(xfer_copy_async(follower, seen->view, device->view));

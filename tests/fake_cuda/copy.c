@@ -49,7 +49,7 @@ static CUresult upload_pageable(CUstream stream, fake_op copy, bool plain)
     size_t payload = payload_of(&copy);
     /* Before it reads, the driver waits for the stream's own work but not for the default stream's.
      */
-    if (payload > BOUNCE_BYTES && !plain && fake_reached((fake_point){stream, stream->submitted})) {
+    if (payload > BOUNCE_BYTES && !plain && fake_reached(fake_end_of(stream))) {
         fake_point before = fake_submit(stream, (fake_op){.type = FAKE_OP_MARK});
         submit_snapshot(stream, copy);
         return fake_wait(before);
@@ -73,7 +73,7 @@ static CUresult submit_host_copy(CUstream stream, direction way, fake_op copy, b
     if (way == UP && pageable)
         return upload_pageable(stream, copy, plain);
     if (way == UP && !plain && copy.rows * copy.slices == 1 && copy.bytes <= INLINED_BYTES &&
-        fake_reached((fake_point){stream, stream->submitted})) {
+        fake_reached(fake_end_of(stream))) {
         submit_snapshot(stream, copy);
         return CUDA_SUCCESS;
     }

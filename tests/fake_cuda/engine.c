@@ -250,6 +250,7 @@ fake_point fake_submit(CUstream stream, fake_op op)
     fake_job *job = make_job(stream, op);
     *(stream->first ? &stream->last->next : &stream->first) = job;
     stream->last = job;
+    stream->unseen = 0;
     fake_publish(job);
     pthread_cond_signal(&stream->has_work);
     return (fake_point){stream, ++stream->submitted};

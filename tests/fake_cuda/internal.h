@@ -80,6 +80,7 @@ struct CUstream_st {
     bool destroyed;
     struct fake_job *first, *last;
     uint64_t submitted, finished;
+    uint64_t unseen; /* events at the end that wait for the legacy stream alone */
     pthread_cond_t has_work, progress;
     unsigned random;
     char edges[FAKE_EDGES]; /* an address for each recent point, for fake_publish() */
@@ -90,6 +91,12 @@ struct CUstream_st {
         bool forked; /* another stream was drawn in */
     } capture;
 };
+
+/* An event waits for the legacy stream, but its own stream does not wait with it. */
+static inline fake_point fake_end_of(CUstream stream)
+{
+    return (fake_point){stream, stream->submitted - stream->unseen};
+}
 
 struct CUevent_st {
     CUevent next;

@@ -52,7 +52,7 @@ CUresult cuStreamQuery(CUstream hStream)
     bool legacy = hStream->order == FAKE_LEGACY;
     for (CUstream stream = hStream->context->streams; stream; stream = stream->next) {
         bool counts = stream == hStream || (legacy && stream->order == FAKE_BLOCKING);
-        if (counts && !fake_reached((fake_point){stream, stream->submitted}))
+        if (counts && !fake_reached(fake_end_of(stream)))
             return CUDA_ERROR_NOT_READY;
     }
     if (legacy)
@@ -67,7 +67,7 @@ CUresult cuStreamSynchronize(CUstream hStream)
     FAKE_TRY(fake_check_stream_wait(hStream));
     if (hStream->order == FAKE_LEGACY)
         fake_submit(hStream, mark);
-    return fake_wait((fake_point){hStream, hStream->submitted});
+    return fake_wait(fake_end_of(hStream));
 }
 
 CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)
@@ -119,7 +119,12 @@ static CUresult record(CUevent event, CUstream stream)
     FAKE_TRY(check_event(event));
     if (event->context != stream->context)
         return fake_misuse(CUDA_ERROR_INVALID_HANDLE);
+    CUstream legacy = stream->context->legacy;
+    bool hidden = stream->order == FAKE_BLOCKING && legacy->finished < legacy->submitted;
+    uint64_t unseen = hidden ? stream->unseen + 1 : 0;
     event->point = fake_submit(stream, mark);
+    if (event->point.stream)
+        stream->unseen = unseen;
     event->captured_in = event->point.stream ? NULL : stream;
     return CUDA_SUCCESS;
 }

@@ -52,12 +52,11 @@ xfer_status xf_run_wait_turn(xf_run *run)
     if (run->turn == XF_TURN_NOW)
         return XFER_OK;
     /* An event takes on the default stream's work, without that of the other queues. */
-    if (xf_queue_joins_default(run->queue)) {
-        XF_TRY(
-            run->device->ops->event_record(run->device->context, run->stream, &run->queue->probe));
-        xf_queue_count(run->queue, 0);
-    }
-    XF_TRY(xf_queue_drain(run->queue, NULL));
+    xfer_queue *queue = run->queue;
+    bool joins = xf_queue_joins_default(queue);
+    if (joins)
+        XF_TRY(run->device->ops->event_record(run->device->context, run->stream, &queue->probe));
+    XF_TRY(xf_queue_drain(queue, joins ? queue->probe : NULL));
     run->turn = XF_TURN_NOW;
     return XFER_OK;
 }

@@ -21,12 +21,8 @@ static xfer_status create(xfer_queue *queue, xfer_fence **out)
     xfer_status status =
         fence ? device->ops->event_record(device->context, queue->stream, &fence->event)
               : XF_NO_MEMORY();
-    if (status == XFER_OK) {
-        /* Even on an idle queue, the event may now be waiting for the default stream. */
-        if (xf_queue_joins_default(queue))
-            xf_queue_count(queue, 0);
+    if (status == XFER_OK)
         *fence = (xfer_fence){queue, fence->event, atomic_load(&queue->submitted), queue->hazards};
-    }
     (void)xf_queue_end(queue, XFER_OK); /* The queue's work is unharmed either way. */
     if (status != XFER_OK) {
         free(fence);
@@ -72,7 +68,7 @@ static xfer_status poll_once(xfer_fence *fence, bool *out)
     *out = false;
     XF_TRY(check_fence(fence));
     xfer_device *device = fence->queue->device;
-    bool done = xf_queue_known_idle(fence->queue);
+    bool done = xf_queue_events_known_reached(fence->queue);
     if (!done)
         XF_TRY(xf_queue_fail(fence->queue,
                              device->ops->event_poll(device->context, fence->event, &done)));
@@ -92,7 +88,7 @@ static xfer_status hold_until(xfer_queue *queue, xfer_fence *fence)
     if (fence->queue->device != device)
         return wait_for(fence);
     XF_TRY(xf_queue_status(fence->queue));
-    if (fence->queue == queue || xf_queue_known_idle(fence->queue))
+    if (fence->queue == queue || xf_queue_events_known_reached(fence->queue))
         return XFER_OK;
     XF_TRY(device->ops->stream_after(device->context, queue->stream, fence->event));
     xf_queue_count(queue, 0);

@@ -174,7 +174,7 @@ static xfer_status wait_for_stream(xfer_queue *queue)
 
 xfer_status xf_queue_drain(xfer_queue *queue, xf_event *event)
 {
-    if (xf_queue_known_idle(queue))
+    if (event ? xf_queue_events_known_reached(queue) : xf_queue_known_idle(queue))
         return XFER_OK;
     uint64_t submitted = atomic_load(&queue->submitted);
     uint64_t now = xf_queue_joins_default(queue) ? 0 : xf_clock_tick();

@@ -67,6 +67,12 @@ static inline bool xf_queue_known_idle(const xfer_queue *queue)
            atomic_load(&queue->completed) == atomic_load(&queue->submitted);
 }
 
+/* An event may be waiting for the default stream while its own stream counts as idle. */
+static inline bool xf_queue_events_known_reached(const xfer_queue *queue)
+{
+    return !xf_queue_joins_default(queue) && xf_queue_known_idle(queue);
+}
+
 /* Waits for `event`, or with NULL for the whole stream, helping with the queue's staged copies
  * meanwhile. Reports a new failure, and records it, but not an earlier one. */
 xfer_status xf_queue_drain(xfer_queue *queue, xf_event *event);
