@@ -29,7 +29,7 @@ static xfer_status choose_pitch(const xfer_buffer_desc *desc, const xf_caps *cap
 
     size_t texture = caps->texture_pitch_bytes ? caps->texture_pitch_bytes : TEXTURE_PITCH;
     if (caps->texture_pitch_pixels)
-        texture = caps->texture_pitch_pixels * xf_min(desc->elem_size, VECTOR);
+        texture = caps->texture_pitch_pixels * xf_clamp(desc->elem_size, 1, VECTOR);
     if (desc->row_pitch)
         *pitch = desc->row_pitch;
     else if (desc->pitch == XFER_PITCH_TEXTURE)
