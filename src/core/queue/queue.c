@@ -339,7 +339,6 @@ void xfer_queue_destroy(xfer_queue *queue)
         return;
     xf_error pending;
     xf_error_save(&pending, XFER_OK);
-    /* A fence counts as a submission, so this also waits for every one of them. */
     bool drained = xf_queue_drain(queue, NULL) == XFER_OK;
     xf_staged_forget(queue, drained);
     for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
