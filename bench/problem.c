@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static bench_outcome current = BENCH_MEASURED;
 static char text[512];
@@ -43,4 +44,12 @@ bool succeeded(xfer_status status)
     if (status != XFER_OK)
         problem_set(BENCH_FAILED, "%s", xfer_last_error());
     return status == XFER_OK;
+}
+
+void *checked_calloc(size_t count, size_t bytes)
+{
+    void *memory = calloc(count, bytes);
+    if (!memory)
+        problem_set(BENCH_FAILED, "out of memory");
+    return memory;
 }

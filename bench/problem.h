@@ -16,4 +16,7 @@ __attribute__((format(printf, 2, 3))) void problem_set(bench_outcome outcome, co
 /* Whether a libxfer call succeeded. If not, its message becomes the problem. */
 bool succeeded(xfer_status status);
 
+/* Running out of memory becomes the problem. */
+void *checked_calloc(size_t count, size_t bytes);
+
 #endif

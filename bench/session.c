@@ -37,11 +37,9 @@ static bool start(bench_session *session)
 bench_session *bench_open(const bench_options *options)
 {
     problem_clear();
-    bench_session *session = calloc(1, sizeof *session);
-    if (!session) {
-        problem_set(BENCH_FAILED, "out of memory");
+    bench_session *session = checked_calloc(1, sizeof *session);
+    if (!session)
         return NULL;
-    }
     session->options = *options;
     session->pinned_rate = (bench_pinned_rate){.up = NAN, .down = NAN};
     machine_describe(&session->machine);

@@ -50,7 +50,6 @@ static const char spin_ptx[] = ".version 6.3\n"
 static xf_cuda_api cu;
 static extra_api extra;
 static struct cuda_state {
-    void *library;
     bool context_pushed, has_pool;
     CUstream stream, xfer_stream;
     CUmodule module;
@@ -96,15 +95,15 @@ static bool prepare_pool(void *library, extra_api *api)
 static bool cuda_open(xfer_device *device, xfer_queue *queue)
 {
     CUcontext context;
-    state.library = load_driver(XF_CUDA_LIBRARY);
-    if (!state.library || !none_missing(xf_cuda_resolve(state.library, &cu), BENCH_FAILED) ||
+    void *library = load_driver(XF_CUDA_LIBRARY);
+    if (!library || !none_missing(xf_cuda_resolve(library, &cu), BENCH_FAILED) ||
         !succeeded(xfer_cuda_context(device, &context)) ||
         !succeeded(xfer_cuda_stream(queue, &state.xfer_stream)) ||
         !CALL(cu, cuCtxPushCurrent, context))
         return false;
     state.context_pushed = true;
-    resolve_optional_entries(state.library, &extra);
-    state.has_pool = prepare_pool(state.library, &extra);
+    resolve_optional_entries(library, &extra);
+    state.has_pool = prepare_pool(library, &extra);
     return CALL(cu, cuStreamCreate, &state.stream, CU_STREAM_DEFAULT);
 }
 

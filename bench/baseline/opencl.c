@@ -18,7 +18,6 @@ static const char spin_source[] = "kernel void spin(global uint *out, uint round
 
 static xf_opencl_api cl;
 static struct opencl_state {
-    void *library;
     cl_context context;
     cl_device_id device;
     cl_command_queue queue, xfer_queue;
@@ -36,8 +35,8 @@ static bool check(cl_int error, const char *call)
 
 static bool opencl_open(xfer_device *device, xfer_queue *queue)
 {
-    state.library = load_driver(XF_OPENCL_LIBRARY);
-    if (!state.library || !none_missing(xf_opencl_resolve(state.library, &cl), BENCH_FAILED) ||
+    void *library = load_driver(XF_OPENCL_LIBRARY);
+    if (!library || !none_missing(xf_opencl_resolve(library, &cl), BENCH_FAILED) ||
         !succeeded(xfer_opencl_context(device, &state.context)) ||
         !succeeded(xfer_opencl_device(device, &state.device)) ||
         !succeeded(xfer_opencl_queue(queue, &state.xfer_queue)))

@@ -19,23 +19,15 @@ typedef struct {
     size_t *sizes;
 } pieces;
 
-static void *allocate(size_t count, size_t bytes)
-{
-    void *memory = calloc(count, bytes);
-    if (!memory)
-        problem_set(BENCH_FAILED, "out of memory");
-    return memory;
-}
-
 static bool create(pieces *p)
 {
     for (int end = 0; end < ENDS; end++) {
-        p->runs[end] = allocate(p->count, sizeof **p->runs);
-        p->views[end] = allocate(p->count, sizeof **p->views);
-        p->places[end] = allocate(p->count, sizeof **p->places);
-        p->addresses[end] = allocate(p->count, sizeof **p->addresses);
+        p->runs[end] = checked_calloc(p->count, sizeof **p->runs);
+        p->views[end] = checked_calloc(p->count, sizeof **p->views);
+        p->places[end] = checked_calloc(p->count, sizeof **p->places);
+        p->addresses[end] = checked_calloc(p->count, sizeof **p->addresses);
     }
-    p->sizes = allocate(p->count, sizeof *p->sizes);
+    p->sizes = checked_calloc(p->count, sizeof *p->sizes);
     return problem_none();
 }
 

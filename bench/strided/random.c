@@ -76,11 +76,9 @@ void run_random(bench_session *session, const bench_case *which, bench_result *o
 {
     const bench_options *options = &session->options;
     free(session->shapes);
-    session->shapes = calloc(options->shapes, sizeof *session->shapes);
-    if (!session->shapes) {
-        problem_set(BENCH_FAILED, "out of memory");
+    session->shapes = checked_calloc(options->shapes, sizeof *session->shapes);
+    if (!session->shapes)
         return;
-    }
     dice d = dice_from(options->seed);
     for (size_t i = 0; i < options->shapes; i++) {
         bench_shape *shape = &session->shapes[i];

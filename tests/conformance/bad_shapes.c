@@ -1,8 +1,6 @@
 /* A bad shape is refused with the axis and the numbers, and nothing is written. */
 #include "subjects.h"
 
-#define assert_invalid(call, cause) assert_refused(call, XFER_ERROR_INVALID, cause)
-
 static const xfer_dim3 size = {8, 6, 4};
 
 /* Two volumes of that size, with elements of 4 bytes. */

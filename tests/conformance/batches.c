@@ -159,7 +159,7 @@ static void small_pieces_travel_as_one_block(void)
 
 static bool makes_blocks_behind_other_work(void)
 {
-    return makes_blocks() && on_cuda() && !pageable_copies_may_wait();
+    return makes_blocks() && stages_behind_gates();
 }
 
 static void small_pieces_travel_as_one_block_behind_a_held_queue(void)

@@ -250,11 +250,6 @@ static void a_queued_pageable_copy_does_not_wait_for_the_default_stream(void)
     }
 }
 
-static bool stages_behind_gates(void)
-{
-    return on_cuda() && !pageable_copies_may_wait();
-}
-
 static void resume_reclaiming(void *unused)
 {
     (void)unused;

@@ -9,11 +9,6 @@
 
 static const memory_sort near_sorts[] = {MEMORY_GUARDED, MEMORY_PINNED, MEMORY_DEVICE};
 
-static bool has_the_memory(void)
-{
-    return !has_feature(XFER_FEATURE_SHARED_MEMORY) && fixture.info.max_buffer_bytes >= 8 * GIB;
-}
-
 /* It holds zeros and not noise, so that most of its model is never written. */
 static test_memory *new_far_memory(void)
 {
@@ -165,7 +160,7 @@ static void copies_fills_and_batches_beyond_2_and_4_gib(void)
 }
 
 static const test_case cases[] = {
-    TEST_IF(has_the_memory, copies_fills_and_batches_beyond_2_and_4_gib),
+    TEST_IF(on_a_large_gpu, copies_fills_and_batches_beyond_2_and_4_gib),
 };
 
 const test_subject far_subject = SUBJECT("far", cases);

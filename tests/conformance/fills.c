@@ -63,11 +63,6 @@ static void large_fills_of_every_kind(void)
     }
 }
 
-static bool on_a_large_gpu(void)
-{
-    return !has_feature(XFER_FEATURE_SHARED_MEMORY) && fixture.info.max_buffer_bytes >= 8 * GIB;
-}
-
 static void fills_around_two_gib(void)
 {
     xfer_view all = xfer_view_of(new_buffer(XFER_DEVICE, 2 * GIB + 16));

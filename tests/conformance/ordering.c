@@ -1,4 +1,5 @@
 /* When copies read and write: blocking ones after the queues, queued ones in their turn. */
+#include "model.h"
 #include "subjects.h"
 
 #include <stdlib.h>
@@ -173,7 +174,6 @@ enum { PLACES = 6, PLACE_BYTES = 1536 * 1024 };
 
 typedef struct {
     test_memory *memory[PLACES];
-    uint8_t *model[PLACES]; /* what running the steps one by one gives */
     xfer_queue *queues[2];
     unsigned random;
 } program;
@@ -205,7 +205,7 @@ static void random_step(program *p)
     if (choice == 0) {
         uint8_t value = (uint8_t)below(p, 256);
         assert_ok(xfer_fill_async(p->queues[0], dst, &value, 1));
-        memset(p->model[to] + dst_offset, value, bytes);
+        memset(model_of(p->memory[to]) + dst_offset, value, bytes);
         return;
     }
     if (choice < 4)
@@ -214,7 +214,7 @@ static void random_step(program *p)
         assert_ok(xfer_copy(dst, src));
     else
         assert_ok(xfer_copy_async(p->queues[0], dst, src));
-    memcpy(p->model[to] + dst_offset, p->model[from] + src_offset, bytes);
+    memcpy(model_of(p->memory[to]) + dst_offset, model_of(p->memory[from]) + src_offset, bytes);
 }
 
 static void random_programs_match_a_model(void)
@@ -222,21 +222,17 @@ static void random_programs_match_a_model(void)
     static const memory_sort sorts[PLACES] = {MEMORY_DEVICE,  MEMORY_RAW_DEVICE, MEMORY_DEVICE,
                                               MEMORY_GUARDED, MEMORY_PAGEABLE,   MEMORY_PINNED};
     program p = {.queues = {new_queue(), new_queue()}, .random = 1};
-    for (size_t i = 0; i < PLACES; i++) {
+    for (size_t i = 0; i < PLACES; i++)
         p.memory[i] = new_memory(sorts[i], PLACE_BYTES);
-        p.model[i] = new_memory(MEMORY_GUARDED, PLACE_BYTES)->host;
-    }
     for (int round = 0; round < 8; round++) {
         describe_case("round %d", round);
-        for (size_t i = 0; i < PLACES; i++) {
+        for (size_t i = 0; i < PLACES; i++)
             memory_scramble(p.memory[i]);
-            noise_write(p.model[i], PLACE_BYTES, p.memory[i]->seed);
-        }
         for (int step = 0; step < 40; step++)
             random_step(&p);
         assert_ok(xfer_queue_wait(p.queues[0]));
         for (size_t i = 0; i < PLACES; i++)
-            require(memcmp(memory_read(p.memory[i]), p.model[i], PLACE_BYTES) == 0);
+            assert_as_expected(p.memory[i]);
     }
 }
 

@@ -5,8 +5,6 @@
 #include <xfer/cuda.h>
 #include <xfer/opencl.h>
 
-#define assert_invalid(call, cause) assert_refused(call, XFER_ERROR_INVALID, cause)
-
 /* A result that a refused call must clear. */
 #define STALE ((void *)&fixture)
 

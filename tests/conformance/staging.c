@@ -7,13 +7,11 @@ static void check_route(xfer_queue *queue, test_memory *dst, test_memory *src, r
 {
     xfer_copy_stats before = copy_stats();
     check_copy(queue, dst, 0, src, 0, src->bytes);
-    xfer_copy_stats after = copy_stats();
+    xfer_copy_stats since = copy_stats_since(before);
     const uint64_t moved[][2] = {
-        [DIRECT] = {after.direct_copies - before.direct_copies,
-                    after.direct_bytes - before.direct_bytes},
-        [STAGED] = {after.staged_copies - before.staged_copies,
-                    after.staged_bytes - before.staged_bytes},
-        [CPU] = {after.cpu_copies - before.cpu_copies, after.cpu_bytes - before.cpu_bytes},
+        [DIRECT] = {since.direct_copies, since.direct_bytes},
+        [STAGED] = {since.staged_copies, since.staged_bytes},
+        [CPU] = {since.cpu_copies, since.cpu_bytes},
     };
     for (route way = DIRECT; way <= CPU; way++) {
         bool taken = way == expected;

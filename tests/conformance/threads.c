@@ -197,19 +197,14 @@ static void a_wait_does_not_cover_work_that_is_added_later(void)
     assert_holds(dst, src->seed);
 }
 
-/* OpenCL's clFinish may wait until the queue is empty. */
-static bool waits_end_at_a_point(void)
-{
-    return on_cuda() && !pageable_copies_may_wait();
-}
-
 static const test_case cases[] = {
     TEST(blocking_copies),
     TEST(queued_copies_on_one_queue),
     TEST(queues_come_and_go_while_pools_are_trimmed),
     TEST(a_tight_pool_serves_everyone),
     TEST(each_thread_has_its_own_last_error),
-    TEST_IF(waits_end_at_a_point, a_wait_does_not_cover_work_that_is_added_later),
+    /* OpenCL's clFinish may wait until the queue is empty. */
+    TEST_IF(stages_behind_gates, a_wait_does_not_cover_work_that_is_added_later),
 };
 
 const test_subject threads_subject = SUBJECT("threads", cases);

@@ -48,6 +48,12 @@ void assert_contains(const char *text, const char *part)
         fail_msg("no \"%s\" in:\n%s", part, text);
 }
 
+const char *after(const char *text, const char *label)
+{
+    assert_contains(text, label);
+    return strstr(text, label) + strlen(label);
+}
+
 void select_tests(int argc, char **argv)
 {
     if (argc > 1)

@@ -22,6 +22,9 @@ const char *run_example(int status, const char **argv);
 
 void assert_contains(const char *text, const char *part);
 
+/* What follows the first `label`, which must be in `text`. */
+const char *after(const char *text, const char *label);
+
 /* Applies the arguments [pattern of test names [--if-present]]. Exits with CTest's status for a
  * skip if the device is optional and missing. */
 void select_tests(int argc, char **argv);

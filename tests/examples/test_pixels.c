@@ -159,8 +159,7 @@ static void all_steps_together_follow_the_formulas(void **state)
 /* The number that follows `label`. */
 static double figure(const char *printed, const char *label)
 {
-    assert_contains(printed, label);
-    return strtod(strstr(printed, label) + strlen(label), NULL);
+    return strtod(after(printed, label), NULL);
 }
 
 static void the_stream_reports_rates_and_routes(void **state)

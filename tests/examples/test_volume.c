@@ -7,13 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What follows the first `label` in `text`. */
-static const char *after(const char *text, const char *label)
-{
-    assert_contains(text, label);
-    return strstr(text, label) + strlen(label);
-}
-
 static unsigned long checksum(const char *printed)
 {
     return strtoul(after(printed, "checksum "), NULL, 16);

@@ -3,19 +3,14 @@
 
 static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
-static bool is_capturing(CUstream stream)
-{
-    return stream->capture.status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 static bool blocks_legacy_stream(CUstream stream)
 {
-    return is_capturing(stream) && stream->order == FAKE_BLOCKING;
+    return fake_is_capturing(stream) && stream->order == FAKE_BLOCKING;
 }
 
 static bool forbids_unsafe_calls(CUstream stream)
 {
-    if (!is_capturing(stream) || thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED)
+    if (!fake_is_capturing(stream) || thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED)
         return false;
     if (pthread_equal(stream->capture.thread, pthread_self()))
         return stream->capture.mode != CU_STREAM_CAPTURE_MODE_RELAXED;
@@ -46,7 +41,7 @@ CUresult fake_check_stream_work(CUstream stream)
 
 CUresult fake_check_stream_wait(CUstream stream)
 {
-    if (!is_capturing(stream))
+    if (!fake_is_capturing(stream))
         return fake_check_unsafe_call();
     stream->capture.status = CU_STREAM_CAPTURE_STATUS_INVALIDATED;
     return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
@@ -54,7 +49,7 @@ CUresult fake_check_stream_wait(CUstream stream)
 
 CUresult fake_check_context_wait(CUcontext context)
 {
-    return spoil(context, is_capturing, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    return spoil(context, fake_is_capturing, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 }
 
 CUresult fake_check_unsafe_call(void)
@@ -98,7 +93,7 @@ CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)
     FAKE_TRY(fake_find_stream(&hStream));
     if (hStream->order == FAKE_LEGACY)
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-    if (is_capturing(hStream))
+    if (fake_is_capturing(hStream))
         return CUDA_ERROR_ILLEGAL_STATE;
     hStream->capture.status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
     hStream->capture.mode = mode;
@@ -112,7 +107,7 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
 {
     FAKE_CALL(FAKE_NEEDS_HEALTH);
     FAKE_TRY(fake_find_stream(&hStream));
-    if (!is_capturing(hStream))
+    if (!fake_is_capturing(hStream))
         return CUDA_ERROR_ILLEGAL_STATE;
     bool spoiled = hStream->capture.status == CU_STREAM_CAPTURE_STATUS_INVALIDATED;
     hStream->capture.status = CU_STREAM_CAPTURE_STATUS_NONE;

@@ -50,7 +50,7 @@ static CUresult upload_pageable(CUstream stream, fake_op copy, bool plain)
     /* Before it reads, the driver waits for the stream's own work but not for the default stream's.
      */
     if (payload > BOUNCE_BYTES && !plain && fake_reached(fake_end_of(stream))) {
-        fake_point before = fake_submit(stream, (fake_op){.type = FAKE_OP_MARK});
+        fake_point before = fake_mark(stream);
         submit_snapshot(stream, copy);
         return fake_wait(before);
     }
@@ -59,7 +59,7 @@ static CUresult upload_pageable(CUstream stream, fake_op copy, bool plain)
         FAKE_TRY(fake_wait(fake_submit(stream, linear_copy(copy.dst, copy.src, head))));
         copy = linear_copy((char *)copy.dst + head, (const char *)copy.src + head, BOUNCE_BYTES);
     } else if (payload > BOUNCE_BYTES || plain) {
-        FAKE_TRY(fake_wait(fake_submit(stream, (fake_op){.type = FAKE_OP_MARK})));
+        FAKE_TRY(fake_wait(fake_mark(stream)));
     }
     submit_snapshot(stream, copy);
     return CUDA_SUCCESS;

@@ -40,7 +40,7 @@ CUresult fake_wait(fake_point point)
 
 CUresult fake_wait_context(CUcontext context)
 {
-    return fake_wait(fake_submit(context->whole, (fake_op){.type = FAKE_OP_MARK}));
+    return fake_wait(fake_mark(context->whole));
 }
 
 /* One step of a polling loop, with the lock released. */
@@ -239,7 +239,7 @@ static fake_job *make_job(CUstream stream, fake_op op)
 
 fake_point fake_submit(CUstream stream, fake_op op)
 {
-    if (stream->capture.status != CU_STREAM_CAPTURE_STATUS_NONE) {
+    if (fake_is_capturing(stream)) {
         release_snapshot(&op);
         return (fake_point){0};
     }

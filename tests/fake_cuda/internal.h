@@ -98,6 +98,11 @@ static inline fake_point fake_end_of(CUstream stream)
     return (fake_point){stream, stream->submitted - stream->unseen};
 }
 
+static inline bool fake_is_capturing(CUstream stream)
+{
+    return stream->capture.status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 struct CUevent_st {
     CUevent next;
     CUcontext context;
@@ -179,6 +184,11 @@ void fake_stream_stop(CUstream stream);
 
 /* Queues an operation, waiting while the stream is full. A capturing stream drops it. */
 fake_point fake_submit(CUstream stream, fake_op op);
+
+static inline fake_point fake_mark(CUstream stream)
+{
+    return fake_submit(stream, (fake_op){.type = FAKE_OP_MARK});
+}
 
 bool fake_reached(fake_point point);
 

@@ -1,8 +1,6 @@
 /* Streams, events, host functions and stream memory operations. */
 #include "internal.h"
 
-static const fake_op mark = {.type = FAKE_OP_MARK};
-
 static CUevent all_events;
 
 CUresult fake_find_stream(CUstream *stream)
@@ -66,7 +64,7 @@ CUresult cuStreamSynchronize(CUstream hStream)
     FAKE_TRY(fake_use_stream(&hStream));
     FAKE_TRY(fake_check_stream_wait(hStream));
     if (hStream->order == FAKE_LEGACY)
-        fake_submit(hStream, mark);
+        fake_mark(hStream);
     return fake_wait(fake_end_of(hStream));
 }
 
@@ -88,7 +86,7 @@ static CUresult check_event(CUevent event)
 static CUstream capture_of(CUevent event)
 {
     CUstream stream = event->captured_in;
-    return stream && stream->capture.status != CU_STREAM_CAPTURE_STATUS_NONE ? stream : NULL;
+    return stream && fake_is_capturing(stream) ? stream : NULL;
 }
 
 CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)
@@ -122,7 +120,7 @@ static CUresult record(CUevent event, CUstream stream)
     CUstream legacy = stream->context->legacy;
     bool hidden = stream->order == FAKE_BLOCKING && legacy->finished < legacy->submitted;
     uint64_t unseen = hidden ? stream->unseen + 1 : 0;
-    event->point = fake_submit(stream, mark);
+    event->point = fake_mark(stream);
     if (event->point.stream)
         stream->unseen = unseen;
     event->captured_in = event->point.stream ? NULL : stream;
@@ -172,7 +170,7 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)
     CUstream origin = capture_of(hEvent);
     if (origin && origin != hStream)
         origin->capture.forked = true;
-    if (hStream->capture.status != CU_STREAM_CAPTURE_STATUS_NONE && hEvent->point.stream) {
+    if (fake_is_capturing(hStream) && hEvent->point.stream) {
         hStream->capture.status = CU_STREAM_CAPTURE_STATUS_INVALIDATED;
         return CUDA_ERROR_STREAM_CAPTURE_ISOLATION;
     }

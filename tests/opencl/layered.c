@@ -102,8 +102,7 @@ static void check_last_close(const char *mode)
     }
     assert_ok(xfer_queue_after(new_queue(), new_fence(new_independent_queue())));
     assert_true(opencl_layer_get_state().mems > 0);
-    fixture_close();
-    assert_nothing_leaked();
+    assert_closes_cleanly();
 }
 
 static void the_last_close_balances_a_discrete_gpus_objects(void)
@@ -154,8 +153,7 @@ static void too_large_is_not_out_of_memory(void)
                    "out of memory");
     opencl_layer_refuse_buffers(false);
     assert_ok(run_workload("opencl"));
-    fixture_close();
-    assert_nothing_leaked();
+    assert_closes_cleanly();
 }
 
 static void any_refused_transfer_is_reported(void)

@@ -22,6 +22,12 @@ void assert_nothing_leaked(void)
                   left.kernels);
 }
 
+void assert_closes_cleanly(void)
+{
+    fixture_close();
+    assert_nothing_leaked();
+}
+
 int main(int argc, char **argv)
 {
     static const test_subject *const subjects[] = {&layered_subject, &nvidia_subject,

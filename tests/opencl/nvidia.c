@@ -97,8 +97,7 @@ static void fills_reach_past_two_gib(void)
                 assert_memory_equal(filled + at, pattern, widths[i]);
         }
     }
-    fixture_close();
-    assert_nothing_leaked();
+    assert_closes_cleanly();
 }
 
 static const test_case cases[] = {

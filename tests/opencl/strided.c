@@ -11,12 +11,6 @@ static void open_warmed_up(const char *mode)
     assert_ok(xfer_device_warm_up(fixture.device, NULL));
 }
 
-static void assert_closes_cleanly(void)
-{
-    fixture_close();
-    assert_nothing_leaked();
-}
-
 static void check_handles_balance(const char *mode)
 {
     for (size_t number = 0; next_strategy(&number); restart_time_limit()) {

@@ -17,5 +17,6 @@ void disguise(const char *mode);
 void open_as(const char *mode);
 
 void assert_nothing_leaked(void);
+void assert_closes_cleanly(void);
 
 #endif

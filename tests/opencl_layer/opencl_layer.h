@@ -4,9 +4,10 @@
  *
  *   cpu          the CPU devices as they are, and no others
  *   discrete     a GPU with 4 GiB of its own, and at most 1 GiB in a buffer
- *   nvidia       a discrete GPU with NVIDIA's name, vendor ID and habits (see nvidia.h), and at
- * most 3 GiB in a buffer integrated   a GPU that shares the host's memory broken       a platform
- * that fails when asked for its devices
+ *   nvidia       a discrete GPU with NVIDIA's name, vendor ID and habits (see nvidia.h),
+ *                and at most 3 GiB in a buffer
+ *   integrated   a GPU that shares the host's memory
+ *   broken       a platform that fails when asked for its devices
  */
 #ifndef OPENCL_LAYER_H
 #define OPENCL_LAYER_H

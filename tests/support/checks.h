@@ -27,6 +27,7 @@
 /* The call must give `status`, and a message that names the function and contains `cause`. */
 #define assert_refused(call, status, cause)                                                        \
     check_refusal(__FILE__, __LINE__, #call, call, status, cause)
+#define assert_invalid(call, cause) assert_refused(call, XFER_ERROR_INVALID, cause)
 
 _Noreturn void fail_test_at(const char *file, int line, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

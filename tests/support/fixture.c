@@ -295,6 +295,16 @@ bool pageable_copies_may_wait(void)
            (strategy_is("direct") || !rings_to_spare || !has_feature(XFER_FEATURE_QUEUED_STAGING));
 }
 
+bool stages_behind_gates(void)
+{
+    return on_cuda() && !pageable_copies_may_wait();
+}
+
+bool on_a_large_gpu(void)
+{
+    return !has_feature(XFER_FEATURE_SHARED_MEMORY) && fixture.info.max_buffer_bytes >= 8 * GIB;
+}
+
 bool driver_reads_pageable_rows_at_once(void)
 {
     return on_opencl() && strstr(fixture.info.model, "NVIDIA");

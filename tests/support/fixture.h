@@ -72,6 +72,9 @@ bool stages(void);
 
 /* Whether a queued pageable copy may wait for the work ahead of it. */
 bool pageable_copies_may_wait(void);
+bool stages_behind_gates(void);
+
+bool on_a_large_gpu(void);
 
 /* NVIDIA's OpenCL reads short stretches of a pageable source during the call, ahead of the
  * application's work. */
