@@ -1,3 +1,6 @@
 include(common/Examples.cmake)
 add_subdirectory(image_correct)
 add_subdirectory(volume_step)
+add_subdirectory(matmul_three_ways)
+add_subdirectory(halo_mpi)
+add_subdirectory(port_cuda)

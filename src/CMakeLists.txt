@@ -4,16 +4,19 @@ target_include_directories(xfer_driver_headers INTERFACE ${CMAKE_CURRENT_SOURCE_
 target_compile_definitions(xfer_driver_headers INTERFACE XFER_HAVE_CUDA=${XFER_HAVE_CUDA}
                                                          XFER_HAVE_OPENCL=${XFER_HAVE_OPENCL})
 set(drivers)
-set(backends host/backend.c cuda/interop.c opencl/interop.c)
+# The public functions of a backend that is left out remain, and refuse.
+file(GLOB backends CONFIGURE_DEPENDS host/*.c */interop*.c)
 if(XFER_HAVE_CUDA)
   target_include_directories(xfer_driver_headers SYSTEM INTERFACE ${XFER_CUDA_INCLUDE_DIR})
   list(APPEND drivers cuda/driver.c)
-  list(APPEND backends cuda/backend.c cuda/barrier.c cuda/kernels.c cuda/probe.c)
+  file(GLOB sources CONFIGURE_DEPENDS cuda/*.c)
+  list(APPEND backends ${sources})
 endif()
 if(XFER_HAVE_OPENCL)
   target_include_directories(xfer_driver_headers SYSTEM INTERFACE ${OpenCL_INCLUDE_DIR})
   list(APPEND drivers opencl/driver.c)
-  list(APPEND backends opencl/backend.c opencl/kernels.c opencl/memory.c opencl/probe.c opencl/shaped.c)
+  file(GLOB sources CONFIGURE_DEPENDS opencl/*.c)
+  list(APPEND backends ${sources})
 endif()
 if(drivers)
   add_library(xfer_drivers STATIC EXCLUDE_FROM_ALL ${drivers})
@@ -24,55 +27,8 @@ else()
 endif()
 
 include(kernels/Kernels.cmake)
-add_library(xfer_objects OBJECT
-  backends.c ${backends} ${drivers} ${kernel_sources}
-  core/copy/batch.c
-  core/copy/copy.c
-  core/copy/cost.c
-  core/copy/direct.c
-  core/copy/fill.c
-  core/copy/launch.c
-  core/copy/link.c
-  core/copy/locator.c
-  core/copy/operand.c
-  core/copy/plan.c
-  core/copy/rect.c
-  core/copy/run.c
-  core/device/config.c
-  core/device/device.c
-  core/device/discovery.c
-  core/device/kernels.c
-  core/device/native.c
-  core/device/warm_up.c
-  core/error.c
-  core/memory/buffer.c
-  core/memory/heap.c
-  core/memory/horizon.c
-  core/memory/map.c
-  core/memory/pool.c
-  core/memory/reclaim.c
-  core/memory/registry.c
-  core/memory/shape.c
-  core/memory/slab.c
-  core/os/library.c
-  core/os/limits.c
-  core/os/pages.c
-  core/os/threads.c
-  core/queue/fence.c
-  core/queue/hazards.c
-  core/queue/queue.c
-  core/staging/cpu_copy.c
-  core/staging/cpu_walk.c
-  core/staging/gate.c
-  core/staging/host_job.c
-  core/staging/host_side.c
-  core/staging/job.c
-  core/staging/pump.c
-  core/staging/ring.c
-  core/staging/workers.c
-  core/view/layout.c
-  core/view/overlap.c
-  core/view/view.c)
+file(GLOB_RECURSE core CONFIGURE_DEPENDS core/*.c)
+add_library(xfer_objects OBJECT backends.c ${backends} ${core} ${kernel_sources})
 target_include_directories(xfer_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(xfer_objects PRIVATE xfer_driver_headers)
 target_compile_options(xfer_objects PRIVATE -fno-semantic-interposition)

@@ -22,7 +22,7 @@ typedef struct xfer_fence xfer_fence;
 typedef struct xfer_queue xfer_queue;
 
 typedef enum {
-    XFER_AUTO,      /**< Reserved for placement by policy; refused as unsupported. */
+    XFER_AUTO,      /**< Placed by its declared use, and kept in step. Acquire it to use it. */
     XFER_PAGEABLE,  /**< Ordinary host memory. */
     XFER_PINNED,    /**< Page-locked host memory; also good for your own driver copies. */
     XFER_ZERO_COPY, /**< Host memory that kernels address directly. */
@@ -46,7 +46,7 @@ typedef enum {
     XFER_ERROR_OUT_OF_MEMORY = 3, /**< The machine, or the pool's limit, has no room now. */
     XFER_ERROR_NO_DEVICE = 4,     /**< No device of that name. */
     XFER_ERROR_UNSUPPORTED = 5,   /**< A valid request that this device or process cannot serve. */
-    XFER_ERROR_BUSY = 6,          /**< The bytes are mapped in a way that conflicts. */
+    XFER_ERROR_BUSY = 6,          /**< The bytes are acquired in a way that conflicts. */
     XFER_ERROR_DRIVER = 7         /**< The driver or the device failed. */
 } xfer_status;
 

@@ -2,7 +2,7 @@
 #ifndef XFER_BUFFER_H
 #define XFER_BUFFER_H
 
-#include <xfer/base.h>
+#include <xfer/placement.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -11,8 +11,8 @@ extern "C" {
 /** How far apart the rows of a 2D or 3D buffer are. Equal requests on a device get equal pitches.
  */
 typedef enum {
-    /** Host kinds are packed. Device rows are padded to a multiple of 16 bytes, or of up to 128
-     * where that wastes no more than 1/64 of a row. Rows under 16 bytes are packed. */
+    /** Host kinds are packed. Device and XFER_AUTO rows are padded to a multiple of 16 bytes, or of
+     * up to 128 where that wastes no more than 1/64 of a row. Rows under 16 bytes are packed. */
     XFER_PITCH_DEFAULT,
     XFER_PITCH_PACKED,
     XFER_PITCH_TEXTURE /**< The start and the rows suit a 2D texture or image over the memory. */
@@ -30,6 +30,7 @@ typedef struct {
     xfer_dim3 extent; /**< With z of 1, the buffer is 2D. */
     xfer_pitch pitch;
     size_t row_pitch; /**< Your own, in bytes; `pitch` must then be XFER_PITCH_DEFAULT. */
+    xfer_use use;     /**< What XFER_AUTO decides from; other kinds ignore it. */
     uint64_t reserved[6];
 } xfer_buffer_desc;
 

@@ -30,7 +30,7 @@ enum {
     XFER_FEATURE_GPU = 1 << 0,           /**< An accelerator, not the CPU. */
     XFER_FEATURE_SHARED_MEMORY = 1 << 1, /**< Device memory is the host's own RAM. */
     XFER_FEATURE_ZERO_COPY = 1 << 2,     /**< XFER_ZERO_COPY buffers can be allocated. */
-    /** They also have a lasting host pointer. Without this, reach them through xfer_map(). */
+    /** They also have a lasting host pointer. Without this, reach them through xfer_acquire(). */
     XFER_FEATURE_ZERO_COPY_POINTER = 1 << 3,
     /** Queued pageable copies are staged in the background, behind your own kernels too. */
     XFER_FEATURE_QUEUED_STAGING = 1 << 4,

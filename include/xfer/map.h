@@ -2,17 +2,11 @@
 #ifndef XFER_MAP_H
 #define XFER_MAP_H
 
-#include <xfer/view.h>
+#include <xfer/access.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef enum {
-    XFER_READ,   /**< See the contents; do not change them. */
-    XFER_WRITE,  /**< See the contents and change any of them. */
-    XFER_DISCARD /**< Overwrite every byte; the old contents are not fetched. */
-} xfer_access;
 
 /** Gives the host a pointer to the first element of a view of a buffer, after waiting like a
  *  blocking copy; the view's strides lead to the others. Host memory is mapped in place, and a

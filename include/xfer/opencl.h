@@ -29,6 +29,11 @@ XFER_API xfer_status xfer_opencl_queue(xfer_queue *queue, struct _cl_command_que
  *  Pinned memory has none: pass its host pointer to clEnqueueWriteBuffer and the like. */
 XFER_API xfer_status xfer_opencl_mem(xfer_buffer *buffer, struct _cl_mem **out);
 
+/** Makes an XFER_DEVICE buffer of a cl_mem of your own, which must be of the device's context.
+ *  libxfer retains it until the buffer is freed and its queued work is done. */
+XFER_API xfer_status xfer_opencl_wrap_mem(xfer_device *device, struct _cl_mem *mem,
+                                          xfer_buffer **out);
+
 #ifdef __cplusplus
 }
 #endif

@@ -8,13 +8,17 @@
 #ifndef XFER_XFER_H
 #define XFER_XFER_H
 
+#include <xfer/access.h>
 #include <xfer/base.h>
 #include <xfer/buffer.h>
 #include <xfer/copy.h>
 #include <xfer/device.h>
 #include <xfer/map.h>
+#include <xfer/placement.h>
+#include <xfer/plan.h>
 #include <xfer/pool.h>
 #include <xfer/queue.h>
 #include <xfer/view.h>
+#include <xfer/wrap.h>
 
 #endif

@@ -10,8 +10,8 @@
 #include "core/error.h"
 #include "kernels/launch.h"
 
+#include <xfer/access.h>
 #include <xfer/device.h>
-#include <xfer/map.h>
 
 #define XF_BACKENDS (XFER_BACKEND_HOST + 1)
 #define XF_KINDS (XFER_DEVICE + 1)
@@ -42,7 +42,10 @@ typedef struct {
     size_t max_pinned_bytes;      /* Of one pinned or zero-copy allocation; 0 for no limit. */
     size_t max_pitch[XF_ON_HOST]; /* Of a rectangle's rows, by direction; 0 for no rectangles. */
     size_t texture_pitch_bytes, texture_pitch_pixels; /* Whichever the device states. */
-    size_t max_fill_pattern;                          /* A power of two. */
+    double
+        memory_rate; /* Of device memory, in bytes a nanosecond; 0 if the driver does not tell. */
+    char bus_id[16]; /* As "0000:3b:00.0"; empty if there is none, or the driver does not tell. */
+    size_t max_fill_pattern; /* A power of two. */
     /* A queued upload of up to this many pageable bytes may read its source during the call. */
     size_t eager_upload_bytes;
     /* A larger one, and any download to pageable memory, may wait in the call for the stream. */
@@ -50,7 +53,8 @@ typedef struct {
     bool default_stream_orders; /* It waits for every stream that is not independent. */
     bool kernels_load_slowly;   /* They are compiled at run time. */
     bool waits_hide_failures;   /* Only a command's event tells that it was cancelled. */
-    bool pinned_is_portable;    /* Pinned memory is pinned for all of the backend's devices. */
+    bool link_is_coherent;   /* The device reaches pageable memory through the host's own tables. */
+    bool pinned_is_portable; /* Pinned memory is pinned for all of the backend's devices. */
 } xf_caps;
 
 /* One allocation as the driver knows it. */
@@ -194,6 +198,9 @@ typedef struct {
     xfer_status (*barrier_record)(xf_context *context, bool everywhere, xf_barrier **barrier);
     xfer_status (*barrier_poll)(xf_barrier *barrier, bool may_block, bool *done);
     void (*barrier_destroy)(xf_barrier *barrier);
+
+    /* For memory that the application made; see core/memory/foreign.h. */
+    const struct xf_foreign_ops *foreign;
 } xf_backend;
 
 typedef struct {

@@ -287,4 +287,5 @@ const xf_backend xf_cuda_backend = {
     .barrier_record = xf_cuda_barrier_record,
     .barrier_poll = xf_cuda_barrier_poll,
     .barrier_destroy = xf_cuda_barrier_destroy,
+    .foreign = &xf_cuda_foreign,
 };

@@ -14,6 +14,8 @@ struct xf_context {
 /* Valid once any device has been found. */
 extern xf_cuda_api xf_cu;
 
+extern const struct xf_foreign_ops xf_cuda_foreign;
+
 xfer_status xf_cuda_check(CUresult result, const char *call);
 
 /* The thread as the application had it, while libxfer's context is current instead. Captures on

@@ -95,6 +95,11 @@ static CUresult describe(int ordinal, xf_caps *caps)
         (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT);
     for (xf_direction way = XF_UPLOAD; way < XF_ON_HOST; way++)
         caps->max_pitch[way] = (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH);
+    caps->link_is_coherent =
+        attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES);
+    /* Kilohertz and bits, with two transfers a cycle. */
+    caps->memory_rate = attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) * 1e-6 *
+                        attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 4;
     caps->max_fill_pattern = sizeof(uint32_t);
     caps->eager_upload_bytes = INLINED_UPLOAD;
     caps->pageable_copies_block = caps->default_stream_orders = caps->pinned_is_portable = true;

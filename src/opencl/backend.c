@@ -185,4 +185,5 @@ const xf_backend xf_opencl_backend = {
     .kernels_load = xf_opencl_kernels_load,
     .launch = xf_opencl_launch,
     .fill = xf_opencl_fill,
+    .foreign = &xf_opencl_foreign,
 };

@@ -19,6 +19,8 @@
     X(clCreateBuffer)                                                                              \
     X(clCreateSubBuffer)                                                                           \
     X(clGetMemObjectInfo)                                                                          \
+    X(clRetainMemObject)                                                                           \
+    X(clSetMemObjectDestructorCallback)                                                            \
     X(clReleaseMemObject)                                                                          \
     X(clEnqueueMigrateMemObjects)                                                                  \
     X(clEnqueueReadBuffer)                                                                         \

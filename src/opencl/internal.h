@@ -33,6 +33,8 @@ struct xf_context {
 /* Valid once any device has been found. */
 extern xf_opencl_api xf_cl;
 
+extern const struct xf_foreign_ops xf_opencl_foreign;
+
 xfer_status xf_opencl_check(cl_int result, const char *call);
 #define XF_CL(call, ...) xf_opencl_check(xf_cl.call(__VA_ARGS__), #call)
 

@@ -1,7 +1,12 @@
-add_driver_test_program(xfer_conformance
-  bad_shapes.c batches.c buffers.c copies.c devices.c far.c fences.c fills.c freeing.c kernels.c
-  layouts.c lifetime.c main.c maps.c ordering.c pitches.c pools.c refusals.c scratch.c sizes.c
-  staging.c strided.c strided_fills.c strided_maps.c threads.c views.c)
+# A file whose name ends in a backend's needs that backend.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+if(NOT XFER_HAVE_CUDA)
+  list(FILTER sources EXCLUDE REGEX "cuda\.c$")
+endif()
+if(NOT XFER_HAVE_OPENCL)
+  list(FILTER sources EXCLUDE REGEX "opencl\.c$")
+endif()
+add_driver_test_program(xfer_conformance ${sources})
 
 # Sanitizers are slow on the bytes, so they get each device's whole suite once, and for the other
 # settings the tests that those bear on. The longest copies would show ThreadSanitizer nothing new.
@@ -13,12 +18,14 @@ if(CMAKE_C_FLAGS MATCHES -fsanitize=thread)
 endif()
 
 # The strided subjects are registered apart, so that each configuration gets only what it bears on.
-set(strided_all views pitches kernels strided layouts batches strided_fills strided_maps bad_shapes)
+set(strided_all views pitches kernels strided layouts batches strided_fills strided_acquires bad_shapes)
 set(strided_brief kernels small_shapes_* random_mixes_of_* a_box_takes_*)
 set(strided_routes ${strided_brief} layouts ^a_million_rows small_pieces_* fills_of_random_*)
 set(strided_threads large_shapes_* a_million_rows)
 set(strided_scratch scratch)
-set(not_strided ${strided_all} ${strided_scratch})
+# So are those that the files included at the end register.
+set(not_strided ${strided_all} ${strided_scratch} plans placements mirrors mirror_model wrapped_cuda
+    wrapped_opencl graphs_cuda across pins wrapped_memory tensors)
 list(TRANSFORM not_strided PREPEND ^)
 if(CMAKE_C_FLAGS MATCHES -fsanitize=)
   set(strided_routes ${strided_brief})
@@ -72,7 +79,6 @@ add_conformance(host ENV XFER_DEFAULT_DEVICE=host SETTINGS one_thread eight_thre
                 STRIDED auto:all)
 
 if(XFER_HAVE_OPENCL)
-  target_sources(xfer_conformance PRIVATE opencl.c)
   add_dependencies(xfer_conformance opencl_layer)
   set(layer XFER_DEFAULT_DEVICE=opencl ${threads} ${opencl_layer_env})
   add_conformance(opencl ENV XFER_DEFAULT_DEVICE=opencl ${threads} SETTINGS staged
@@ -94,7 +100,6 @@ if(XFER_HAVE_OPENCL)
 endif()
 
 if(XFER_HAVE_CUDA)
-  target_sources(xfer_conformance PRIVATE cuda.c)
   add_dependencies(xfer_conformance fake_cuda fake_cuda_old)
   set(cuda XFER_DEFAULT_DEVICE=cuda ${threads} FAKE_CUDA_STRICT=1)
   set(fake ${cuda} LD_LIBRARY_PATH=${XFER_FAKE_CUDA_DIR})
@@ -114,3 +119,7 @@ if(XFER_HAVE_CUDA)
   add_conformance(fake_cuda_no_kernels ENV ${prompt} FAKE_CUDA_NO_KERNELS=1 STRIDED_ONLY
                   STRIDED auto:brief)
 endif()
+
+foreach(area policy access streams foreign)
+  include(${area}.cmake)
+endforeach()

@@ -153,6 +153,7 @@ void reset_xfer_environment(void)
     unsetenv("XFER_DEFAULT_DEVICE");
     unsetenv("XFER_STRATEGY");
     unsetenv("XFER_STAGING_MIB");
+    setenv("XFER_PROFILE", "default", 1);
     setenv("XFER_THREADS", "2", 1);
 }
 

@@ -1,5 +1,7 @@
 # The pure parts of core, through their internal headers and with no device.
-foreach(subject cpu_copy hazards heap layout movers overlap plan)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM subject)
   add_executable(unit_${subject} ${subject}.c)
   target_link_libraries(unit_${subject} PRIVATE xfer::xfer_static xfer_driver_headers
                                                 PkgConfig::cmocka)

@@ -1,4 +1,4 @@
-/* The public copies: checking, then ordering a blocking one or submitting a queued one. */
+/* The public copies, and their checks. */
 #include "core/copy/copy.h"
 
 #include "core/memory/buffer.h"
@@ -26,55 +26,6 @@ xfer_status xf_copy_seen_from(xf_copy *copy, const xfer_device *device)
     return xf_within("source", xf_operand_seen_from(&copy->side[XF_SRC], device));
 }
 
-typedef struct {
-    xfer_device *device;
-    const xf_copy *copy;
-    xf_plan plan;
-    xf_turn turn;
-} blocking;
-
-static xfer_status run_on(const void *work, xf_stream *stream)
-{
-    const blocking *b = work;
-    return xf_run_planned(&(xf_run){b->device, NULL, stream, b->turn, false}, b->copy, &b->plan);
-}
-
-/* Whether a stream alone keeps the copy behind earlier work. */
-static bool stream_orders(const blocking *b)
-{
-    const xf_caps *caps = &b->device->caps;
-    if (b->plan.strategy == XF_KERNEL)
-        return true;
-    return b->plan.strategy == XF_DIRECT && !xf_copy_may_read_early(b->copy, caps);
-}
-
-static xfer_status run_blocking(xfer_device *device, xf_copy *copy)
-{
-    XF_TRY(xf_copy_seen_from(copy, device));
-    for (xf_side side = XF_DST; side <= XF_SRC; side++) {
-        const xfer_buffer *buffer = copy->side[side].buffer;
-        if (buffer && buffer->device != device)
-            XF_TRY(xf_device_order(buffer->device));
-    }
-    blocking b = {device, copy, xf_run_plan(device, copy), XF_TURN_LATER};
-    if (stream_orders(&b))
-        return xf_device_run_ordered(device, run_on, &b);
-    XF_TRY(xf_device_order(device));
-    b.turn = XF_TURN_NOW;
-    return run_on(&b, device->default_stream);
-}
-
-static xfer_status copy_blocking(xf_copy *copy)
-{
-    if (!copy->layout.bytes)
-        return XFER_OK;
-    xfer_device *device = NULL;
-    XF_TRY(xf_operands_device(&copy->side[XF_DST], &copy->side[XF_SRC], &device));
-    xfer_status status = run_blocking(device, copy);
-    xf_device_unref(device);
-    return status;
-}
-
 xfer_status xf_copy_views(xfer_view dst, xfer_view src)
 {
     xf_copy copy;
@@ -82,47 +33,68 @@ xfer_status xf_copy_views(xfer_view dst, xfer_view src)
     XF_TRY(xf_operand_of(&src, &copy.side[XF_SRC]));
     XF_TRY(
         xf_layout_of(&dst, copy.side[XF_DST].bytes, &src, copy.side[XF_SRC].bytes, &copy.layout));
-    return copy_blocking(&copy);
+    return xf_copy_submit(&(xfer_copy_desc){0}, &copy);
 }
 
-static xfer_status check_and_copy(const xfer_view *dst, const xfer_view *src)
+static const xfer_copy_desc blocking;
+
+static xfer_status check_desc(const xfer_copy_desc *desc)
+{
+    if (!desc)
+        return XF_NULL(desc);
+    XF_TRY(xf_check_reserved(desc->reserved, XF_COUNT(desc->reserved)));
+    if ((unsigned)desc->strategy > XFER_STRATEGY_CPU)
+        return XF_FAIL(XFER_ERROR_INVALID, "unknown strategy %d", (int)desc->strategy);
+    if (desc->threads > XF_MAX_WORKERS)
+        return XF_FAIL(XFER_ERROR_INVALID, "%zu threads is more than the limit of %d",
+                       desc->threads, XF_MAX_WORKERS);
+    return XFER_OK;
+}
+
+static xfer_status check_and_copy(const xfer_copy_desc *desc, const xfer_view *dst,
+                                  const xfer_view *src)
 {
     xf_copy copy;
     XF_TRY(xf_check_process());
     XF_TRY(xf_copy_check(dst, src, &copy));
-    return copy_blocking(&copy);
+    return xf_copy_submit(desc, &copy);
 }
 
 xfer_status xfer_copy(xfer_view dst, xfer_view src)
 {
-    return XF_PUBLIC(check_and_copy(&dst, &src));
+    return XF_PUBLIC(check_and_copy(&blocking, &dst, &src));
 }
 
 xfer_status xfer_memcpy(void *dst, const void *src, size_t bytes)
 {
     xfer_view to = xfer_view_bytes(dst, bytes);
     xfer_view from = xfer_view_bytes(src, bytes);
-    return XF_PUBLIC(check_and_copy(&to, &from));
-}
-
-static xfer_status check_and_queue(xfer_queue *queue, const xfer_view *dst, const xfer_view *src)
-{
-    if (!queue)
-        return XF_NULL(queue);
-    xf_copy copy;
-    XF_TRY(xf_check_process());
-    XF_TRY(xf_copy_check(dst, src, &copy));
-    if (!copy.layout.bytes)
-        return xf_queue_status(queue);
-    XF_TRY(xf_copy_seen_from(&copy, queue->device));
-    XF_TRY(xf_queue_begin(queue));
-    xf_run run = xf_run_on_queue(queue);
-    return xf_queue_end(queue, xf_run_copy(&run, &copy));
+    return XF_PUBLIC(check_and_copy(&blocking, &to, &from));
 }
 
 xfer_status xfer_copy_async(xfer_queue *queue, xfer_view dst, xfer_view src)
 {
-    return XF_PUBLIC(check_and_queue(queue, &dst, &src));
+    if (!queue)
+        return XF_PUBLIC(XF_NULL(queue));
+    return XF_PUBLIC(check_and_copy(&(xfer_copy_desc){.queue = queue}, &dst, &src));
+}
+
+xfer_status xfer_copy_with(const xfer_copy_desc *desc, xfer_view dst, xfer_view src)
+{
+    XF_TRY(XF_PUBLIC(check_desc(desc)));
+    return XF_PUBLIC(check_and_copy(desc, &dst, &src));
+}
+
+xfer_status xfer_copy_plan(const xfer_copy_desc *desc, xfer_view dst, xfer_view src, xfer_plan *out)
+{
+    xf_copy copy;
+    if (!out)
+        return XF_PUBLIC(XF_NULL(out));
+    *out = (xfer_plan){.reason = "There is nothing to move."};
+    XF_TRY(XF_PUBLIC(desc ? check_desc(desc) : XFER_OK));
+    XF_TRY(XF_PUBLIC(xf_check_process()));
+    XF_TRY(XF_PUBLIC(xf_copy_check(&dst, &src, &copy)));
+    return XF_PUBLIC(xf_copy_describe(desc ? desc : &blocking, &copy, out));
 }
 
 xfer_status xfer_copy_get_stats(xfer_device *device, xfer_copy_stats *out)

@@ -5,6 +5,8 @@
 #include "core/copy/operand.h"
 #include "core/staging/host_side.h"
 
+#include <xfer/plan.h>
+
 typedef struct {
     xf_operand side[2];
     xf_layout layout; /* Normalised for the destination. */
@@ -38,6 +40,16 @@ xfer_status xf_copy_seen_from(xf_copy *copy, const xfer_device *device);
 
 /* A blocking copy between good views of equal shape, whatever is mapped. */
 xfer_status xf_copy_views(xfer_view dst, xfer_view src);
+
+/* submit.c: these take a checked copy, which may be empty, and find its device. */
+xfer_status xf_copy_submit(const xfer_copy_desc *desc, xf_copy *copy);
+xfer_status xf_copy_describe(const xfer_copy_desc *desc, xf_copy *copy, xfer_plan *out);
+
+/* call.c: one call's copy, which is not empty and has been seen from the device. */
+xfer_status xf_run_blocking(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy);
+xfer_status xf_run_queued(const xfer_copy_desc *desc, const xf_copy *copy);
+xfer_status xf_run_describe(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy,
+                            xfer_plan *out);
 
 /* Whether all earlier work is known to be done, so that the host may touch the memory now. */
 typedef enum { XF_TURN_UNKNOWN, XF_TURN_NOW, XF_TURN_LATER } xf_turn;

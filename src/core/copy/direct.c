@@ -55,7 +55,7 @@ static xfer_status copy_part(xf_run *run, const xf_copy *copy, const xf_layout *
         return status;
     if (xf_copy_direction(copy) == XF_ON_DEVICE && xf_run_has_kernels(run, xf_layout_runs(part)))
         return xf_run_kernel(run, &(xf_copy){{copy->side[XF_DST], copy->side[XF_SRC]}, *part});
-    size_t axis = part->axes ? part->axes - 1 : XF_RUN_AXIS;
+    size_t axis = xf_layout_outer_axis(part);
     xf_layout half = xf_layout_half(part, axis, false);
     XF_TRY(copy_part(run, copy, &half, XF_LAZY));
     half = xf_layout_half(part, axis, true);

@@ -156,7 +156,7 @@ static xfer_status fill_part(xf_run *run, const fill *f, const xf_layout *part);
 /* Takes long runs one by one, and a run that is too long for a tile in stretches. */
 static xfer_status fill_in_parts(xf_run *run, const fill *f, const xf_layout *whole)
 {
-    size_t axis = whole->axes ? whole->axes - 1 : XF_RUN_AXIS;
+    size_t axis = xf_layout_outer_axis(whole);
     size_t extent = xf_layout_extent(whole, axis);
     size_t step = whole->axes ? 1 : LONG_RUN - LONG_RUN % f->period;
     for (size_t first = 0; first < extent; first += step) {

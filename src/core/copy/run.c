@@ -31,7 +31,7 @@ void xf_run_count(xf_run *run, xf_strategy strategy, size_t bytes)
 static bool after_pause(xfer_device *device)
 {
     uint64_t now = xf_os_now();
-    return now > atomic_exchange(&device->last_pageable, now) + XF_LINGER;
+    return now > atomic_exchange(&device->tuning.last_pageable, now) + XF_LINGER;
 }
 
 xf_plan xf_run_plan(xfer_device *device, const xf_copy *copy)
@@ -115,7 +115,7 @@ static xfer_status relay_part(xf_run *run, const xf_copy *copy, const xf_layout 
                               const xf_operand *scratch)
 {
     if (part->bytes > scratch->bytes) {
-        size_t axis = part->axes ? part->axes - 1 : XF_RUN_AXIS;
+        size_t axis = xf_layout_outer_axis(part);
         size_t extent = xf_layout_extent(part, axis);
         size_t fit = xf_max(scratch->bytes / (part->bytes / extent), 1);
         size_t step = xf_div_up(extent, xf_div_up(extent, fit));

@@ -98,7 +98,7 @@ static xfer_status start(xfer_device *device)
         leave();
         return xf_within(device->caps.info.name, status);
     }
-    device->profile = xf_profile_of(&device->caps, device->config.threads, device->config.forced);
+    xf_tuning_open(device);
     for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
         xf_pool_init(&device->pools[kind], device, kind);
     xf_horizon_init(&device->own_work);
@@ -119,6 +119,7 @@ static void stop(xfer_device *device)
         xf_pool_finish(&device->pools[kind]);
     xf_horizon_finish(&device->own_work, device);
     xf_horizon_finish(&device->all_work, device);
+    xf_tuning_close(device);
     device->ops->close(device->context);
     leave();
 }

@@ -6,6 +6,7 @@
 #include "core/device/kernels.h"
 #include "core/memory/horizon.h"
 #include "core/memory/pool.h"
+#include "core/policy/tuning.h"
 
 #define XF_MAX_DEVICES (XF_BACKENDS * XF_MAX_ORDINALS)
 
@@ -25,11 +26,11 @@ struct xfer_device {
     xf_stream *default_stream;
     xf_config config;
     xf_profile profile;
+    xf_tuning tuning;
     xf_kernels kernels;
     xf_pool pools[XF_KINDS];
-    xf_horizon own_work, all_work;  /* Barriers for this device, and for `everywhere`. */
-    _Atomic uint64_t last_pageable; /* When the latest such copy began. */
-    atomic_bool gates_refused;      /* The driver turned out to lack flag operations. */
+    xf_horizon own_work, all_work; /* Barriers for this device, and for `everywhere`. */
+    atomic_bool gates_refused;     /* The driver turned out to lack flag operations. */
 
     pthread_mutex_t lock; /* For `queues` and the mappings of the device's buffers. */
     xf_link queues;

@@ -55,6 +55,8 @@ xfer_status xf_native_of_buffer(xfer_backend backend, xfer_buffer *buffer, void 
     if (!buffer)
         return XF_NULL(buffer);
     XF_TRY(check_backend(backend, buffer->device));
+    if (buffer->kind == XFER_AUTO)
+        return XF_FAIL(XFER_ERROR_INVALID, XF_NO_LASTING_POINTER);
     if (!buffer->bytes)
         return XFER_OK;
     const xf_memory *memory = &buffer->block->slab->memory;

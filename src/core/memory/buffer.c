@@ -1,5 +1,6 @@
 #include "core/memory/buffer.h"
 
+#include "core/access/mirror.h"
 #include "core/memory/map.h"
 #include "core/queue/queue.h"
 
@@ -13,9 +14,7 @@ static xfer_status check_desc(const xfer_buffer_desc *desc)
     XF_TRY(xf_check_reserved(desc->reserved, XF_COUNT(desc->reserved)));
     if ((unsigned)desc->kind >= XF_KINDS)
         return XF_FAIL(XFER_ERROR_INVALID, "unknown kind %d", (int)desc->kind);
-    if (desc->kind == XFER_AUTO)
-        return XF_FAIL(XFER_ERROR_UNSUPPORTED,
-                       "this version does not choose a kind for XFER_AUTO: name one");
+
     if (desc->queue && desc->device && desc->queue->device != desc->device)
         return XF_FAIL(XFER_ERROR_INVALID, "the queue is on %s but the device is %s",
                        desc->queue->device->caps.info.name, desc->device->caps.info.name);
@@ -27,6 +26,8 @@ static xfer_status take_block(xfer_buffer *buffer, const xfer_buffer_desc *desc,
     xfer_device *device = buffer->device;
     xfer_queue *queue = desc->queue;
     XF_TRY(xf_shape_of(desc, &device->caps, &buffer->shape, &buffer->bytes));
+    if (buffer->kind == XFER_AUTO)
+        return xf_mirror_create(buffer, desc);
     if (device->caps.source[buffer->kind] == XF_SOURCE_NONE)
         return XF_FAIL(XFER_ERROR_UNSUPPORTED,
                        "%s has no %s memory: its kernels cannot address the host's",
@@ -54,7 +55,7 @@ static xfer_status make(const xfer_buffer_desc *desc, bool scratch, xfer_buffer 
 
     xfer_buffer *buffer = malloc(sizeof *buffer);
     if (buffer)
-        *buffer = (xfer_buffer){.device = device, .kind = desc->kind};
+        *buffer = (xfer_buffer){.device = device, .kind = desc->kind, .refs = 1};
     xfer_status status = buffer ? take_block(buffer, desc, scratch) : XF_NO_MEMORY();
     if (status != XFER_OK) {
         free(buffer);
@@ -79,8 +80,12 @@ xfer_status xf_buffer_borrow(const xfer_buffer_desc *desc, xfer_buffer **out)
 static void destroy(xfer_buffer *buffer, xfer_queue *queue)
 {
     xfer_device *device = buffer->device;
+    if (atomic_load(&buffer->refs) > 1 && atomic_fetch_sub(&buffer->refs, 1) > 1)
+        return;
+    xf_mappings_drop(buffer);
+    if (buffer->mirror)
+        xf_mirror_destroy(buffer->mirror, queue);
     if (buffer->block) {
-        xf_mappings_drop(buffer);
         void *window = atomic_load(&buffer->window);
         if (window)
             device->ops->window_destroy(window);
@@ -199,7 +204,7 @@ static xfer_status check_lasting_pointer(const xfer_buffer *buffer)
     if (buffer->kind == XFER_ZERO_COPY && !xf_buffer_host(buffer))
         return XF_FAIL(
             XFER_ERROR_UNSUPPORTED,
-            "zero-copy memory on %s has no lasting host pointer: use a buffer and xfer_map",
+            "zero-copy memory on %s has no lasting host pointer: use a buffer and xfer_acquire",
             buffer->device->caps.info.name);
     return XFER_OK;
 }
@@ -209,9 +214,11 @@ static xfer_status prepare_host_ptr(xfer_buffer *buffer)
     if (!buffer)
         return XF_NULL(buffer);
     XF_TRY(xf_check_process());
+    if (buffer->kind == XFER_AUTO)
+        return XF_FAIL(XFER_ERROR_INVALID, XF_NO_LASTING_POINTER);
     if (buffer->kind == XFER_DEVICE)
         return XF_FAIL(XFER_ERROR_INVALID,
-                       "device memory has no host pointer: use xfer_copy or xfer_map");
+                       "device memory has no host pointer: use xfer_copy or xfer_acquire");
     if (!buffer->bytes)
         return XF_FAIL(XFER_ERROR_INVALID, "the buffer is empty");
     XF_TRY(check_lasting_pointer(buffer));
@@ -228,6 +235,8 @@ static xfer_status create_raw(xfer_device *device, xfer_kind kind, size_t bytes,
     if (!out)
         return XF_NULL(out);
     *out = NULL;
+    if (kind == XFER_AUTO)
+        return XF_FAIL(XFER_ERROR_INVALID, XF_NO_LASTING_POINTER);
     xfer_buffer *buffer = NULL;
     XF_TRY(create(&(xfer_buffer_desc){.kind = kind, .bytes = bytes, .device = device}, &buffer));
     buffer->raw = true;

@@ -10,8 +10,11 @@ struct xfer_buffer {
     xfer_kind kind;
     size_t bytes;
     xf_shape shape;
-    bool raw;        /* From xfer_malloc. */
-    xf_block *block; /* NULL in an empty buffer. */
+    bool raw;           /* From xfer_malloc. */
+    atomic_size_t refs; /* The handle, and whatever has to outlast it. */
+    bool read_only;
+    struct xf_mirror *mirror; /* Of an XFER_AUTO buffer that is not empty. */
+    xf_block *block;          /* NULL in an empty buffer, and with a mirror. */
     xf_range range;
 
     _Atomic(void *) window; /* Made at first need, since that costs more than the allocation. */
@@ -22,11 +25,19 @@ struct xfer_buffer {
 
 #define XF_MANY_QUEUES UINT64_MAX
 
+#define XF_NO_LASTING_POINTER "XFER_AUTO memory has no lasting pointer: use xfer_acquire"
+
 /* For libxfer's own use within a call. With a queue it never waits, since the work that it would
  * wait for may be the application's, and device memory may be a larger block from that queue. */
 xfer_status xf_buffer_borrow(const xfer_buffer_desc *desc, xfer_buffer **out);
 
-/* These take a buffer that is not empty. */
+/* Keeps the memory after the application has freed the buffer, until a matching xfer_free(). */
+static inline void xf_buffer_ref(xfer_buffer *buffer)
+{
+    atomic_fetch_add(&buffer->refs, 1);
+}
+
+/* These take a buffer that has a block. */
 
 /* NULL where there is no lasting one. */
 static inline char *xf_buffer_host(const xfer_buffer *buffer)

@@ -30,13 +30,13 @@ static xfer_status choose_pitch(const xfer_buffer_desc *desc, const xf_caps *cap
     size_t texture = caps->texture_pitch_bytes ? caps->texture_pitch_bytes : TEXTURE_PITCH;
     if (caps->texture_pitch_pixels)
         texture = caps->texture_pitch_pixels * xf_clamp(desc->elem_size, 1, VECTOR);
+    bool padded = desc->kind == XFER_DEVICE || desc->kind == XFER_AUTO;
     if (desc->row_pitch)
         *pitch = desc->row_pitch;
     else if (desc->pitch == XFER_PITCH_TEXTURE)
         *pitch = xf_round_up(row, texture);
     else
-        *pitch = desc->pitch == XFER_PITCH_DEFAULT && desc->kind == XFER_DEVICE ? default_pitch(row)
-                                                                                : row;
+        *pitch = desc->pitch == XFER_PITCH_DEFAULT && padded ? default_pitch(row) : row;
     return XFER_OK;
 }
 

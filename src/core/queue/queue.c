@@ -330,7 +330,9 @@ xfer_status xfer_queue_wait(xfer_queue *queue)
 {
     XF_TRY(XF_PUBLIC(xf_queue_check(queue)));
     XF_TRY(XF_PUBLIC(xf_queue_drain(queue, NULL)));
-    return XF_PUBLIC(xf_queue_status(queue));
+    XF_TRY(XF_PUBLIC(xf_queue_status(queue)));
+    xf_tuning_after_wait(queue->device);
+    return XFER_OK;
 }
 
 void xfer_queue_destroy(xfer_queue *queue)

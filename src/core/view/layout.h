@@ -55,6 +55,11 @@ static inline size_t xf_layout_extent(const xf_layout *layout, size_t axis)
     return axis == XF_RUN_AXIS ? layout->run : layout->extent[axis];
 }
 
+static inline size_t xf_layout_outer_axis(const xf_layout *layout)
+{
+    return layout->axes ? layout->axes - 1 : XF_RUN_AXIS;
+}
+
 /* The lower or the upper half along an axis of more than one position. */
 xf_layout xf_layout_half(const xf_layout *whole, size_t axis, bool upper);
 

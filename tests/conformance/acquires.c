@@ -151,4 +151,4 @@ static const test_case cases[] = {
     TEST_IF(on_accelerator, a_map_waits_for_the_queues),
 };
 
-const test_subject maps_subject = SUBJECT("maps", cases);
+const test_subject acquires_subject = SUBJECT("acquires", cases);

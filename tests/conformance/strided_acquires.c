@@ -56,4 +56,4 @@ static const test_case cases[] = {
     TEST(a_strided_map_counts_from_its_lowest_byte_to_its_highest),
 };
 
-const test_subject strided_maps_subject = SUBJECT("strided_maps", cases);
+const test_subject strided_acquires_subject = SUBJECT("strided_acquires", cases);

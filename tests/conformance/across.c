@@ -1,0 +1,3 @@
+#include "subjects.h"
+
+const test_subject across_subject = {.name = "across"};

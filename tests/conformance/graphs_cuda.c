@@ -1,0 +1,3 @@
+#include "subjects.h"
+
+const test_subject graphs_cuda_subject = {.name = "graphs_cuda"};

@@ -1,0 +1,3 @@
+#include "subjects.h"
+
+const test_subject mirrors_subject = {.name = "mirrors"};

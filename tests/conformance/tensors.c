@@ -1,0 +1,3 @@
+#include "subjects.h"
+
+const test_subject tensors_subject = {.name = "tensors"};
