@@ -1,7 +1,7 @@
-/* The CUDA objects behind libxfer's handles, for launching your own kernels.
+/* libxfer and CUDA's own objects, in both directions. docs/interop.md says who owns what.
  *
- * Needs no CUDA header: the types are the ones behind CUcontext, CUstream and cudaStream_t. The
- * objects stay libxfer's. Handles of another backend are refused. */
+ * Needs no CUDA header: the types are the ones behind CUcontext, CUstream, CUevent, cudaStream_t
+ * and cudaEvent_t. Handles of another backend are refused. */
 #ifndef XFER_CUDA_H
 #define XFER_CUDA_H
 
@@ -12,17 +12,56 @@ extern "C" {
 #endif
 
 struct CUctx_st;
+struct CUevent_st;
 struct CUstream_st;
 
-/** The device's primary context, which cudart uses too. */
+/** The context that was wrapped, else the device's primary context, which cudart uses too. */
 XFER_API xfer_status xfer_cuda_context(xfer_device *device, struct CUctx_st **out);
 
-/** Work that you put on the stream is part of the queue. While you capture a graph on it,
- *  libxfer's own calls on the queue are refused. */
+/** Work that you put on the stream is part of the queue, and you may capture a graph on it. */
 XFER_API xfer_status xfer_cuda_stream(xfer_queue *queue, struct CUstream_st **out);
+
+/** The event lasts as long as the fence. Wait for it or query it, but do not record it. */
+XFER_API xfer_status xfer_cuda_event(xfer_fence *fence, struct CUevent_st **out);
 
 /** The address for kernels of a device, zero-copy or pinned buffer; NULL for an empty one. */
 XFER_API xfer_status xfer_cuda_ptr(xfer_buffer *buffer, void **out);
+
+/** Opens the device that works in `context`; undo it with xfer_device_close(). A primary context
+ *  gives the same handle as "cuda:N". Any other gives a device of its own, with its own pools, and
+ *  must outlive that device and everything made on it. */
+XFER_API xfer_status xfer_cuda_wrap_context(struct CUctx_st *context, xfer_device **out);
+
+/** Makes a queue of your stream, on the device of the stream's context. The stream stays yours,
+ *  and must outlive the queue; xfer_queue_destroy() waits for it and leaves it usable.
+ *
+ *  The default streams are those of the thread's current context, or with none, of the default
+ *  CUDA device. A queue on the per-thread stream serves only the thread that made it. */
+XFER_API xfer_status xfer_cuda_wrap_stream(struct CUstream_st *stream, xfer_queue **out);
+
+/** Makes a fence of the work that the event stands for now. You may record the event again, or
+ *  destroy it, straight afterwards. */
+XFER_API xfer_status xfer_cuda_wrap_event(xfer_device *device, struct CUevent_st *event,
+                                          xfer_fence **out);
+
+/** Replaces cudaMemcpyAsync(), for any pointers and any stream. Like it, the call is finished with
+ *  pageable memory on return: a source has been read, in stream order, and a destination is filled.
+ *  libxfer keeps nothing of the stream. */
+XFER_API xfer_status xfer_cuda_memcpy_async(void *dst, const void *src, size_t bytes,
+                                            struct CUstream_st *stream);
+
+/* Stream 0 is the per-thread stream in code that is compiled that way, which only a header can
+ * see. 2 is CU_STREAM_PER_THREAD. */
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) || defined(__CUDA_API_PER_THREAD_DEFAULT_STREAM)
+static inline struct CUstream_st *xfer_cuda_stream_as_compiled(struct CUstream_st *stream)
+{
+    return stream ? stream : (struct CUstream_st *)2;
+}
+#define xfer_cuda_wrap_stream(stream, out)                                                         \
+    xfer_cuda_wrap_stream(xfer_cuda_stream_as_compiled(stream), out)
+#define xfer_cuda_memcpy_async(dst, src, bytes, stream)                                            \
+    xfer_cuda_memcpy_async(dst, src, bytes, xfer_cuda_stream_as_compiled(stream))
+#endif
 
 #ifdef __cplusplus
 }

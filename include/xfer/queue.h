@@ -23,6 +23,10 @@ XFER_API xfer_status xfer_queue_create(xfer_device *device, xfer_queue **out);
 
 XFER_API xfer_status xfer_queue_create_with(const xfer_queue_desc *desc, xfer_queue **out);
 
+/** The queue's device, or NULL for NULL. The handle is good while the queue lives; do not close
+ *  it. */
+XFER_API xfer_device *xfer_queue_device(xfer_queue *queue);
+
 /** Waits for everything on the queue, your kernels included. After a failure in flight the queue
  *  stays failed: every later call on it, or on its fences, reports that failure. */
 XFER_API xfer_status xfer_queue_wait(xfer_queue *queue);

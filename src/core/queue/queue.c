@@ -326,6 +326,11 @@ xfer_status xfer_queue_create(xfer_device *device, xfer_queue **out)
     return XF_PUBLIC(create(&(xfer_queue_desc){.device = device}, out));
 }
 
+xfer_device *xfer_queue_device(xfer_queue *queue)
+{
+    return queue ? queue->device : NULL;
+}
+
 xfer_status xfer_queue_wait(xfer_queue *queue)
 {
     XF_TRY(XF_PUBLIC(xf_queue_check(queue)));
