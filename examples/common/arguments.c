@@ -2,7 +2,6 @@
 
 #include "report.h"
 
-#include <getopt.h>
 #include <stdlib.h>
 
 enum { EXIT_USAGE = 2 };
@@ -11,6 +10,28 @@ _Noreturn void refuse_arguments(void)
 {
     fprintf(stderr, "Try '%s --help'.\n", program_invocation_short_name);
     exit(EXIT_USAGE);
+}
+
+int next_option(const command_line *line)
+{
+    int letter;
+    while ((letter = getopt_long(line->argc, line->argv, "h", line->known, NULL)) == 'd')
+        *line->device = optarg;
+    if (letter == '?')
+        refuse_arguments();
+    if (letter == 'h') {
+        line->print_help();
+        exit(EXIT_SUCCESS);
+    }
+    return letter == -1 ? 0 : letter;
+}
+
+void refuse_operands(const command_line *line)
+{
+    if (optind < line->argc) {
+        (void)FAIL("'%s' is not an option", line->argv[optind]);
+        refuse_arguments();
+    }
 }
 
 double number_argument(const char *name, double low, double high)

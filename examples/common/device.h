@@ -1,7 +1,42 @@
+/* Opening the device, and finding the example's kernel for it. */
 #ifndef EXAMPLES_DEVICE_H
 #define EXAMPLES_DEVICE_H
 
 #include "report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef WITH_CUDA
+#define CUDA_BACKEND &cuda_backend
+#else
+#define CUDA_BACKEND NULL
+#endif
+#ifdef WITH_OPENCL
+#define OPENCL_BACKEND &opencl_backend
+#else
+#define OPENCL_BACKEND NULL
+#endif
+
+/* A table of the example's backends, by xfer_backend. One that was not built is NULL. */
+#define BACKENDS(host)                                                                             \
+    {                                                                                              \
+        [XFER_BACKEND_CUDA] = CUDA_BACKEND, [XFER_BACKEND_OPENCL] = OPENCL_BACKEND,                \
+        [XFER_BACKEND_HOST] = (host)                                                               \
+    }
+
+/* Opens and prints the device that --device named, or with NULL the default one. A named device
+ * becomes the default, for xfer_alloc() and the like. Close it even if this fails. */
+static inline bool open_device(const char *name, xfer_device **out, xfer_device_info *info)
+{
+    *out = NULL;
+    if (name && setenv("XFER_DEFAULT_DEVICE", name, 1) != 0)
+        return FAIL("setenv: %s", strerror(errno));
+    if (!xfer_ok(xfer_device_open(name, out)) || !xfer_ok(xfer_device_get_info(*out, info)))
+        return false;
+    printf("device: %s (%s)\n", info->name, info->model);
+    return true;
+}
 
 /* Says why the program has no kernel for this device, and is false. */
 static inline bool refuse_device(const xfer_device_info *info)

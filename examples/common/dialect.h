@@ -10,6 +10,7 @@
 #define SHARED __local
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define GLOBAL_X ((unsigned)get_global_id(0))
+#define GRID_THREADS_X ((unsigned)get_global_size(0))
 #define LOCAL_X ((unsigned)get_local_id(0))
 #define LOCAL_Y ((unsigned)get_local_id(1))
 #define GROUP_X ((unsigned)get_group_id(0))
@@ -22,6 +23,7 @@
 #define SHARED __shared__
 #define BARRIER() __syncthreads()
 #define GLOBAL_X (blockIdx.x * blockDim.x + threadIdx.x)
+#define GRID_THREADS_X (gridDim.x * blockDim.x)
 #define LOCAL_X threadIdx.x
 #define LOCAL_Y threadIdx.y
 #define GROUP_X blockIdx.x

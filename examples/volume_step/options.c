@@ -2,10 +2,8 @@
 
 #include "arguments.h"
 #include "kernel.h"
-#include "report.h"
 
-#include <getopt.h>
-#include <stdlib.h>
+#include <stdio.h>
 
 enum {
     DEFAULT_SIZE = 300,
@@ -37,16 +35,17 @@ static void print_help(void)
 options options_parse(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"device", required_argument, NULL, 'd'}, {"size", required_argument, NULL, 'z'},
-        {"steps", required_argument, NULL, 's'},  {"every", required_argument, NULL, 'e'},
-        {"help", no_argument, NULL, 'h'},         {0},
+        {"size", required_argument, NULL, 'z'},
+        {"steps", required_argument, NULL, 's'},
+        {"every", required_argument, NULL, 'e'},
+        {DEVICE_OPTION},
+        {HELP_OPTION},
+        {0},
     };
     options result = {0};
-    for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+    const command_line line = {argc, argv, known, print_help, &result.device};
+    for (int letter; (letter = next_option(&line));) {
         switch (letter) {
-        case 'd':
-            result.device = optarg;
-            break;
         case 'z':
             result.size = count_argument("size", 1, MAX_SIZE);
             break;
@@ -56,17 +55,9 @@ options options_parse(int argc, char **argv)
         case 'e':
             result.every = count_argument("every", 1, MAX_STEPS);
             break;
-        case 'h':
-            print_help();
-            exit(EXIT_SUCCESS);
-        default:
-            refuse_arguments();
         }
     }
-    if (optind < argc) {
-        (void)FAIL("'%s' is not an option", argv[optind]);
-        refuse_arguments();
-    }
+    refuse_operands(&line);
     return result;
 }
 
