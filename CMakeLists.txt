@@ -8,6 +8,7 @@ project(xfer VERSION ${xfer_version} LANGUAGES C
 
 option(XFER_WITH_CUDA "Build the CUDA backend if the toolkit is found" ON)
 option(XFER_WITH_OPENCL "Build the OpenCL backend if its headers are found" ON)
+option(XFER_WITH_HWLOC "Place memory and threads by NUMA node if hwloc's headers are found" ON)
 option(XFER_BUILD_TOOLS "Build the xfer command" ${PROJECT_IS_TOP_LEVEL})
 option(XFER_BUILD_EXAMPLES "Build the examples (needs libpng)" OFF)
 option(XFER_BUILD_TESTS "Build the tests (needs cmocka)" OFF)

@@ -1,4 +1,5 @@
-# Sets XFER_HAVE_CUDA and XFER_HAVE_OPENCL. Only headers are needed: drivers load at run time.
+# Sets XFER_HAVE_CUDA, XFER_HAVE_OPENCL and XFER_HAVE_HWLOC. Only headers are needed: the libraries
+# load at run time.
 set(XFER_HAVE_CUDA 0)
 set(XFER_HAVE_OPENCL 0)
 
@@ -26,6 +27,23 @@ elseif(XFER_WITH_OPENCL)
   message(STATUS "libxfer: OpenCL backend off: CL/cl.h not found (install opencl-headers)")
 else()
   message(STATUS "libxfer: OpenCL backend off: XFER_WITH_OPENCL is OFF")
+endif()
+
+set(XFER_HAVE_HWLOC 0)
+if(XFER_WITH_HWLOC)
+  find_path(XFER_HWLOC_INCLUDE_DIR hwloc.h DOC "The folder with hwloc.h")
+endif()
+if(XFER_WITH_HWLOC AND XFER_HWLOC_INCLUDE_DIR)
+  file(STRINGS ${XFER_HWLOC_INCLUDE_DIR}/hwloc.h hwloc_is_recent
+       REGEX "^#define HWLOC_API_VERSION 0x0002(0[1-9a-f]|[1-9a-f])")
+endif()
+if(hwloc_is_recent)
+  set(XFER_HAVE_HWLOC 1)
+  message(STATUS "libxfer: NUMA placement on (headers in ${XFER_HWLOC_INCLUDE_DIR})")
+elseif(XFER_WITH_HWLOC)
+  message(STATUS "libxfer: NUMA placement off: no hwloc.h from 2.1 to 2.x (install libhwloc-dev)")
+else()
+  message(STATUS "libxfer: NUMA placement off: XFER_WITH_HWLOC is OFF")
 endif()
 
 # libxfer's CUDA kernels need nvcc, and a host compiler that it accepts.

@@ -3,6 +3,7 @@ add_library(xfer_driver_headers INTERFACE)
 target_include_directories(xfer_driver_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(xfer_driver_headers INTERFACE XFER_HAVE_CUDA=${XFER_HAVE_CUDA}
                                                          XFER_HAVE_OPENCL=${XFER_HAVE_OPENCL})
+target_include_directories(xfer_driver_headers SYSTEM INTERFACE ${PROJECT_SOURCE_DIR}/third_party)
 set(drivers)
 # The public functions of a backend that is left out remain, and refuse.
 file(GLOB backends CONFIGURE_DEPENDS host/*.c */interop*.c)
@@ -31,6 +32,10 @@ file(GLOB_RECURSE core CONFIGURE_DEPENDS core/*.c)
 add_library(xfer_objects OBJECT backends.c ${backends} ${core} ${kernel_sources})
 target_include_directories(xfer_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(xfer_objects PRIVATE xfer_driver_headers)
+target_compile_definitions(xfer_objects PRIVATE XFER_HAVE_HWLOC=${XFER_HAVE_HWLOC})
+if(XFER_HAVE_HWLOC)
+  target_include_directories(xfer_objects SYSTEM PRIVATE ${XFER_HWLOC_INCLUDE_DIR})
+endif()
 target_compile_options(xfer_objects PRIVATE -fno-semantic-interposition)
 set_target_properties(xfer_objects PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 

@@ -25,15 +25,24 @@ static void unmap(xf_slab *slab)
     slab->mapping = NULL;
 }
 
-/* Drivers fault pages in one at a time, on one thread. Huge pages that are already there lock
- * several times faster. */
-static xfer_status adopt_pages(xf_slab *slab)
+static xfer_status ask_driver(xf_slab *slab)
 {
     xfer_device *device = slab->device;
-    XF_TRY(map_pages(slab, device->caps.info.features & XFER_FEATURE_GPU));
-    xf_host_touch(slab->mapping, slab->memory.bytes, device->profile.threads);
-    slab->memory.adopted = true;
+    xf_numa_aim(device, &slab->memory, &slab->place);
+    /* Drivers fault pages in one at a time, on one thread. Huge pages that are already there lock
+     * several times faster. */
+    if (slab->memory.adopted)
+        xf_host_touch(slab->mapping, slab->memory.bytes, device->profile.threads);
     xfer_status status = device->ops->memory_create(device->context, &slab->memory);
+    xf_numa_settle(&slab->place, status == XFER_OK ? &slab->memory : NULL);
+    return status;
+}
+
+static xfer_status adopt_pages(xf_slab *slab)
+{
+    XF_TRY(map_pages(slab, slab->device->caps.info.features & XFER_FEATURE_GPU));
+    slab->memory.adopted = true;
+    xfer_status status = ask_driver(slab);
     if (status != XFER_OK) {
         unmap(slab);
         slab->memory = (xf_memory){.kind = slab->memory.kind, .bytes = slab->memory.bytes};
@@ -43,8 +52,7 @@ static xfer_status adopt_pages(xf_slab *slab)
 
 static xfer_status obtain(xf_slab *slab)
 {
-    xfer_device *device = slab->device;
-    xf_source source = device->caps.source[slab->memory.kind];
+    xf_source source = slab->device->caps.source[slab->memory.kind];
     if (source == XF_SOURCE_PAGES)
         return map_pages(slab, false);
     if (source == XF_SOURCE_ADOPTED) {
@@ -52,7 +60,7 @@ static xfer_status obtain(xf_slab *slab)
         if (status != XFER_ERROR_UNSUPPORTED)
             return status;
     }
-    return device->ops->memory_create(device->context, &slab->memory);
+    return ask_driver(slab);
 }
 
 xfer_status xf_slab_create(xfer_device *device, xfer_kind kind, size_t bytes, xf_slab **out)
@@ -88,6 +96,7 @@ void xf_slab_destroy(xf_slab *slab)
     xfer_device *device = slab->device;
     if (device->caps.source[slab->memory.kind] != XF_SOURCE_PAGES)
         device->ops->memory_destroy(device->context, &slab->memory);
+    xf_numa_release(&slab->place);
     unmap(slab);
     free(slab);
 }

@@ -4,6 +4,7 @@
 
 #include "core/backend.h"
 #include "core/memory/heap.h"
+#include "core/memory/numa.h"
 #include "core/memory/registry.h"
 
 typedef struct xf_slab {
@@ -12,6 +13,7 @@ typedef struct xf_slab {
     /* The addresses that stand for it: the host's, else the device's, else reserved ones. */
     xf_range range;
     char *mapping; /* What core mapped, if anything. */
+    xf_numa_claim place;
 
     /* The pool's. */
     xf_link link;

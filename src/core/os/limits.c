@@ -10,19 +10,26 @@
 
 #define CGROUPS "/sys/fs/cgroup"
 
+bool xf_os_read_line(const char *path, char *text, int capacity)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    bool read = fgets(text, capacity, file) != NULL;
+    (void)fclose(file);
+    return read;
+}
+
 /* The first two numbers in a file. A missing file, "max" and -1 all read as SIZE_MAX. */
 static size_t read_limit(const char *folder, const char *name, size_t *second)
 {
-    char text[PATH_MAX + 64];
-    (void)snprintf(text, sizeof text, CGROUPS "%s/%s", folder, name);
-    FILE *file = fopen(text, "re");
-    if (!file)
+    char path[PATH_MAX + 64], text[64], *rest;
+    (void)snprintf(path, sizeof path, CGROUPS "%s/%s", folder, name);
+    if (!xf_os_read_line(path, text, sizeof text))
         return SIZE_MAX;
-    char *rest = text;
-    size_t first = fgets(text, sizeof text, file) ? strtoul(text, &rest, 10) : 0;
+    size_t first = strtoul(text, &rest, 10);
     if (second)
         *second = strtoul(rest, NULL, 10);
-    (void)fclose(file);
     return first ? first : SIZE_MAX;
 }
 
@@ -70,7 +77,12 @@ size_t xf_os_cpus(void)
                       : (size_t)sysconf(_SC_NPROCESSORS_ONLN);
     size_t version1 = cpus_of_quota(read_limit("/cpu", "cpu.cfs_quota_us", NULL),
                                     read_limit("/cpu", "cpu.cfs_period_us", NULL));
-    return xf_min(cpus, xf_min(version1, tightest(cpu_limit)));
+    size_t quota = xf_min(version1, tightest(cpu_limit));
+    /* Dividing the launcher's CPUs is right whether ranks are bound apart, by socket or not at all.
+     */
+    size_t ranks = xf_os_local_ranks();
+    size_t job_cpus = ranks > 1 ? xf_max(cpus, xf_os_launcher_cpus()) : cpus;
+    return xf_clamp(xf_min(job_cpus, quota) / ranks, 1, cpus);
 }
 
 size_t xf_os_memory(void)

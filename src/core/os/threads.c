@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,11 +18,23 @@ static struct timespec timespec_of(uint64_t ns)
     return (struct timespec){.tv_sec = (time_t)(ns / SECOND), .tv_nsec = (long)(ns % SECOND)};
 }
 
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
 uint64_t xf_os_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+xf_usage xf_os_thread_usage(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return (xf_usage){read_clock(CLOCK_THREAD_CPUTIME_ID), (uint64_t)usage.ru_nivcsw};
 }
 
 void xf_os_sleep(uint64_t ns)
@@ -37,7 +50,7 @@ void xf_os_spin(unsigned *turns)
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
-    __asm__ volatile("yield");
+    __asm__ volatile("isb"); /* "yield" takes no time on a core with one thread. */
 #endif
 }
 
@@ -62,12 +75,32 @@ bool xf_os_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     bool started = pthread_create(thread, NULL, run, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-
-    /* The creator may be bound to one core, which its helpers should not inherit. */
-    cpu_set_t cpus;
-    if (started && sched_getaffinity(getpid(), sizeof cpus, &cpus) == 0)
-        pthread_setaffinity_np(*thread, sizeof cpus, &cpus);
     return started;
+}
+
+bool xf_os_narrow_cpus(const xf_cpus *wanted, size_t least, xf_cpus *out)
+{
+    /* The main thread's, since the caller may be bound to one core. */
+    CPU_ZERO(out);
+    sched_getaffinity(getpid(), sizeof *out, out);
+    xf_cpus both;
+    CPU_AND(&both, out, wanted);
+    if ((size_t)CPU_COUNT(&both) < xf_max(least, 1))
+        return false;
+    *out = both;
+    return true;
+}
+
+void xf_os_thread_set_cpus(pthread_t thread, const xf_cpus *cpus)
+{
+    pthread_setaffinity_np(thread, sizeof *cpus, cpus);
+}
+
+void xf_os_thread_add_cpus(pthread_t thread, xf_cpus *sum)
+{
+    xf_cpus cpus;
+    if (pthread_getaffinity_np(thread, sizeof cpus, &cpus) == 0)
+        CPU_OR(sum, sum, &cpus);
 }
 
 void xf_os_thread_settle(void)

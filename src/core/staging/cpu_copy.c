@@ -63,6 +63,24 @@ static bool has_avx2(void)
 {
     return __builtin_cpu_supports("avx2");
 }
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+
+/* Arm cores stop allocating cache lines when they see whole ones written in order, so this keeps to
+ * one stream. There is no intrinsic for the non-temporal store. */
+static void copy_neon(char *dst, const char *src, size_t bytes)
+{
+    size_t done = xf_min(bytes, -(uintptr_t)dst % XF_CACHE_LINE);
+    memcpy(dst, src, done);
+    for (; bytes - done >= XF_CACHE_LINE; done += XF_CACHE_LINE) {
+        const uint8_t *line = (const uint8_t *)src + done;
+        __asm__("stnp %q2, %q3, [%1]\n\tstnp %q4, %q5, [%1, #32]"
+                : "=m"(*(char(*)[XF_CACHE_LINE])(dst + done))
+                : "r"(dst + done), "w"(vld1q_u8(line)), "w"(vld1q_u8(line + 16)),
+                  "w"(vld1q_u8(line + 32)), "w"(vld1q_u8(line + 48)));
+    }
+    memcpy(dst + done, src + done, bytes - done);
+}
 #endif
 
 static void copy_portable(char *dst, const char *src, size_t bytes)
@@ -79,6 +97,8 @@ const xf_stream_kernel xf_stream_kernels[] = {
 #if defined(__x86_64__)
     {"avx512", has_avx512, copy_avx512},
     {"avx2", has_avx2, copy_avx2},
+#elif defined(__aarch64__)
+    {"neon", always, copy_neon},
 #endif
     {"portable", always, copy_portable},
 };
@@ -88,16 +108,31 @@ void xf_cpu_fence(void)
 {
 #if defined(__x86_64__)
     _mm_sfence();
+#elif defined(__aarch64__)
+    /* C's fences reach only other cores. Devices are in the outer shareable domain. */
+    __asm__ volatile("dmb osh" ::: "memory");
+#else
+    atomic_thread_fence(memory_order_seq_cst);
 #endif
+}
+
+static const xf_stream_kernel *best_kernel(void)
+{
+    static const xf_stream_kernel *_Atomic best;
+    const xf_stream_kernel *kernel = atomic_load_explicit(&best, memory_order_relaxed);
+    if (!kernel) {
+        for (kernel = xf_stream_kernels; !kernel->usable();)
+            kernel++;
+        atomic_store_explicit(&best, kernel, memory_order_relaxed);
+    }
+    return kernel;
 }
 
 #define STRIPE (16 * XF_KIB)
 
 void xf_cpu_copy(char *dst, const char *src, size_t bytes, xf_stores stores)
 {
-    const xf_stream_kernel *kernel = xf_stream_kernels;
-    while (!kernel->usable())
-        kernel++;
+    const xf_stream_kernel *kernel = best_kernel();
     size_t step = stores == XF_MIXED ? STRIPE : bytes;
     for (size_t done = 0; done < bytes; done += step) {
         bool cached = stores == XF_MIXED ? (uintptr_t)(dst + done) & STRIPE : stores == XF_CACHED;

@@ -22,7 +22,8 @@ typedef struct {
 extern const xf_stream_kernel xf_stream_kernels[];
 extern const size_t xf_stream_kernel_count;
 
-/* Orders streaming stores before whatever tells another thread or a device of them. */
+/* Orders a copy's loads and stores, streaming ones too, before whatever tells another thread or a
+ * device that it is done. */
 void xf_cpu_fence(void);
 
 /* Needs xf_cpu_fence() afterwards. */

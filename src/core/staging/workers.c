@@ -1,11 +1,15 @@
 #include "core/staging/workers.h"
 
 #include "core/os/os.h"
+#include "core/staging/contention.h"
 
 /* A device cannot wake a thread, so worker 0 keeps looking at feeds that wait for a stream. Its
  * naps grow with the wait, which keeps both the delay and the CPU's share to a few percent. */
 #define NAP_FRACTION 32
 #define MAX_NAP (500 * XF_US)
+
+#define CONTENDED_LINGER (50 * XF_US)
+#define PIECES_PER_LOOK 64 /* At the clock, by a worker that is never idle. */
 
 typedef struct {
     _Alignas(XF_CACHE_LINE) _Atomic uint32_t alarm;
@@ -16,6 +20,9 @@ static worker workers[XF_MAX_WORKERS];
 static xf_feed *feeds[XF_MAX_FEEDS];
 static atomic_uint feed_count;
 static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
+static xf_cpus home; /* These two are under `starting`. */
+static size_t least_home_cpus;
+static atomic_bool insisting;
 
 static struct {
     _Alignas(XF_CACHE_LINE) _Atomic uint64_t wanted; /* Feeds, as a mask. */
@@ -26,6 +33,12 @@ static struct {
     atomic_bool stopping;
 } crew;
 
+static void ring_alarm(size_t index)
+{
+    atomic_fetch_add(&workers[index].alarm, 1);
+    xf_os_wake(&workers[index].alarm);
+}
+
 static void wake(uint64_t mask, size_t most)
 {
     for (; most; most--) {
@@ -33,10 +46,8 @@ static void wake(uint64_t mask, size_t most)
         if (!sleepers)
             return;
         unsigned index = xf_lowest_bit(sleepers);
-        if (atomic_fetch_and(&crew.asleep, ~xf_bit(index)) & xf_bit(index)) {
-            atomic_fetch_add(&workers[index].alarm, 1);
-            xf_os_wake(&workers[index].alarm);
-        }
+        if (atomic_fetch_and(&crew.asleep, ~xf_bit(index)) & xf_bit(index))
+            ring_alarm(index);
     }
 }
 
@@ -101,12 +112,31 @@ static void rest(size_t index, uint64_t requests, uint64_t idle)
     atomic_fetch_and(&crew.asleep, ~xf_bit(index));
 }
 
+/* A worker that is preempted with a piece in hand holds up the whole copy, so on a contended core
+ * it does better to stay away. It is not marked asleep, so only a stop wakes it. */
+static void give_way(size_t index, xf_contention *contention, uint64_t now)
+{
+    if (atomic_load(&insisting)) {
+        contention->start = now;
+        return;
+    }
+    uint64_t retreat = xf_contention_judge(contention, index, now, xf_os_thread_usage());
+    uint32_t alarm = atomic_load(&workers[index].alarm);
+    if (retreat && !atomic_load(&crew.stopping)) {
+        recruit(1); /* This one may have been woken to pass that on. */
+        xf_os_wait(&workers[index].alarm, alarm, retreat);
+        contention->start = xf_os_now();
+    }
+}
+
 static void *work(void *argument)
 {
     size_t index = (size_t)((worker *)argument - workers);
     uint64_t seen = 0;
     uint64_t idle_since = 0;
     unsigned turns = 0;
+    unsigned pieces = 0;
+    xf_contention contention = {.start = xf_os_now()};
     xf_os_thread_settle();
     while (!atomic_load(&crew.stopping)) {
         uint64_t requests = atomic_load(&crew.requests);
@@ -115,18 +145,27 @@ static void *work(void *argument)
             idle_since = 0;
         }
         seen = requests;
-        if (serve_all(index)) {
+        bool worked = serve_all(index);
+        if (worked) {
             idle_since = 0;
-            continue;
+            if (++pieces % PIECES_PER_LOOK)
+                continue;
         }
         uint64_t now = xf_os_now();
+        if (xf_contention_due(&contention, now)) {
+            give_way(index, &contention, now);
+            continue;
+        }
+        if (worked)
+            continue;
         idle_since = idle_since ? idle_since : now;
-        if (now - idle_since < XF_LINGER) {
+        if (now - idle_since < (now < contention.wary_until ? CONTENDED_LINGER : XF_LINGER)) {
             xf_os_spin(&turns);
             continue;
         }
         uint32_t alarm = atomic_load(&workers[index].alarm);
         rest(index, requests, now - idle_since);
+        contention.start += xf_os_now() - now;
         if (alarm != atomic_load(&workers[index].alarm))
             idle_since = 0;
     }
@@ -161,6 +200,40 @@ bool xf_workers_wanted(void)
     return atomic_load(&crew.wanted) != 0;
 }
 
+/* Under `starting`. */
+static void send_home(size_t index)
+{
+    xf_cpus cpus;
+    (void)xf_os_narrow_cpus(&home, least_home_cpus, &cpus);
+    xf_os_thread_set_cpus(workers[index].thread, &cpus);
+}
+
+void xf_workers_confine(const xf_cpus *cpus, size_t least)
+{
+    pthread_mutex_lock(&starting);
+    bool moved = !CPU_EQUAL(cpus, &home);
+    home = *cpus;
+    least_home_cpus = least;
+    for (size_t i = 0; moved && i < atomic_load(&crew.started); i++)
+        send_home(i);
+    pthread_mutex_unlock(&starting);
+}
+
+bool xf_workers_cpus(xf_cpus *out)
+{
+    CPU_ZERO(out);
+    pthread_mutex_lock(&starting);
+    for (size_t i = 0; i < atomic_load(&crew.started); i++)
+        xf_os_thread_add_cpus(workers[i].thread, out);
+    pthread_mutex_unlock(&starting);
+    return CPU_COUNT(out) > 0;
+}
+
+void xf_workers_insist(bool insist)
+{
+    atomic_store(&insisting, insist);
+}
+
 size_t xf_workers_start(size_t count)
 {
     size_t started = atomic_load(&crew.started);
@@ -168,8 +241,11 @@ size_t xf_workers_start(size_t count)
         return started;
     pthread_mutex_lock(&starting);
     started = atomic_load(&crew.started);
-    while (started < count && xf_os_thread_start(&workers[started].thread, work, &workers[started]))
+    while (started < count &&
+           xf_os_thread_start(&workers[started].thread, work, &workers[started])) {
+        send_home(started);
         atomic_store(&crew.started, ++started);
+    }
     pthread_mutex_unlock(&starting);
     return started;
 }
@@ -178,7 +254,8 @@ void xf_workers_stop(void)
 {
     pthread_mutex_lock(&starting);
     atomic_store(&crew.stopping, true);
-    wake(UINT64_MAX, XF_MAX_WORKERS);
+    for (size_t i = 0; i < atomic_load(&crew.started); i++)
+        ring_alarm(i);
     for (size_t i = atomic_exchange(&crew.started, 0); i--;)
         pthread_join(workers[i].thread, NULL);
     atomic_store(&crew.stopping, false);

@@ -1,7 +1,8 @@
 /* The process's worker threads, and the feeds that they take pieces of work from.
  *
  * Workers never call a driver: any driver call may block behind a stream that is itself waiting
- * for a worker. They spin briefly after their last piece, then sleep. */
+ * for a worker. They spin briefly after their last piece, then sleep. When other threads want
+ * their cores they hardly spin, and all but the first stay away for a while. */
 #ifndef XF_WORKERS_H
 #define XF_WORKERS_H
 
@@ -47,6 +48,16 @@ bool xf_workers_wanted(void);
 
 /* Starts workers until there are `count`, and returns how many there are. */
 size_t xf_workers_start(size_t count);
+
+/* Keeps workers, future ones too, on those of the process's CPUs that are among `cpus`. If that
+ * leaves none, or fewer than `least`, they get all of the process's. */
+void xf_workers_confine(const xf_cpus *cpus, size_t least);
+
+/* Where they may in fact run. False if there are none. */
+bool xf_workers_cpus(xf_cpus *out);
+
+/* With true, workers carry on however contended their cores are. */
+void xf_workers_insist(bool insist);
 
 /* Joins them all. No feed is wanted. */
 void xf_workers_stop(void);
