@@ -3,19 +3,9 @@
 #include "device.h"
 #include "simulation.h"
 
-#include <stdlib.h>
-
 enum { MAX_DEVICES = 64 };
 
-static const backend *const backends[] = {
-#ifdef WITH_CUDA
-    [XFER_BACKEND_CUDA] = &cuda_backend,
-#endif
-#ifdef WITH_OPENCL
-    [XFER_BACKEND_OPENCL] = &opencl_backend,
-#endif
-    [XFER_BACKEND_HOST] = NULL,
-};
+static const backend *const backends[] = BACKENDS(NULL);
 
 static size_t rank_within_host(void)
 {
@@ -29,7 +19,7 @@ static size_t rank_within_host(void)
 
 /* Unless a device is named, a host's ranks take its GPUs in turn, from the best backend that has
  * any. Listing them creates no context on those that other ranks will use. */
-static bool open_device(const char *name, xfer_device **out)
+static bool open_for_rank(const char *name, xfer_device **out)
 {
     static xfer_device_info listed[MAX_DEVICES];
     size_t rank = rank_within_host(), count = 0, gpus = 0;
@@ -98,7 +88,8 @@ int main(int argc, char **argv)
 
     xfer_device *device = NULL;
     xfer_device_info info;
-    abort_unless(open_device(opts.device, &device) && xfer_ok(xfer_device_get_info(device, &info)));
+    abort_unless(open_for_rank(opts.device, &device) &&
+                 xfer_ok(xfer_device_get_info(device, &info)));
     options_fit_device(&opts, all_have_gpus(&info));
 
     grid g;

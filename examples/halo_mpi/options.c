@@ -4,9 +4,6 @@
 #include "report.h"
 #include "simulation.h"
 
-#include <getopt.h>
-#include <stdlib.h>
-
 enum { GPU_BLOCK = 256, CPU_BLOCK = 48, DEFAULT_STEPS = 120, MAX_STEPS = 1000000 };
 
 static void print_help(void)
@@ -24,7 +21,6 @@ static void print_help(void)
            "  --unchecked     leave out the check, for which rank 0 steps the whole volume\n"
            "  --help          print this text\n",
            MAX_SIZE, GPU_BLOCK, CPU_BLOCK, MAX_SIZE, WAYS, DEFAULT_STEPS);
-    exit(EXIT_SUCCESS);
 }
 
 static void triple_argument(const char *name, unsigned out[AXES])
@@ -40,16 +36,19 @@ static void triple_argument(const char *name, unsigned out[AXES])
 options options_parse(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"device", required_argument, NULL, 'd'}, {"block", required_argument, NULL, 'b'},
-        {"size", required_argument, NULL, 'z'},   {"grid", required_argument, NULL, 'g'},
-        {"steps", required_argument, NULL, 's'},  {"unchecked", no_argument, NULL, 'u'},
-        {"help", no_argument, NULL, 'h'},         {0},
+        {"block", required_argument, NULL, 'b'},
+        {"size", required_argument, NULL, 'z'},
+        {"grid", required_argument, NULL, 'g'},
+        {"steps", required_argument, NULL, 's'},
+        {"unchecked", no_argument, NULL, 'u'},
+        {DEVICE_OPTION},
+        {HELP_OPTION},
+        {0},
     };
     options result = {.steps = DEFAULT_STEPS};
-    for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
-        if (letter == 'd')
-            result.device = optarg;
-        else if (letter == 'b')
+    const command_line line = {argc, argv, known, print_help, &result.device};
+    for (int letter; (letter = next_option(&line));) {
+        if (letter == 'b')
             result.block = count_argument("block", 1, MAX_SIZE);
         else if (letter == 'z')
             triple_argument("size", result.size);
@@ -57,20 +56,15 @@ options options_parse(int argc, char **argv)
             triple_argument("grid", result.grid);
         else if (letter == 's')
             result.steps = count_argument("steps", WAYS, MAX_STEPS);
-        else if (letter == 'u')
-            result.unchecked = true;
-        else if (letter == 'h')
-            print_help();
         else
-            refuse_arguments();
+            result.unchecked = true;
     }
-    if (optind < argc)
-        (void)FAIL("'%s' is not an option", argv[optind]);
-    else if (result.block && result.size[0])
+    refuse_operands(&line);
+    if (result.block && result.size[0]) {
         (void)FAIL("%s", "give --block or --size, not both");
-    else
-        return result;
-    refuse_arguments();
+        refuse_arguments();
+    }
+    return result;
 }
 
 void options_fit_device(options *opts, bool gpu)
