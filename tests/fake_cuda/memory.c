@@ -1,6 +1,7 @@
 /* Allocation, registration, and what an address is. */
 #include "internal.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -256,18 +257,38 @@ CUresult cuMemFreeHost(void *p)
     return release_host(p, PINNED, CUDA_ERROR_INVALID_VALUE);
 }
 
+/* Whether every page is mapped, and for writing if that is wanted. */
+static bool is_mapped(uintptr_t start, size_t bytes, bool for_writing)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps)
+        abort();
+    uintptr_t low = 0;
+    uintptr_t high = 0;
+    uintptr_t next = start;
+    char mode[5];
+    /* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
+    while (next - start < bytes && fscanf(maps, "%lx-%lx %4s%*[^\n]", &low, &high, mode) == 3)
+        if (low <= next && next < high && mode[0] == 'r' && (!for_writing || mode[1] == 'w'))
+            next = high;
+    fclose(maps);
+    return next - start >= bytes;
+}
+
+/* Ranges are exact to the byte: any overlap is refused, and neighbours may share a page. */
 CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags)
 {
     FAKE_CALL(FAKE_NEEDS_HEALTH);
     FAKE_TRY(fake_check_unsafe_call());
     if (fake_config.no_register ||
-        Flags & ~(unsigned)(CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP))
+        Flags & ~(unsigned)(CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP |
+                            CU_MEMHOSTREGISTER_READ_ONLY))
         return CUDA_ERROR_NOT_SUPPORTED;
     if (!p || !bytesize)
         return CUDA_ERROR_INVALID_VALUE;
     if (find_by_host((uintptr_t)p, bytesize))
         return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
-    if (find_by_device((uintptr_t)p))
+    if (!is_mapped((uintptr_t)p, bytesize, !(Flags & CU_MEMHOSTREGISTER_READ_ONLY)))
         return CUDA_ERROR_INVALID_VALUE;
     add_region(REGISTERED, (uintptr_t)p, bytesize);
     return CUDA_SUCCESS;

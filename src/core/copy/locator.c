@@ -1,6 +1,7 @@
 #include "core/copy/locator.h"
 
 #include "core/memory/buffer.h"
+#include "core/memory/pins.h"
 
 /* Drivers reserve the addresses of a discrete GPU's memory in multiples of 2 MiB, so a block of
  * that size with ordinary memory in it has no device memory. */
@@ -13,10 +14,17 @@ void xf_locator_init(xf_locator *locator, const xfer_device *device)
         (xf_locator){.granule_log2 = device->profile.shared ? PAGE_LOG2 : DISCRETE_GRANULE_LOG2};
 }
 
+static bool has_read_only_pin(xf_range range)
+{
+    return xf_any_read_only_pins() && xf_pins_allow_write(range) != XFER_OK;
+}
+
 void xf_locator_learn(xf_locator *locator, const xfer_view *view, const xf_operand *operand)
 {
     if (operand->allocation.bytes) {
-        if (operand->buffer && atomic_load(&operand->buffer->mappings))
+        const xfer_buffer *buffer = operand->buffer;
+        if ((buffer && (buffer->read_only || buffer->bars || atomic_load(&buffer->mappings))) ||
+            has_read_only_pin(operand->allocation))
             return;
         size_t before = operand->span.start - operand->allocation.start;
         xf_place first = xf_place_of(operand);
@@ -27,8 +35,10 @@ void xf_locator_learn(xf_locator *locator, const xfer_view *view, const xf_opera
     } else if (operand->home.backend == XF_ANY) {
         uintptr_t granule = view->origin >> locator->granule_log2;
         /* Block 0 has the NULL pointer. */
-        if (granule && !xf_registry_overlaps((xf_range){granule << locator->granule_log2,
-                                                        xf_bit(locator->granule_log2)}))
+        xf_range block = {granule << locator->granule_log2, xf_bit(locator->granule_log2)};
+        /* An entry may run on into the next block. */
+        if (granule && !xf_registry_overlaps(block) &&
+            !has_read_only_pin((xf_range){block.start, block.bytes + XF_MIB}))
             locator->ordinary[granule % XF_COUNT(locator->ordinary)] = granule + 1;
     }
 }

@@ -2,6 +2,7 @@
 
 #include "core/memory/buffer.h"
 #include "core/memory/map.h"
+#include "core/memory/pins.h"
 #include "core/view/overlap.h"
 
 /* The next three take the lowest byte of the view. */
@@ -16,12 +17,13 @@ static xfer_status in_buffer(xfer_buffer *buffer, size_t offset, const xf_reach 
     const xf_caps *caps = &buffer->device->caps;
     char *host = xf_buffer_host(buffer);
     out->buffer = buffer;
+    out->bars = buffer->bars;
     out->allocation = buffer->range;
     out->span.start = buffer->range.start + offset;
     out->home = (xf_choice){(int)caps->info.backend, caps->info.ordinal};
     if (host) {
         out->host = host + offset + reach->below;
-        out->pinned = buffer->kind == XFER_PINNED || buffer->kind == XFER_ZERO_COPY;
+        out->pinned = (buffer->kind == XFER_PINNED || buffer->kind == XFER_ZERO_COPY) && !buffer->pageable;
         return XFER_OK;
     }
     out->on_device = true;
@@ -86,10 +88,18 @@ xfer_status xf_operand_of(const xfer_view *view, xf_operand *out)
     return at_pointer(low, &reach, out);
 }
 
+xfer_status xf_operand_check_writable(const xf_operand *operand)
+{
+    if (operand->buffer && operand->buffer->read_only)
+        return XF_FAIL(XFER_ERROR_INVALID, "the buffer is read-only");
+    return xf_any_read_only_pins() ? xf_pins_allow_write(operand->span) : XFER_OK;
+}
+
 xfer_status xf_operand_for_access(const xfer_view *view, bool writes, xf_operand *out)
 {
-
     XF_TRY(xf_operand_of(view, out));
+    if (writes)
+        XF_TRY(xf_operand_check_writable(out));
     if (writes && out->bytes && !xf_view_is_plain_bytes(view))
         XF_TRY(xf_check_distinct(view));
     return out->buffer ? xf_mappings_allow(out->buffer, out->span, writes) : XFER_OK;

@@ -3,7 +3,7 @@
 #define XF_OPERAND_H
 
 #include "core/device/config.h"
-#include "core/memory/registry.h"
+#include "core/memory/foreign.h"
 #include "core/view/view.h"
 
 typedef struct {
@@ -15,13 +15,18 @@ typedef struct {
     char *host;     /* Of the view's origin; NULL where the host cannot reach it. */
     xf_address address; /* Of the origin, where `on_device`. Managed memory has both. */
     bool on_device, pinned;
+    unsigned bars;  /* Its buffer's XF_BARS_* bits. */
     xf_choice home; /* The device that it was allocated for, or XF_ANY. */
 } xf_operand;
 
 xfer_status xf_operand_of(const xfer_view *view, xf_operand *out);
 
-/* The same, and refuses what conflicts with a mapping, or a destination that overlaps itself. */
+/* The same, and refuses what conflicts with a mapping, or a destination that is read-only or
+ * overlaps itself. */
 xfer_status xf_operand_for_access(const xfer_view *view, bool writes, xf_operand *out);
+
+/* Refuses a buffer or a pin that is read-only. */
+xfer_status xf_operand_check_writable(const xf_operand *operand);
 
 /* Narrows `on_device` and `pinned` to what holds for `device`. Refuses another device's memory. */
 xfer_status xf_operand_seen_from(xf_operand *operand, const xfer_device *device);

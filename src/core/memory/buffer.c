@@ -1,6 +1,7 @@
 #include "core/memory/buffer.h"
 
 #include "core/access/mirror.h"
+#include "core/memory/loan.h"
 #include "core/memory/map.h"
 #include "core/queue/queue.h"
 
@@ -76,16 +77,20 @@ xfer_status xf_buffer_borrow(const xfer_buffer_desc *desc, xfer_buffer **out)
     return make(desc, desc->queue != NULL, out);
 }
 
-/* The buffer has left the registry. `queue` is where the application says its work is. */
+/* Drops a reference. `queue` is where the application says its work is. */
 static void destroy(xfer_buffer *buffer, xfer_queue *queue)
 {
     xfer_device *device = buffer->device;
     if (atomic_load(&buffer->refs) > 1 && atomic_fetch_sub(&buffer->refs, 1) > 1)
         return;
+    if (atomic_load(&buffer->exposed) && !buffer->claimed && !buffer->loan)
+        xf_registry_remove(buffer);
     xf_mappings_drop(buffer);
     if (buffer->mirror)
         xf_mirror_destroy(buffer->mirror, queue);
-    if (buffer->block) {
+    if (buffer->loan) {
+        xf_loan_end(buffer);
+    } else if (buffer->block) {
         void *window = atomic_load(&buffer->window);
         if (window)
             device->ops->window_destroy(window);
@@ -101,11 +106,8 @@ static void destroy(xfer_buffer *buffer, xfer_queue *queue)
 
 static void release(xfer_buffer *buffer, xfer_queue *queue)
 {
-    if (!buffer || xf_os_forked())
-        return;
-    if (atomic_load(&buffer->exposed))
-        xf_registry_remove(buffer);
-    destroy(buffer, queue);
+    if (buffer && !xf_os_forked())
+        destroy(buffer, queue);
 }
 
 xfer_status xf_buffer_device_address(xfer_buffer *buffer, xf_address *out)
@@ -132,7 +134,7 @@ xfer_status xf_buffer_device_address(xfer_buffer *buffer, xf_address *out)
 xfer_status xf_buffer_expose(xfer_buffer *buffer)
 {
     if (!atomic_load(&buffer->exposed)) {
-        XF_TRY(xf_registry_add(buffer));
+        XF_TRY(buffer->loan ? XFER_OK : xf_registry_add(buffer));
         atomic_store_explicit(&buffer->exposed, true, memory_order_release);
     }
     return XFER_OK;
@@ -201,7 +203,7 @@ xfer_status xfer_free_async(xfer_queue *queue, xfer_buffer *buffer)
 
 static xfer_status check_lasting_pointer(const xfer_buffer *buffer)
 {
-    if (buffer->kind == XFER_ZERO_COPY && !xf_buffer_host(buffer))
+    if (xf_buffer_driver_maps(buffer))
         return XF_FAIL(
             XFER_ERROR_UNSUPPORTED,
             "zero-copy memory on %s has no lasting host pointer: use a buffer and xfer_acquire",

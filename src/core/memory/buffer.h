@@ -3,6 +3,7 @@
 #define XF_BUFFER_H
 
 #include "core/device/device.h"
+#include "core/memory/foreign.h"
 #include "core/memory/shape.h"
 
 struct xfer_buffer {
@@ -12,7 +13,11 @@ struct xfer_buffer {
     xf_shape shape;
     bool raw;           /* From xfer_malloc. */
     atomic_size_t refs; /* The handle, and whatever has to outlast it. */
+    bool claimed;       /* By xfer_free_ptr, which has taken it out of the registry. */
     bool read_only;
+    bool pageable;            /* Wrapped memory that is not page-locked, whatever its kind. */
+    unsigned bars;            /* XF_BARS_* bits; only a wrapped buffer has any. */
+    struct xf_loan *loan;     /* For memory that is not from a pool. */
     struct xf_mirror *mirror; /* Of an XFER_AUTO buffer that is not empty. */
     xf_block *block;          /* NULL in an empty buffer, and with a mirror. */
     xf_range range;
@@ -31,7 +36,8 @@ struct xfer_buffer {
  * wait for may be the application's, and device memory may be a larger block from that queue. */
 xfer_status xf_buffer_borrow(const xfer_buffer_desc *desc, xfer_buffer **out);
 
-/* Keeps the memory after the application has freed the buffer, until a matching xfer_free(). */
+/* Keeps the buffer whole until a matching xfer_free(), before or after the application's own. Call
+ * that with no lock held. */
 static inline void xf_buffer_ref(xfer_buffer *buffer)
 {
     atomic_fetch_add(&buffer->refs, 1);
@@ -44,6 +50,12 @@ static inline char *xf_buffer_host(const xfer_buffer *buffer)
 {
     char *host = buffer->block->slab->memory.host;
     return host ? host + buffer->block->offset : NULL;
+}
+
+/* Whether the host reaches it only through the driver's map call. */
+static inline bool xf_buffer_driver_maps(const xfer_buffer *buffer)
+{
+    return buffer->kind == XFER_ZERO_COPY && !xf_buffer_host(buffer);
 }
 
 xfer_status xf_buffer_device_address(xfer_buffer *buffer, xf_address *out);

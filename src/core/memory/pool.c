@@ -112,8 +112,7 @@ static bool take_cached(xf_pool *pool, request *r, outlook *seen)
 {
     pthread_mutex_lock(&pool->lock);
     /* Only device memory is touched in queue order alone; the host writes the rest at once. */
-    if (r->queue && pool->kind == XFER_DEVICE &&
-        pool->device->caps.source[XFER_DEVICE] != XF_SOURCE_PAGES)
+    if (r->queue && !xf_pool_is_host_memory(pool))
         r->block = take_from_queue(pool, r);
     if (!r->block)
         r->block = take_from_heap(pool, r);
@@ -289,6 +288,20 @@ xfer_status xf_pool_reserve(xf_pool *pool, size_t bytes)
     pthread_mutex_unlock(&pool->lock);
     xf_pool_put(pool, block, bytes, in_use, NULL);
     return XFER_OK;
+}
+
+uintptr_t xf_pools_address_of(xfer_device *device, const void *handle)
+{
+    uintptr_t start = 0;
+    for (xf_pool *pool = &device->pools[XFER_PAGEABLE]; pool < device->pools + XF_KINDS; pool++) {
+        pthread_mutex_lock(&pool->lock);
+        for (xf_link *link = pool->slabs.next; link != &pool->slabs; link = link->next) {
+            const xf_slab *slab = XF_CONTAINER(link, xf_slab, link);
+            start = slab->memory.handle == handle ? slab->range.start : start;
+        }
+        pthread_mutex_unlock(&pool->lock);
+    }
+    return start;
 }
 
 /* Takes a reference on the pool's device. */

@@ -47,6 +47,9 @@ void xf_pool_forget_queue(xf_pool *pool, xfer_queue *queue, bool drained);
 /* Waits until what the device's pools were given back so far is out of use. */
 xfer_status xf_pools_drain(xfer_device *device);
 
+/* The address that stands for the slab with this native handle, or 0. */
+uintptr_t xf_pools_address_of(xfer_device *device, const void *handle);
+
 bool xf_pools_waiting(xfer_device *device);
 
 /* Drains, then releases idle slabs and rings. */

@@ -1,5 +1,6 @@
 #include "core/memory/reclaim.h"
 
+#include "core/memory/returns.h"
 #include "core/queue/queue.h"
 #include "core/staging/ring.h"
 
@@ -59,14 +60,9 @@ static void free_before(xf_pool *pool, xf_link *list, uint64_t until)
     pthread_mutex_unlock(&pool->lock);
 }
 
-static bool reachable_from_any_device(const xf_pool *pool)
-{
-    return pool->kind != XFER_DEVICE || pool->device->caps.source[XFER_DEVICE] == XF_SOURCE_PAGES;
-}
-
 static xfer_status horizon_of_pool(const xf_pool *pool, bool may_block, uint64_t *until)
 {
-    return reachable_from_any_device(pool) ? xf_horizon_of_process(pool->device, may_block, until)
+    return xf_pool_is_host_memory(pool) ? xf_horizon_of_process(pool->device, may_block, until)
                                            : xf_horizon_of_device(pool->device, may_block, until);
 }
 
@@ -212,7 +208,7 @@ void xf_pool_finish(xf_pool *pool)
 {
     /* Blocks still wait only if asking about them failed. Another device may be using those in
      * host memory, so their slabs are better leaked. */
-    if (!xf_devices_open() || !reachable_from_any_device(pool))
+    if (!xf_devices_open() || !xf_pool_is_host_memory(pool))
         free_before(pool, &pool->waiting, UINT64_MAX);
     (void)xf_pool_release_idle(pool, true);
     pthread_mutex_destroy(&pool->lock);
@@ -232,6 +228,7 @@ xfer_status xf_device_trim(xfer_device *device)
 xfer_status xfer_trim(xfer_device *device)
 {
     XF_TRY(XF_PUBLIC(xf_device_use(device, &device)));
+    xf_returns_collect(device, true);
     xfer_status status = xf_device_trim(device);
     xf_device_unref(device);
     return XF_PUBLIC(status);

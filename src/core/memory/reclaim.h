@@ -2,10 +2,16 @@
 #ifndef XF_RECLAIM_H
 #define XF_RECLAIM_H
 
-#include "core/memory/pool.h"
+#include "core/device/device.h"
 
 /* Idle memory up to this much is never worth releasing unasked. */
 #define XF_POOL_CACHE (256 * XF_MIB)
+
+/* The CPU and any device can reach such memory. */
+static inline bool xf_pool_is_host_memory(const xf_pool *pool)
+{
+    return pool->kind != XFER_DEVICE || pool->device->caps.source[XFER_DEVICE] == XF_SOURCE_PAGES;
+}
 
 /* Frees those of the blocks that were freed on `queue` that are out of use. */
 xfer_status xf_pool_collect_queue(xf_pool *pool, xfer_queue *queue);

@@ -108,8 +108,10 @@ xfer_status xf_registry_claim(const void *ptr, xfer_buffer **out)
     xfer_status status = find(ptr, out);
     if (status == XFER_OK)
         status = check_claim(ptr, *out);
-    if (status == XFER_OK)
+    if (status == XFER_OK) {
         tdelete(&(*out)->range, &(*out)->block->slab->buffers, compare);
+        (*out)->claimed = true;
+    }
     pthread_rwlock_unlock(&lock);
     return status;
 }
