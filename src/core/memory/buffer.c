@@ -22,7 +22,7 @@ static xfer_status check_desc(const xfer_buffer_desc *desc)
     return XFER_OK;
 }
 
-static xfer_status take_block(xfer_buffer *buffer, const xfer_buffer_desc *desc, bool scratch)
+static xfer_status take_block(xfer_buffer *buffer, const xfer_buffer_desc *desc, xf_taking how)
 {
     xfer_device *device = buffer->device;
     xfer_queue *queue = desc->queue;
@@ -36,7 +36,7 @@ static xfer_status take_block(xfer_buffer *buffer, const xfer_buffer_desc *desc,
     if (!buffer->bytes)
         return XFER_OK;
     bool in_use = false;
-    XF_TRY(xf_pool_take(&device->pools[buffer->kind], buffer->bytes, queue, scratch, &buffer->block,
+    XF_TRY(xf_pool_take(&device->pools[buffer->kind], buffer->bytes, queue, how, &buffer->block,
                         &in_use));
     buffer->range =
         (xf_range){buffer->block->slab->range.start + buffer->block->offset, buffer->bytes};
@@ -45,7 +45,7 @@ static xfer_status take_block(xfer_buffer *buffer, const xfer_buffer_desc *desc,
     return XFER_OK;
 }
 
-static xfer_status make(const xfer_buffer_desc *desc, bool scratch, xfer_buffer **out)
+static xfer_status make(const xfer_buffer_desc *desc, xf_taking how, xfer_buffer **out)
 {
     if (!out)
         return XF_NULL(out);
@@ -57,7 +57,7 @@ static xfer_status make(const xfer_buffer_desc *desc, bool scratch, xfer_buffer 
     xfer_buffer *buffer = malloc(sizeof *buffer);
     if (buffer)
         *buffer = (xfer_buffer){.device = device, .kind = desc->kind, .refs = 1};
-    xfer_status status = buffer ? take_block(buffer, desc, scratch) : XF_NO_MEMORY();
+    xfer_status status = buffer ? take_block(buffer, desc, how) : XF_NO_MEMORY();
     if (status != XFER_OK) {
         free(buffer);
         xf_device_unref(device);
@@ -69,12 +69,17 @@ static xfer_status make(const xfer_buffer_desc *desc, bool scratch, xfer_buffer 
 
 static xfer_status create(const xfer_buffer_desc *desc, xfer_buffer **out)
 {
-    return make(desc, false, out);
+    return make(desc, XF_TAKE_OR_WAIT, out);
 }
 
 xfer_status xf_buffer_borrow(const xfer_buffer_desc *desc, xfer_buffer **out)
 {
-    return make(desc, desc->queue != NULL, out);
+    return make(desc, desc->queue ? XF_TAKE_SCRATCH : XF_TAKE_OR_WAIT, out);
+}
+
+xfer_status xf_buffer_try_create(const xfer_buffer_desc *desc, xfer_buffer **out)
+{
+    return make(desc, XF_TAKE_OR_FAIL, out);
 }
 
 /* Drops a reference. `queue` is where the application says its work is. */

@@ -36,6 +36,9 @@ struct xfer_buffer {
  * wait for may be the application's, and device memory may be a larger block from that queue. */
 xfer_status xf_buffer_borrow(const xfer_buffer_desc *desc, xfer_buffer **out);
 
+/* xfer_buffer_create() that gives XFER_ERROR_OUT_OF_MEMORY where that would wait or trim. */
+xfer_status xf_buffer_try_create(const xfer_buffer_desc *desc, xfer_buffer **out);
+
 /* Keeps the buffer whole until a matching xfer_free(), before or after the application's own. Call
  * that with no lock held. */
 static inline void xf_buffer_ref(xfer_buffer *buffer)

@@ -191,7 +191,7 @@ static xfer_status show_to_driver(xfer_device *device, bool read_only, xf_wrappe
 static xfer_status of_host(xfer_device *device, const xfer_memory_desc *desc, xfer_buffer **out,
                            bool *shared)
 {
-    xf_wrapped wrapped = {{XFER_ZERO_COPY, desc->bytes, (char *)desc->ptr}, .shared = true};
+    xf_wrapped wrapped = {{XFER_ZERO_COPY, desc->bytes, .host = (char *)desc->ptr}, .shared = true};
     xf_claim *claim = NULL;
     XF_TRY(desc->bytes ? xf_claim_take(device, desc, &claim) : XFER_OK);
     xfer_status status = claim ? show_to_driver(device, desc->read_only, &wrapped) : XFER_OK;

@@ -259,8 +259,8 @@ static xfer_status check_in_one_registration(const xf_claim *claim)
 
 static xfer_status add(xf_claim *claim, xf_link *ended)
 {
-    XF_TRY(claim->wrapped ? check_not_wrapped(claim) : XFER_OK);
     XF_TRY(wait_if_outdated(claim, true));
+    XF_TRY(claim->wrapped ? check_not_wrapped(claim) : XFER_OK);
     if (!locks(claim->device)) {
         list_claim(claim, true);
         return XFER_OK;

@@ -57,7 +57,7 @@ void xf_pool_init(xf_pool *pool, xfer_device *device, xfer_kind kind)
 typedef struct {
     size_t bytes, block_bytes, slab_bytes;
     xfer_queue *queue;
-    bool scratch;
+    xf_taking how;
     xf_block *block;
     bool in_use;
 } request;
@@ -78,7 +78,7 @@ static xf_block *take_from_queue(xf_pool *pool, request *r)
     for (size_t i = 0; i < RECENT_BLOCKS && link != list; i++, link = link->prev) {
         xf_block *block = XF_CONTAINER(link, xf_block, link);
         if (block->bytes >= r->block_bytes &&
-            (r->scratch || block->bytes - r->block_bytes <= xf_min(r->block_bytes / 8, XF_MIB))) {
+            (r->how == XF_TAKE_SCRATCH || block->bytes - r->block_bytes <= xf_min(r->block_bytes / 8, XF_MIB))) {
             xf_list_remove(link);
             pool->ordered_blocks--;
             pool->waiting_bytes -= block->bytes;
@@ -212,7 +212,7 @@ static xfer_status take_slowly(xf_pool *pool, request *r, outlook seen, bool *re
         *refused = status == XFER_ERROR_OUT_OF_MEMORY;
         if (status != XFER_OK || r->block)
             return status;
-        if (r->scratch)
+        if (r->how != XF_TAKE_OR_WAIT)
             return at_limit(pool, r, &seen);
         if (collected == XFER_ERROR_BUSY)
             return xf_within("during a graph capture", at_limit(pool, r, &seen));
@@ -239,13 +239,13 @@ static xfer_status check_size(const xf_pool *pool, size_t bytes)
     return XFER_OK;
 }
 
-xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, bool scratch,
+xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, xf_taking how,
                          xf_block **out, bool *in_use)
 {
     XF_TRY(check_size(pool, bytes));
-    request r = {.bytes = bytes, .queue = queue, .scratch = scratch};
+    request r = {.bytes = bytes, .queue = queue, .how = how};
     /* Sizes that keep growing on a busy queue would each need a new block. */
-    size_t wanted = scratch && bytes > 1 ? xf_bit(xf_log2(bytes - 1) + 1) : bytes;
+    size_t wanted = how == XF_TAKE_SCRATCH && bytes > 1 ? xf_bit(xf_log2(bytes - 1) + 1) : bytes;
     r.block_bytes = xf_min(xf_round_up(wanted, pool->grain), pool->max_bytes);
     r.slab_bytes =
         xf_min(xf_round_up(r.block_bytes, pool->whole_slabs ? 1 : XF_HUGE_PAGE), pool->max_bytes);
@@ -257,7 +257,7 @@ xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, bool sc
     } else {
         bool refused = false;
         xfer_status status = take_slowly(pool, &r, seen, &refused);
-        if (refused && !scratch) {
+        if (refused && how == XF_TAKE_OR_WAIT) {
             /* Host memory is one supply for all devices, and some devices have no other. */
             XF_EACH_DEVICE (device) {
                 if (device == pool->device || pool->kind != XFER_DEVICE)
@@ -282,7 +282,7 @@ xfer_status xf_pool_reserve(xf_pool *pool, size_t bytes)
         return XFER_OK;
     xf_block *block = NULL;
     bool in_use = false;
-    XF_TRY(xf_pool_take(pool, bytes, NULL, false, &block, &in_use));
+    XF_TRY(xf_pool_take(pool, bytes, NULL, XF_TAKE_OR_WAIT, &block, &in_use));
     pthread_mutex_lock(&pool->lock);
     block->slab->kept = true;
     pthread_mutex_unlock(&pool->lock);

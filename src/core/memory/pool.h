@@ -29,9 +29,14 @@ void xf_pool_init(xf_pool *pool, xfer_device *device, xfer_kind kind);
 /* Releases everything. No block is live, and the pools have been drained. */
 void xf_pool_finish(xf_pool *pool);
 
-/* With `queue`, the block may be one that earlier work on that queue still uses; *in_use tells.
- * `scratch` is as for xf_buffer_borrow. */
-xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, bool scratch,
+typedef enum {
+    XF_TAKE_OR_WAIT, /* At a limit, or out of memory, it waits and trims before it fails. */
+    XF_TAKE_OR_FAIL,
+    XF_TAKE_SCRATCH /* It does not wait either, and the block may be much larger. */
+} xf_taking;
+
+/* With `queue`, the block may be one that earlier work on that queue still uses; *in_use tells. */
+xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, xf_taking how,
                          xf_block **out, bool *in_use);
 
 /* Gives back a block that was taken for `bytes`. One that is `in_use` waits for the work now on
