@@ -23,7 +23,8 @@ static xfer_status in_buffer(xfer_buffer *buffer, size_t offset, const xf_reach 
     out->home = (xf_choice){(int)caps->info.backend, caps->info.ordinal};
     if (host) {
         out->host = host + offset + reach->below;
-        out->pinned = (buffer->kind == XFER_PINNED || buffer->kind == XFER_ZERO_COPY) && !buffer->pageable;
+        out->pinned =
+            (buffer->kind == XFER_PINNED || buffer->kind == XFER_ZERO_COPY) && !buffer->pageable;
         return XFER_OK;
     }
     out->on_device = true;

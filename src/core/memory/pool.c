@@ -78,7 +78,8 @@ static xf_block *take_from_queue(xf_pool *pool, request *r)
     for (size_t i = 0; i < RECENT_BLOCKS && link != list; i++, link = link->prev) {
         xf_block *block = XF_CONTAINER(link, xf_block, link);
         if (block->bytes >= r->block_bytes &&
-            (r->how == XF_TAKE_SCRATCH || block->bytes - r->block_bytes <= xf_min(r->block_bytes / 8, XF_MIB))) {
+            (r->how == XF_TAKE_SCRATCH ||
+             block->bytes - r->block_bytes <= xf_min(r->block_bytes / 8, XF_MIB))) {
             xf_list_remove(link);
             pool->ordered_blocks--;
             pool->waiting_bytes -= block->bytes;

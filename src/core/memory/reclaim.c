@@ -63,7 +63,7 @@ static void free_before(xf_pool *pool, xf_link *list, uint64_t until)
 static xfer_status horizon_of_pool(const xf_pool *pool, bool may_block, uint64_t *until)
 {
     return xf_pool_is_host_memory(pool) ? xf_horizon_of_process(pool->device, may_block, until)
-                                           : xf_horizon_of_device(pool->device, may_block, until);
+                                        : xf_horizon_of_device(pool->device, may_block, until);
 }
 
 xfer_status xf_pool_collect_queue(xf_pool *pool, xfer_queue *queue)
