@@ -39,8 +39,8 @@ XFER_API xfer_status xfer_cuda_wrap_context(struct CUctx_st *context, xfer_devic
  *  CUDA device. A queue on the per-thread stream serves only the thread that made it. */
 XFER_API xfer_status xfer_cuda_wrap_stream(struct CUstream_st *stream, xfer_queue **out);
 
-/** Makes a fence of the work that the event stands for now. You may record the event again, or
- *  destroy it, straight afterwards. */
+/** Makes a fence that stands for the event's latest record. The event stays yours, and must outlive
+ *  the fence. Queues of any CUDA device can wait for it. */
 XFER_API xfer_status xfer_cuda_wrap_event(xfer_device *device, struct CUevent_st *event,
                                           xfer_fence **out);
 

@@ -37,7 +37,10 @@ enum {
     /** libxfer's gather, scatter and transpose kernels are loaded; strided copies work without them
      *  too, more slowly. Only xfer_device_get_info() sets it. On OpenCL they are built in the
      *  background once a copy wants them, and xfer_device_warm_up() waits for that. */
-    XFER_FEATURE_KERNELS = 1 << 5
+    XFER_FEATURE_KERNELS = 1 << 5,
+    /** It works in a context of the application's. Opening its name gives another device. */
+    XFER_FEATURE_WRAPPED = 1 << 6,
+    XFER_FEATURE_PIN = 1 << 7 /**< xfer_pin() and, on CUDA, xfer_wrap_host() work. */
 };
 
 typedef struct {
@@ -49,6 +52,13 @@ typedef struct {
     size_t memory_bytes;      /**< All of the device's memory. */
     size_t max_buffer_bytes;  /**< The largest XFER_DEVICE buffer. */
     char kernels_detail[128]; /**< From xfer_device_get_info(): why they are not loaded, or "". */
+
+    /* Only xfer_device_get_info() fills in the rest. Placement shows once the device has pinned
+     * memory and workers, as after xfer_device_warm_up(). */
+    int numa_node;    /**< The host's NUMA node nearest the GPU; -1 with one node, or if unknown. */
+    bool numa_memory; /**< All of the device's pinned and zero-copy memory was placed there. */
+    bool numa_workers;     /**< The worker threads run only there. */
+    char numa_detail[128]; /**< Why either is false, or "". */
     uint64_t reserved[8];
 } xfer_device_info;
 
@@ -69,8 +79,8 @@ XFER_API xfer_status xfer_device_list(xfer_device_info *out, size_t capacity, si
  *  device; with NULL, the default device. Opens are counted and share one handle.
  *
  *  The default device is, in order: XFER_DEFAULT_DEVICE, the thread's current CUDA device, the
- *  earliest opened device that is still open, the best GPU (CUDA before OpenCL), an OpenCL CPU
- *  device, the host. A broken GPU driver is an error, not a reason to fall back. */
+ *  earliest opened or wrapped device that is still open, the best GPU (CUDA before OpenCL), an
+ *  OpenCL CPU device, the host. A broken GPU driver is an error, not a reason to fall back. */
 XFER_API xfer_status xfer_device_open(const char *name, xfer_device **out);
 
 /** Undoes one open; NULL does nothing. The last close waits for the device's work, releases its

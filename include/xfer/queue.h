@@ -10,7 +10,7 @@ extern "C" {
 
 typedef struct {
     xfer_device *device;
-    /** Blocking copies and maps do not wait for this queue. On CUDA it is a non-blocking stream.
+    /** Blocking calls do not wait for this queue. On CUDA it is a non-blocking stream.
      *  Other queues order with the default stream as streams from cudaStreamCreate do, except that
      *  the driver may read the source of a small upload ahead of the default stream's work. */
     bool independent;
@@ -31,14 +31,16 @@ XFER_API xfer_device *xfer_queue_device(xfer_queue *queue);
  *  stays failed: every later call on it, or on its fences, reports that failure. */
 XFER_API xfer_status xfer_queue_wait(xfer_queue *queue);
 
-/** Waits for the queue, then releases it; NULL does nothing. Its fences stay valid. */
+/** Waits for the queue, unless it is in a graph capture, then releases it; NULL does nothing. Its
+ *  fences stay valid. */
 XFER_API void xfer_queue_destroy(xfer_queue *queue);
 
 /** Marks the present end of the queue. Release the fence with xfer_fence_destroy(). */
 XFER_API xfer_status xfer_fence_create(xfer_queue *queue, xfer_fence **out);
 
 /** Holds later work on `queue` until the fence is reached. The call does not wait, unless the
- *  fence is from another device. The fence may be destroyed straight afterwards. */
+ *  fence is from another device and they are not both CUDA's. The fence may be destroyed straight
+ *  afterwards. */
 XFER_API xfer_status xfer_queue_after(xfer_queue *queue, xfer_fence *fence);
 
 /** Waits until the work before the fence is done and its results are visible. */

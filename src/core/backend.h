@@ -55,6 +55,7 @@ typedef struct {
     bool waits_hide_failures;   /* Only a command's event tells that it was cancelled. */
     bool link_is_coherent;   /* The device reaches pageable memory through the host's own tables. */
     bool pinned_is_portable; /* Pinned memory is pinned for all of the backend's devices. */
+    bool events_are_portable; /* A stream can wait for an event of any of them. */
 } xf_caps;
 
 /* One allocation as the driver knows it. */
@@ -116,6 +117,7 @@ typedef enum {
 /* What a driver knows about a pointer that libxfer did not allocate. */
 typedef struct {
     int ordinal;
+    void *context;      /* The native one that it was allocated in; NULL if it belongs to none. */
     char *host;         /* The host's address for that byte, or NULL. */
     bool device_memory; /* Else pinned. Managed memory is device memory with a host address. */
     size_t bytes_before, bytes_left; /* In its allocation, either side of the pointer. */
@@ -123,16 +125,38 @@ typedef struct {
 
 typedef enum { XF_NATIVE_CONTEXT, XF_NATIVE_DEVICE } xf_native;
 
+/* Which device a context of the application's is on. */
+typedef struct {
+    int ordinal;
+    void *context; /* NULL for the one that opening the device gives anyway. */
+} xf_origin;
+
+typedef struct {
+    xf_stream *stream;
+    void *context, *device; /* Native. No context: a default stream, on a thread that has none. */
+    bool independent;       /* Blocking copies need not wait for it. */
+    bool per_thread;        /* On another thread, the handle means another stream. */
+} xf_stream_facts;
+
 typedef struct {
     /* Loads the driver and describes up to XF_MAX_ORDINALS devices. Called once. */
     size_t (*probe)(xfer_backend_info *info, xf_caps *devices);
 
     /* These two never load or start a driver, and may be NULL. `current` gives the ordinal that
-     * the application selected on this thread, or -1. */
-    int (*current)(void);
+     * the application selected on this thread, or -1, and the native context. */
+    int (*current)(void **context);
     bool (*locate)(const void *ptr, xf_foreign *out);
 
-    xfer_status (*open)(int ordinal, xf_context **context, xf_stream **default_stream);
+    /* For the application's own handles, which they check as far as the driver can. NULL in a
+     * backend that has none. `device` may be NULL. */
+    xfer_status (*context_identify)(void *context, void *device, xf_origin *out);
+    xfer_status (*stream_identify)(void *stream, xf_stream_facts *out);
+    /* These take a reference for `stream_destroy` and `event_destroy` to drop. NULL where the
+     * driver counts none, so that the object is only borrowed. */
+    xfer_status (*stream_retain)(xf_context *context, xf_stream *stream);
+    xfer_status (*event_retain)(xf_context *context, xf_event *event);
+
+    xfer_status (*open)(xf_origin origin, xf_context **context, xf_stream **default_stream);
     void (*close)(xf_context *context);
     void *(*native)(xf_context *context, xf_native which);
 

@@ -1,4 +1,5 @@
-/* backend.h on the CUDA driver API, in the primary context that cudart uses too. */
+/* backend.h on the CUDA driver API, in the primary context that cudart uses too or a wrapped one.
+ */
 #include "cuda/internal.h"
 
 #include <stdlib.h>
@@ -31,13 +32,15 @@ xfer_status xf_cuda_answer(CUresult result, const char *call, bool *done)
     return result == CUDA_ERROR_NOT_READY ? XFER_OK : xf_cuda_check(result, call);
 }
 
-static xfer_status open_device(int ordinal, xf_context **out, xf_stream **default_stream)
+static xfer_status open_device(xf_origin origin, xf_context **out, xf_stream **default_stream)
 {
     xf_context *context = calloc(1, sizeof *context);
     if (!context)
         return XF_NO_MEMORY();
-    xfer_status status = xf_cuda_check(xf_cu.cuDeviceGet(&context->device, ordinal), "cuDeviceGet");
-    if (status == XFER_OK)
+    *context = (xf_context){.handle = origin.context, .primary = !origin.context};
+    xfer_status status =
+        xf_cuda_check(xf_cu.cuDeviceGet(&context->device, origin.ordinal), "cuDeviceGet");
+    if (status == XFER_OK && context->primary)
         status = xf_cuda_check(xf_cu.cuDevicePrimaryCtxRetain(&context->handle, context->device),
                                "cuDevicePrimaryCtxRetain");
     if (status != XFER_OK) {
@@ -52,7 +55,8 @@ static xfer_status open_device(int ordinal, xf_context **out, xf_stream **defaul
 static void close_device(xf_context *context)
 {
     xf_cuda_kernels_unload(context);
-    xf_cu.cuDevicePrimaryCtxRelease(context->device);
+    if (context->primary)
+        xf_cu.cuDevicePrimaryCtxRelease(context->device);
     free(context);
 }
 
@@ -83,9 +87,8 @@ static xfer_status stream_wait(xf_context *context, xf_stream *stream)
 bool xf_cuda_capturing(xf_context *context, xf_stream *stream)
 {
     CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
-    /* Only the default stream's handle depends on the current context. */
-    CUresult result = (CUstream)stream == CU_STREAM_LEGACY
-                          ? XF_CU_RESULT(context, cuStreamIsCapturing, CU_STREAM_LEGACY, &state)
+    CUresult result = xf_cuda_is_default((CUstream)stream)
+                          ? XF_CU_RESULT(context, cuStreamIsCapturing, (CUstream)stream, &state)
                           : xf_cu.cuStreamIsCapturing((CUstream)stream, &state);
     return result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || state != CU_STREAM_CAPTURE_STATUS_NONE;
 }
@@ -262,6 +265,8 @@ const xf_backend xf_cuda_backend = {
     .probe = xf_cuda_probe,
     .current = xf_cuda_current,
     .locate = xf_cuda_locate,
+    .context_identify = xf_cuda_context_identify,
+    .stream_identify = xf_cuda_stream_identify,
     .open = open_device,
     .close = close_device,
     .native = native,

@@ -9,11 +9,11 @@ typedef struct {
     CUevent event; /* Stays NULL on a driver without cuCtxRecordEvent. */
 } mark;
 
-/* The first mark is the device's own, and is reused. The others borrow the primary contexts of
- * other GPUs, only until they are reached, so that the application can still let those go. */
+/* The first mark is the device's own, and is reused. The others borrow the other primary
+ * contexts, only until they are reached, so that the application can still let those go. */
 struct xf_barrier {
     size_t count;
-    mark marks[XF_MAX_ORDINALS];
+    mark marks[1 + XF_MAX_ORDINALS];
 };
 
 static void drop_last(xf_barrier *barrier)
@@ -57,7 +57,8 @@ static xfer_status add_if_active(xf_barrier *barrier, int ordinal)
     unsigned flags = 0;
     int active = 0;
     XF_TRY(xf_cuda_check(xf_cu.cuDeviceGet(&m.context.device, ordinal), "cuDeviceGet"));
-    if (m.context.device == barrier->marks[0].context.device)
+    const xf_context *own = &barrier->marks[0].context;
+    if (own->primary && m.context.device == own->device)
         return XFER_OK;
     XF_TRY(xf_cuda_check(xf_cu.cuDevicePrimaryCtxGetState(m.context.device, &flags, &active),
                          "cuDevicePrimaryCtxGetState"));
@@ -76,13 +77,15 @@ xfer_status xf_cuda_barrier_record(xf_context *context, bool everywhere, xf_barr
         *barrier = malloc(sizeof **barrier);
         if (!*barrier)
             return XF_NO_MEMORY();
-        **barrier = (xf_barrier){1, {{.context = *context}}};
+        **barrier =
+            (xf_barrier){1, {{.context = {context->device, context->handle, context->primary}}}};
     }
     while ((*barrier)->count > 1)
         drop_last(*barrier);
     XF_TRY(unless_dead((*barrier)->marks, record((*barrier)->marks)));
     int devices = xf_cuda_device_count();
-    for (int ordinal = 0; everywhere && devices > 1 && ordinal < devices; ordinal++)
+    bool others = everywhere && (devices > 1 || !context->primary);
+    for (int ordinal = 0; others && ordinal < devices; ordinal++)
         XF_TRY(add_if_active(*barrier, ordinal));
     return XFER_OK;
 }

@@ -16,6 +16,8 @@
     X(cuDeviceGetCount)                                                                            \
     X(cuDeviceGet)                                                                                 \
     X(cuDeviceGetName)                                                                             \
+    X(cuDeviceGetPCIBusId)                                                                         \
+    X(cuDeviceCanAccessPeer)                                                                       \
     X(cuDeviceGetAttribute)                                                                        \
     X(cuDeviceTotalMem)                                                                            \
     X(cuDevicePrimaryCtxRetain)                                                                    \
@@ -25,6 +27,7 @@
     X(cuCtxGetDevice)                                                                              \
     X(cuCtxPushCurrent)                                                                            \
     X(cuCtxPopCurrent)                                                                             \
+    X(cuCtxEnablePeerAccess)                                                                       \
     X(cuCtxSynchronize)                                                                            \
     X(cuThreadExchangeStreamCaptureMode)                                                           \
     X(cuPointerGetAttributes)                                                                      \
@@ -41,6 +44,8 @@
     X(cuMemcpyHtoDAsync)                                                                           \
     X(cuMemcpyDtoHAsync)                                                                           \
     X(cuMemcpyDtoDAsync)                                                                           \
+    X(cuMemcpyAsync)                                                                               \
+    X(cuMemcpyPeerAsync)                                                                           \
     X(cuMemcpy3DAsync)                                                                             \
     X(cuModuleLoadData)                                                                            \
     X(cuModuleUnload)                                                                              \
@@ -51,6 +56,8 @@
     X(cuMemsetD32Async)                                                                            \
     X(cuStreamCreate)                                                                              \
     X(cuStreamDestroy)                                                                             \
+    X(cuStreamGetCtx)                                                                              \
+    X(cuStreamGetFlags)                                                                            \
     X(cuStreamQuery)                                                                               \
     X(cuStreamSynchronize)                                                                         \
     X(cuStreamWaitEvent)                                                                           \
@@ -63,6 +70,10 @@
 
 /* NULL where the driver is too old. */
 #define XF_CUDA_OPTIONAL(X)                                                                        \
+    X(cuStreamGetCaptureInfo_v2)                                                                   \
+    X(cuUserObjectCreate)                                                                          \
+    X(cuUserObjectRelease)                                                                         \
+    X(cuGraphRetainUserObject)                                                                     \
     X(cuStreamWaitValue32)                                                                         \
     X(cuStreamWriteValue32)                                                                        \
     X(cuCtxRecordEvent)
@@ -70,6 +81,11 @@
 #if CUDA_VERSION < 12050
 CUresult CUDAAPI cuCtxRecordEvent(CUcontext context, CUevent event);
 #endif
+
+/* Later headers name a version that only later drivers have. */
+CUresult CUDAAPI cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status,
+                                           cuuint64_t *id, CUgraph *graph,
+                                           const CUgraphNode **dependencies, size_t *count);
 
 typedef struct {
 #define XF_FIELD(name) __typeof__(name) *(name);

@@ -8,6 +8,7 @@
 struct xf_context {
     CUdevice device;
     CUcontext handle;
+    bool primary; /* Retained. Any other is the application's, and only borrowed. */
     struct xf_cuda_kernels *kernels; /* NULL unless they are loaded. */
 };
 
@@ -45,12 +46,21 @@ void xf_cuda_leave(xf_cuda_scope *scope);
 /* Turns the result of a query into a status and an answer. */
 xfer_status xf_cuda_answer(CUresult result, const char *call, bool *done);
 
+/* Whether the handle's meaning depends on the thread's current context. */
+static inline bool xf_cuda_is_default(CUstream stream)
+{
+    return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
 bool xf_cuda_capturing(xf_context *context, xf_stream *stream);
 
 size_t xf_cuda_probe(xfer_backend_info *info, xf_caps *devices);
-int xf_cuda_current(void);
+int xf_cuda_current(void **context);
 bool xf_cuda_locate(const void *ptr, xf_foreign *out);
 int xf_cuda_device_count(void);
+
+xfer_status xf_cuda_context_identify(void *context, void *device, xf_origin *out);
+xfer_status xf_cuda_stream_identify(void *stream, xf_stream_facts *out);
 
 xfer_status xf_cuda_kernels_load(xf_context *context);
 void xf_cuda_kernels_unload(xf_context *context);

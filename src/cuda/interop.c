@@ -17,3 +17,23 @@ xfer_status xfer_cuda_ptr(xfer_buffer *buffer, void **out)
 {
     return XF_PUBLIC(xf_native_of_buffer(XFER_BACKEND_CUDA, buffer, out));
 }
+
+xfer_status xfer_cuda_event(xfer_fence *fence, struct CUevent_st **out)
+{
+    return XF_PUBLIC(xf_native_of_fence(XFER_BACKEND_CUDA, fence, out));
+}
+
+xfer_status xfer_cuda_wrap_context(struct CUctx_st *context, xfer_device **out)
+{
+    return XF_PUBLIC(xf_wrap_context(XFER_BACKEND_CUDA, context, NULL, out));
+}
+
+xfer_status xfer_cuda_wrap_stream(struct CUstream_st *stream, xfer_queue **out)
+{
+    return XF_PUBLIC(xf_wrap_stream(XFER_BACKEND_CUDA, stream, out));
+}
+
+xfer_status xfer_cuda_wrap_event(xfer_device *device, struct CUevent_st *event, xfer_fence **out)
+{
+    return XF_PUBLIC(xf_wrap_event(XFER_BACKEND_CUDA, device, event, out));
+}

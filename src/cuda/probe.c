@@ -3,6 +3,7 @@
 
 #include "core/os/os.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 /* The driver copies an upload this small into its command stream during the call. */
@@ -73,6 +74,10 @@ static CUresult describe(int ordinal, xf_caps *caps)
     if (result == CUDA_SUCCESS)
         result = xf_cu.cuDeviceTotalMem(&info->memory_bytes, device);
     info->max_buffer_bytes = info->memory_bytes;
+    if (xf_cu.cuDeviceGetPCIBusId(caps->bus_id, sizeof caps->bus_id, device) != CUDA_SUCCESS)
+        caps->bus_id[0] = '\0';
+    for (char *digit = caps->bus_id; *digit; digit++)
+        *digit = (char)tolower((unsigned char)*digit);
 
     bool maps = attribute(device, CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY);
     info->features = XFER_FEATURE_GPU;
@@ -102,7 +107,8 @@ static CUresult describe(int ordinal, xf_caps *caps)
                         attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 4;
     caps->max_fill_pattern = sizeof(uint32_t);
     caps->eager_upload_bytes = INLINED_UPLOAD;
-    caps->pageable_copies_block = caps->default_stream_orders = caps->pinned_is_portable = true;
+    caps->pageable_copies_block = caps->default_stream_orders = true;
+    caps->pinned_is_portable = caps->events_are_portable = true;
     return result;
 }
 
@@ -150,14 +156,15 @@ int xf_cuda_device_count(void)
     return device_count;
 }
 
-int xf_cuda_current(void)
+int xf_cuda_current(void **context)
 {
-    CUcontext context = NULL;
+    CUcontext current = NULL;
     CUdevice device = 0; /* The driver's device handles are the ordinals. */
-    if (already_loaded() && xf_cu.cuCtxGetCurrent(&context) == CUDA_SUCCESS && context &&
-        xf_cu.cuCtxGetDevice(&device) == CUDA_SUCCESS)
-        return device;
-    return -1;
+    if (!already_loaded() || xf_cu.cuCtxGetCurrent(&current) != CUDA_SUCCESS || !current ||
+        xf_cu.cuCtxGetDevice(&device) != CUDA_SUCCESS)
+        return -1;
+    *context = current;
+    return device;
 }
 
 bool xf_cuda_locate(const void *ptr, xf_foreign *out)
@@ -168,11 +175,13 @@ bool xf_cuda_locate(const void *ptr, xf_foreign *out)
     CUdeviceptr start = 0;
     size_t bytes = 0;
     char *host = NULL;
+    CUcontext context = NULL;
     CUpointer_attribute which[] = {
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
         CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-        CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_HOST_POINTER};
-    void *values[] = {&type, &managed, &ordinal, &start, &bytes, &host};
+        CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_HOST_POINTER,
+        CU_POINTER_ATTRIBUTE_CONTEXT};
+    void *values[] = {&type, &managed, &ordinal, &start, &bytes, &host, &context};
     CUdeviceptr address = (uintptr_t)ptr;
     if (!already_loaded() ||
         xf_cu.cuPointerGetAttributes(XF_COUNT(which), which, values, address) != CUDA_SUCCESS ||
@@ -180,6 +189,7 @@ bool xf_cuda_locate(const void *ptr, xf_foreign *out)
         return false;
 
     *out = (xf_foreign){.ordinal = ordinal < 0 ? 0 : ordinal,
+                        .context = context,
                         .device_memory = managed || type != CU_MEMORYTYPE_HOST};
     if (managed || type == CU_MEMORYTYPE_HOST)
         out->host = host ? host : (char *)ptr;

@@ -21,9 +21,9 @@ static size_t probe(xfer_backend_info *info, xf_caps *devices)
     return 1;
 }
 
-static xfer_status open_host(int ordinal, xf_context **context, xf_stream **default_stream)
+static xfer_status open_host(xf_origin origin, xf_context **context, xf_stream **default_stream)
 {
-    (void)ordinal;
+    (void)origin;
     *context = NULL;
     *default_stream = NULL;
     return XFER_OK;

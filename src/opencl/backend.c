@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-static xfer_status create_queue(xf_context *context, cl_command_queue *out)
+xfer_status xf_opencl_queue_create(xf_context *context, cl_command_queue *out)
 {
     cl_int result = CL_SUCCESS;
     *out = xf_cl.clCreateCommandQueue(context->handle, context->device.id, 0, &result);
@@ -22,25 +22,35 @@ static void close_device(xf_context *context)
     free(context);
 }
 
-static xfer_status start(xf_context *context)
+static xfer_status take_context(xf_context *context, cl_context wrapped)
 {
+    if (wrapped) {
+        XF_TRY(XF_CL(clRetainContext, wrapped));
+        context->handle = wrapped;
+        return XFER_OK;
+    }
     cl_int result = CL_SUCCESS;
     cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                           (cl_context_properties)context->device.platform, 0};
     context->handle =
         xf_cl.clCreateContext(properties, 1, &context->device.id, NULL, NULL, &result);
-    XF_TRY(xf_opencl_check(result, "clCreateContext"));
-    XF_TRY(create_queue(context, &context->queue));
-    return create_queue(context, &context->memory_queue);
+    return xf_opencl_check(result, "clCreateContext");
 }
 
-static xfer_status open_device(int ordinal, xf_context **out, xf_stream **default_stream)
+static xfer_status start(xf_context *context, cl_context wrapped)
+{
+    XF_TRY(take_context(context, wrapped));
+    XF_TRY(xf_opencl_queue_create(context, &context->queue));
+    return xf_opencl_queue_create(context, &context->memory_queue);
+}
+
+static xfer_status open_device(xf_origin origin, xf_context **out, xf_stream **default_stream)
 {
     xf_context *context = calloc(1, sizeof *context);
     if (!context)
         return XF_NO_MEMORY();
-    context->device = xf_opencl_target_at(ordinal);
-    xfer_status status = start(context);
+    context->device = xf_opencl_target_at(origin.ordinal);
+    xfer_status status = start(context, origin.context);
     if (status != XFER_OK) {
         close_device(context);
         return status;
@@ -59,7 +69,7 @@ static xfer_status stream_create(xf_context *context, bool independent, xf_strea
 {
     (void)independent; /* OpenCL queues never order with each other. */
     cl_command_queue queue = NULL;
-    XF_TRY(create_queue(context, &queue));
+    XF_TRY(xf_opencl_queue_create(context, &queue));
     *out = (xf_stream *)queue;
     return XFER_OK;
 }
@@ -141,11 +151,9 @@ xfer_status xf_opencl_submit(cl_command_queue queue, const xf_transfer *t, bool 
     return urgency == XF_WAIT ? XF_CL(clFinish, queue) : XF_CL(clFlush, queue);
 }
 
-static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfer *t,
-                        xf_urgency urgency, xf_event **done)
+static xfer_status enqueue_copy(cl_command_queue queue, const xf_transfer *t, xf_urgency urgency,
+                                xf_event **done)
 {
-    (void)context;
-    cl_command_queue queue = (cl_command_queue)stream;
     cl_event made = NULL;
     cl_event *event = done ? &made : NULL;
     bool blocks = xf_opencl_blocks(t, t->bytes, urgency);
@@ -161,8 +169,56 @@ static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfe
     return done ? hand_over(queue, made, done) : xf_opencl_submit(queue, t, blocks, urgency);
 }
 
+static xfer_status barrier_if(bool wanted, xf_stream *stream)
+{
+    return wanted ? XF_CL(clEnqueueBarrierWithWaitList, (cl_command_queue)stream, 0, NULL, NULL)
+                  : XFER_OK;
+}
+
+static xfer_status open_order(xf_context *context, xf_stream *stream, bool *unordered)
+{
+    if (atomic_load_explicit(&context->met_unordered, memory_order_relaxed))
+        XF_TRY(xf_opencl_is_unordered(stream, unordered));
+    return barrier_if(*unordered, stream);
+}
+
+/* The body of a function that enqueues `commands`. On an out-of-order queue, they go between two
+ * barriers. Markers need none: they wait for everything before them. */
+#define RETURN_IN_ORDER(commands)                                                                  \
+    bool unordered = false;                                                                        \
+    XF_TRY(open_order(context, stream, &unordered));                                               \
+    XF_TRY(commands);                                                                              \
+    return barrier_if(unordered, stream)
+
+static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfer *t,
+                        xf_urgency urgency, xf_event **done)
+{
+    RETURN_IN_ORDER(enqueue_copy((cl_command_queue)stream, t, urgency, done));
+}
+
+static xfer_status copy_rect(xf_context *context, xf_stream *stream, const xf_transfer *t,
+                             const xf_rect *rect, xf_urgency urgency)
+{
+    RETURN_IN_ORDER(xf_opencl_copy_rect(context, stream, t, rect, urgency));
+}
+
+static xfer_status launch(xf_context *context, xf_stream *stream, const xf_kernel_call *call)
+{
+    RETURN_IN_ORDER(xf_opencl_launch(context, stream, call));
+}
+
+static xfer_status fill(xf_context *context, xf_stream *stream, xf_address dst, size_t bytes,
+                        const void *pattern, size_t pattern_bytes)
+{
+    RETURN_IN_ORDER(xf_opencl_fill(context, stream, dst, bytes, pattern, pattern_bytes));
+}
+
 const xf_backend xf_opencl_backend = {
     .probe = xf_opencl_probe,
+    .context_identify = xf_opencl_context_identify,
+    .stream_identify = xf_opencl_stream_identify,
+    .stream_retain = xf_opencl_stream_retain,
+    .event_retain = xf_opencl_event_retain,
     .open = open_device,
     .close = close_device,
     .native = native,
@@ -181,9 +237,9 @@ const xf_backend xf_opencl_backend = {
     .map = xf_opencl_map,
     .unmap = xf_opencl_unmap,
     .copy = copy,
-    .copy_rect = xf_opencl_copy_rect,
+    .copy_rect = copy_rect,
     .kernels_load = xf_opencl_kernels_load,
-    .launch = xf_opencl_launch,
-    .fill = xf_opencl_fill,
+    .launch = launch,
+    .fill = fill,
     .foreign = &xf_opencl_foreign,
 };

@@ -13,8 +13,12 @@
     X(clGetDeviceInfo)                                                                             \
     X(clGetExtensionFunctionAddressForPlatform)                                                    \
     X(clCreateContext)                                                                             \
+    X(clGetContextInfo)                                                                            \
+    X(clRetainContext)                                                                             \
     X(clReleaseContext)                                                                            \
     X(clCreateCommandQueue)                                                                        \
+    X(clGetCommandQueueInfo)                                                                       \
+    X(clRetainCommandQueue)                                                                        \
     X(clReleaseCommandQueue)                                                                       \
     X(clCreateBuffer)                                                                              \
     X(clCreateSubBuffer)                                                                           \
@@ -43,6 +47,7 @@
     X(clEnqueueBarrierWithWaitList)                                                                \
     X(clGetEventInfo)                                                                              \
     X(clWaitForEvents)                                                                             \
+    X(clRetainEvent)                                                                               \
     X(clReleaseEvent)                                                                              \
     X(clFlush)                                                                                     \
     X(clFinish)

@@ -3,6 +3,7 @@
 #define XF_OPENCL_INTERNAL_H
 
 #include "core/backend.h"
+#include "core/util.h"
 #include "opencl/driver.h"
 
 /* cl_nv_create_buffer: clCreateBuffer with one more set of flags. */
@@ -28,6 +29,7 @@ struct xf_context {
     struct xf_opencl_kernels *kernels; /* NULL until they are wanted. */
     cl_command_queue queue;            /* For blocking copies. */
     cl_command_queue memory_queue; /* For making and mapping memory, never behind a long copy. */
+    atomic_bool met_unordered;     /* An out-of-order queue has been wrapped. */
 };
 
 /* Valid once any device has been found. */
@@ -52,6 +54,16 @@ xfer_status xf_opencl_submit(cl_command_queue queue, const xf_transfer *t, bool 
 
 size_t xf_opencl_probe(xfer_backend_info *info, xf_caps *devices);
 xf_opencl_target xf_opencl_target_at(int ordinal);
+/* -1 for a device that the probe did not list. */
+int xf_opencl_ordinal_of(cl_device_id id);
+
+xfer_status xf_opencl_queue_create(xf_context *context, cl_command_queue *out);
+
+xfer_status xf_opencl_context_identify(void *context, void *device, xf_origin *out);
+xfer_status xf_opencl_stream_identify(void *stream, xf_stream_facts *out);
+xfer_status xf_opencl_stream_retain(xf_context *context, xf_stream *stream);
+xfer_status xf_opencl_event_retain(xf_context *context, xf_event *event);
+xfer_status xf_opencl_is_unordered(xf_stream *stream, bool *out);
 
 xfer_status xf_opencl_copy_rect(xf_context *context, xf_stream *stream, const xf_transfer *t,
                                 const xf_rect *rect, xf_urgency urgency);

@@ -59,10 +59,8 @@ xfer_status xf_opencl_kernels_load(xf_context *context)
     if (!context->kernels)
         return XF_NO_MEMORY();
     pthread_mutex_init(&context->kernels->lock, NULL);
-    cl_int result = CL_SUCCESS;
-    cl_command_queue queue =
-        xf_cl.clCreateCommandQueue(context->handle, context->device.id, 0, &result);
-    XF_TRY(xf_opencl_check(result, "clCreateCommandQueue"));
+    cl_command_queue queue = NULL;
+    XF_TRY(xf_opencl_queue_create(context, &queue));
     xfer_status status = build(context, queue);
     xf_cl.clReleaseCommandQueue(queue);
     return status;

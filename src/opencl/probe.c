@@ -10,6 +10,10 @@
 #define MAX_PLATFORMS 16
 #define PLATFORM_NOT_FOUND (-1001)
 #define IMAGE_PITCH_ALIGNMENT 0x104A /* From OpenCL 2.0. */
+#define PCI_BUS_INFO_KHR 0x410F
+#define PCI_BUS_ID_NV 0x4008
+#define PCI_SLOT_ID_NV 0x4009
+#define PCI_DOMAIN_ID_NV 0x400A
 #define MAX_FILL_PATTERN 128
 
 /* NVIDIA's driver reads the source of a small non-blocking write during the call, out of queue
@@ -62,6 +66,14 @@ xf_opencl_target xf_opencl_target_at(int ordinal)
     return found[ordinal];
 }
 
+int xf_opencl_ordinal_of(cl_device_id id)
+{
+    for (int ordinal = 0; ordinal < XF_MAX_ORDINALS; ordinal++)
+        if (found[ordinal].id == id)
+            return ordinal;
+    return -1;
+}
+
 /* A query that fails reads as zero. */
 #define QUERY(type, device, name)                                                                  \
     __extension__({                                                                                \
@@ -89,12 +101,25 @@ static bool has_extension(cl_device_id device, const char *name)
     return has;
 }
 
-/* It crashes on a rectangle copy between sub-buffers. */
-static bool is_pocl(cl_platform_id platform)
+static void find_bus_id(cl_device_id id, xf_caps *caps)
 {
-    char name[128] = "";
-    xf_cl.clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
-    return strcmp(name, "Portable Computing Language") == 0;
+    struct {
+        cl_uint domain, bus, device, function;
+    } at;
+    if (has_extension(id, "cl_khr_pci_bus_info")) {
+        if (xf_cl.clGetDeviceInfo(id, PCI_BUS_INFO_KHR, sizeof at, &at, NULL) != CL_SUCCESS)
+            return;
+    } else if (has_extension(id, "cl_nv_device_attribute_query")) {
+        cl_uint slot = QUERY(cl_uint, id, PCI_SLOT_ID_NV);
+        at.domain = QUERY(cl_uint, id, PCI_DOMAIN_ID_NV);
+        at.bus = QUERY(cl_uint, id, PCI_BUS_ID_NV);
+        at.device = slot >> 3;
+        at.function = slot;
+    } else {
+        return;
+    }
+    (void)snprintf(caps->bus_id, sizeof caps->bus_id, "%04x:%02x:%02x.%x", at.domain & 0xffff,
+                   at.bus & 0xff, at.device & 0x1f, at.function & 7);
 }
 
 /* Why the device cannot be used, or NULL. */
@@ -108,7 +133,7 @@ static const char *objection(cl_device_id device)
     return QUERY(cl_bool, device, CL_DEVICE_AVAILABLE) ? NULL : "is not available";
 }
 
-static void describe(xf_opencl_target *device, xf_caps *caps)
+static void describe(xf_opencl_target *device, const char *platform, xf_caps *caps)
 {
     xfer_device_info *info = &caps->info;
     cl_device_id id = device->id;
@@ -136,7 +161,10 @@ static void describe(xf_opencl_target *device, xf_caps *caps)
     caps->alignment = QUERY(cl_uint, id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
     caps->max_pinned_bytes = info->max_buffer_bytes - XF_ALIGNMENT;
     caps->max_pitch[XF_UPLOAD] = caps->max_pitch[XF_DOWNLOAD] = XF_OPENCL_REACH;
-    caps->max_pitch[XF_ON_DEVICE] = is_pocl(device->platform) ? 0 : XF_OPENCL_REACH;
+    /* PoCL crashes on a rectangle copy between sub-buffers. */
+    bool pocl = strcmp(platform, "Portable Computing Language") == 0;
+    caps->max_pitch[XF_ON_DEVICE] = pocl ? 0 : XF_OPENCL_REACH;
+    find_bus_id(id, caps);
     caps->texture_pitch_pixels = QUERY(cl_uint, id, IMAGE_PITCH_ALIGNMENT);
     caps->kernels_load_slowly = true;
     caps->max_fill_pattern = MAX_FILL_PATTERN;
@@ -184,7 +212,7 @@ static size_t add_platform(cl_platform_id platform, size_t count, xfer_backend_i
             continue;
         }
         found[count] = (xf_opencl_target){.platform = platform, .id = ids[i]};
-        describe(&found[count], &devices[count]);
+        describe(&found[count], name, &devices[count]);
         count++;
     }
     return count;

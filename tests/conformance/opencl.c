@@ -13,15 +13,13 @@ static void the_queue_is_in_order_and_in_the_devices_context(void)
     assert_ok(xfer_opencl_device(fixture.device, &device));
 
     void *handle = NULL;
-    assert_opencl(
-        cl_extra.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof handle, &handle, NULL));
+    assert_opencl(cl.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof handle, &handle, NULL));
     assert_ptr_equal(handle, context);
-    assert_opencl(
-        cl_extra.clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof handle, &handle, NULL));
+    assert_opencl(cl.clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof handle, &handle, NULL));
     assert_ptr_equal(handle, device);
     cl_command_queue_properties properties = 0;
-    assert_opencl(cl_extra.clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties,
-                                                 &properties, NULL));
+    assert_opencl(
+        cl.clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL));
     assert_false(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
 }
 

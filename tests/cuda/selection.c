@@ -89,10 +89,10 @@ static void a_present_day_gpu_has_every_feature(void)
 {
     fixture_open("cuda:0");
     assert_ok(xfer_device_warm_up(fixture.device, NULL));
-    assert_int_equal(fixture.info.features, XFER_FEATURE_GPU | XFER_FEATURE_ZERO_COPY |
-                                                XFER_FEATURE_ZERO_COPY_POINTER |
-                                                XFER_FEATURE_QUEUED_STAGING |
-                                                (TEST_HAS_KERNELS ? XFER_FEATURE_KERNELS : 0));
+    assert_int_equal(fixture.info.features,
+                     XFER_FEATURE_GPU | XFER_FEATURE_PIN | XFER_FEATURE_ZERO_COPY |
+                         XFER_FEATURE_ZERO_COPY_POINTER | XFER_FEATURE_QUEUED_STAGING |
+                         (TEST_HAS_KERNELS ? XFER_FEATURE_KERNELS : 0));
     assert_false(pageable_copies_may_wait());
 }
 

@@ -2,8 +2,8 @@ set_source_files_properties(kernels.c PROPERTIES
                             COMPILE_OPTIONS "-fno-strict-aliasing;-Wno-unknown-pragmas")
 
 function(add_fake_cuda target folder old)
-  add_library(${target} SHARED capture.c context.c copy.c driver.c engine.c kernels.c lock.c memory.c
-                               stream.c)
+  add_library(${target} SHARED capture.c context.c copy.c driver.c engine.c graph.c kernels.c lock.c
+                               memory.c stream.c)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_include_directories(${target} SYSTEM PUBLIC ${XFER_CUDA_INCLUDE_DIR})

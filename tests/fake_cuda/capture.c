@@ -54,9 +54,9 @@ CUresult fake_check_context_wait(CUcontext context)
 
 CUresult fake_check_unsafe_call(void)
 {
-    for (unsigned device = 0; device < fake_config.devices; device++)
-        FAKE_TRY(spoil(&fake_contexts[device], forbids_unsafe_calls,
-                       CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED));
+    for (unsigned i = 0; i < FAKE_MAX_CONTEXTS; i++)
+        FAKE_TRY(
+            spoil(&fake_contexts[i], forbids_unsafe_calls, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED));
     return CUDA_SUCCESS;
 }
 
@@ -71,21 +71,43 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
     return CUDA_SUCCESS;
 }
 
-/* A stream that was created knows its context, so this question needs none to be current. */
-CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
+static CUresult ask(CUstream *stream, CUstreamCaptureStatus *status)
 {
-    bool implicit = (uintptr_t)hStream <= (uintptr_t)CU_STREAM_PER_THREAD;
-    FAKE_CALL(implicit ? FAKE_NEEDS_CONTEXT : FAKE_NEEDS_INIT);
-    if (implicit || hStream->destroyed)
-        FAKE_TRY(fake_find_stream(&hStream));
-    FAKE_TRY(fake_health(hStream->context));
-    if (hStream->order == FAKE_LEGACY)
-        for (CUstream other = hStream->context->streams; other; other = other->next)
+    CUresult found = fake_find_any_stream(stream);
+    if (found != CUDA_SUCCESS)
+        return fake_misuse(found);
+    FAKE_TRY(fake_health((*stream)->context));
+    if ((*stream)->order == FAKE_LEGACY)
+        for (CUstream other = (*stream)->context->streams; other; other = other->next)
             if (blocks_legacy_stream(other))
                 return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
-    *captureStatus = hStream->capture.status;
+    *status = (*stream)->capture.status;
     return CUDA_SUCCESS;
 }
+
+CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    return ask(&hStream, captureStatus);
+}
+
+#if !FAKE_CUDA_OLD
+
+CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out,
+                                   cuuint64_t *id_out, CUgraph *graph_out,
+                                   const CUgraphNode **dependencies_out,
+                                   size_t *numDependencies_out)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    if (id_out || dependencies_out || numDependencies_out) /* not modelled */
+        return fake_misuse(CUDA_ERROR_NOT_SUPPORTED);
+    FAKE_TRY(ask(&hStream, captureStatus_out));
+    if (graph_out && *captureStatus_out == CU_STREAM_CAPTURE_STATUS_ACTIVE)
+        *graph_out = hStream->capture.graph;
+    return CUDA_SUCCESS;
+}
+
+#endif
 
 CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)
 {
@@ -95,30 +117,57 @@ CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     if (fake_is_capturing(hStream))
         return CUDA_ERROR_ILLEGAL_STATE;
-    hStream->capture.status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
-    hStream->capture.mode = mode;
-    hStream->capture.thread = pthread_self();
-    hStream->capture.forked = false;
+    hStream->capture = (fake_capture){CU_STREAM_CAPTURE_STATUS_ACTIVE, mode, pthread_self(),
+                                      fake_graph_new(), .origin = true};
     return CUDA_SUCCESS;
 }
 
-/* The result tells whether the capture survived. The graph is a mere token. */
+CUresult fake_capture_wait(CUstream stream, CUevent event)
+{
+    fake_capture *other = &event->captured_in->capture;
+    if (stream->order == FAKE_LEGACY ||
+        (fake_is_capturing(stream) && stream->capture.graph != other->graph)) {
+        other->status = CU_STREAM_CAPTURE_STATUS_INVALIDATED;
+        return CUDA_ERROR_STREAM_CAPTURE_MERGE;
+    }
+    if (!fake_is_capturing(stream))
+        stream->capture =
+            (fake_capture){other->status, other->mode, other->thread, other->graph, .steps = 1};
+    if (stream != event->captured_in && event->captured_steps > other->joined)
+        other->joined = event->captured_steps;
+    return CUDA_SUCCESS;
+}
+
+/* Ends the graph's capture on each of its streams, and tells whether it survived. */
+static CUresult end_all(CUgraph graph)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (unsigned i = 0; i < FAKE_MAX_CONTEXTS; i++) {
+        for (CUstream stream = fake_contexts[i].streams; stream; stream = stream->next) {
+            fake_capture *capture = &stream->capture;
+            if (!fake_is_capturing(stream) || capture->graph != graph)
+                continue;
+            if (capture->status == CU_STREAM_CAPTURE_STATUS_INVALIDATED)
+                result = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+            else if (!capture->origin && capture->joined < capture->steps && result == CUDA_SUCCESS)
+                result = CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+            *capture = (fake_capture){0};
+        }
+    }
+    return result;
+}
+
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
 {
     FAKE_CALL(FAKE_NEEDS_HEALTH);
     FAKE_TRY(fake_find_stream(&hStream));
-    if (!fake_is_capturing(hStream))
+    if (!fake_is_capturing(hStream) || !hStream->capture.origin)
         return CUDA_ERROR_ILLEGAL_STATE;
-    bool spoiled = hStream->capture.status == CU_STREAM_CAPTURE_STATUS_INVALIDATED;
-    hStream->capture.status = CU_STREAM_CAPTURE_STATUS_NONE;
-    *phGraph = spoiled ? NULL : (CUgraph)&hStream->capture;
-    if (spoiled)
-        return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
-    return hStream->capture.forked ? CUDA_ERROR_STREAM_CAPTURE_UNJOINED : CUDA_SUCCESS;
-}
-
-CUresult cuGraphDestroy(CUgraph hGraph)
-{
-    FAKE_CALL(FAKE_NEEDS_INIT);
-    return hGraph ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    *phGraph = hStream->capture.graph;
+    CUresult result = end_all(*phGraph);
+    if (result != CUDA_SUCCESS) {
+        fake_graph_release(*phGraph);
+        *phGraph = NULL;
+    }
+    return result;
 }

@@ -1,4 +1,4 @@
-/* Devices, their primary contexts, and each thread's context stack. */
+/* Devices, their contexts, and each thread's context stack. */
 #include "internal.h"
 
 #include <stdio.h>
@@ -42,6 +42,14 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
     return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    FAKE_TRY(check_device(dev));
+    snprintf(pciBusId, (size_t)len, "0000:%02X:00.0", dev ? 0xD8U : 0x3BU);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)
 {
     FAKE_CALL(FAKE_NEEDS_INIT);
@@ -59,6 +67,7 @@ static int attribute_value(CUdevice_attribute attribute)
     case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
         return 1;
     case CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED:
         return !fake_config.no_register;
     case CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT:
         return 2;
@@ -87,16 +96,25 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
     return CUDA_SUCCESS;
 }
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
+static CUcontext retain(CUcontext context)
 {
-    FAKE_CALL(FAKE_NEEDS_INIT);
-    FAKE_TRY(check_device(dev));
-    CUcontext context = &fake_contexts[dev];
     if (!context->usage.retains++) {
         context->legacy = fake_stream_start(context, FAKE_LEGACY);
         context->whole = fake_stream_start(context, FAKE_WHOLE_CONTEXT);
     }
-    *pctx = context;
+    return context;
+}
+
+static unsigned bit_of(CUcontext context)
+{
+    return 1U << (context - fake_contexts);
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    FAKE_TRY(check_device(dev));
+    *pctx = retain(&fake_contexts[dev]);
     return CUDA_SUCCESS;
 }
 
@@ -109,6 +127,9 @@ static void reset(CUcontext context)
     context->sticky = CUDA_SUCCESS;
     context->copies_until_fault = 0;
     context->resets++;
+    context->peers = 0;
+    for (unsigned i = 0; i < FAKE_MAX_CONTEXTS; i++)
+        fake_contexts[i].peers &= ~bit_of(context);
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
@@ -147,7 +168,7 @@ CUresult cuCtxGetDevice(CUdevice *device)
     FAKE_CALL(FAKE_NEEDS_INIT);
     if (!fake_current())
         return CUDA_ERROR_INVALID_CONTEXT;
-    *device = (CUdevice)(fake_current() - fake_contexts);
+    *device = fake_current()->device;
     return CUDA_SUCCESS;
 }
 
@@ -189,4 +210,66 @@ CUresult cuCtxSynchronize(void)
     FAKE_CALL(FAKE_NEEDS_HEALTH);
     FAKE_TRY(fake_check_context_wait(fake_current()));
     return fake_wait_context(fake_current());
+}
+
+/* A destroyed context's handle is the first to be used again. */
+CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned int flags, CUdevice dev)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    FAKE_TRY(check_device(dev));
+    if (flags) /* not modelled */
+        return fake_misuse(CUDA_ERROR_NOT_SUPPORTED);
+    for (unsigned i = FAKE_MAX_DEVICES; i < FAKE_MAX_CONTEXTS; i++) {
+        if (!fake_contexts[i].usage.retains) {
+            fake_contexts[i].device = dev;
+            *pctx = retain(&fake_contexts[i]);
+            return push(*pctx);
+        }
+    }
+    return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult cuCtxDestroy(CUcontext ctx)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    if (!ctx || ctx < &fake_contexts[FAKE_MAX_DEVICES] || !ctx->usage.retains)
+        return fake_misuse(CUDA_ERROR_INVALID_CONTEXT);
+    fake_wait_context(ctx);
+    reset(ctx);
+    depth -= fake_current() == ctx;
+    return CUDA_SUCCESS;
+}
+
+bool fake_can_reach(CUcontext context, CUcontext owner)
+{
+    return context == owner || (context->peers & bit_of(owner));
+}
+
+static bool are_peers(CUdevice a, CUdevice b)
+{
+    return a != b && !fake_config.no_peers;
+}
+
+CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    FAKE_TRY(check_device(dev));
+    FAKE_TRY(check_device(peerDev));
+    *canAccessPeer = are_peers(dev, peerDev);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    if (!peerContext || !peerContext->usage.retains || peerContext == fake_current())
+        return fake_misuse(CUDA_ERROR_INVALID_CONTEXT);
+    if (Flags)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!are_peers(fake_current()->device, peerContext->device))
+        return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
+    if (fake_can_reach(fake_current(), peerContext))
+        return CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
+    fake_current()->peers |= bit_of(peerContext);
+    return CUDA_SUCCESS;
 }

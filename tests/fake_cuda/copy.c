@@ -70,6 +70,10 @@ typedef enum { UP, DOWN } direction;
 static CUresult submit_host_copy(CUstream stream, direction way, fake_op copy, bool pageable,
                                  bool plain)
 {
+    if (fake_is_capturing(stream)) {
+        fake_submit(stream, copy);
+        return CUDA_SUCCESS;
+    }
     if (way == UP && pageable)
         return upload_pageable(stream, copy, plain);
     if (way == UP && !plain && copy.rows * copy.slices == 1 && copy.bytes <= INLINED_BYTES &&
@@ -84,7 +88,6 @@ static CUresult submit_host_copy(CUstream stream, direction way, fake_op copy, b
 static CUresult host_copy(CUstream stream, direction way, CUdeviceptr device, void *host,
                           size_t bytes, bool plain)
 {
-    FAKE_TRY(fake_use_stream(&stream));
     if (!bytes)
         return CUDA_SUCCESS;
     bool pageable = false;
@@ -97,29 +100,50 @@ static CUresult host_copy(CUstream stream, direction way, CUdeviceptr device, vo
     return submit_host_copy(stream, way, copy, pageable, plain);
 }
 
+static CUresult link_copy(CUstream stream, direction way, CUdeviceptr device, void *host,
+                          size_t bytes, bool plain)
+{
+    FAKE_TRY(fake_use_stream(&stream));
+    return host_copy(stream, way, device, host, bytes, plain);
+}
+
 CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)
 {
     FAKE_CALL(FAKE_NEEDS_HEALTH);
-    return host_copy(CU_STREAM_LEGACY, UP, dstDevice, (void *)srcHost, ByteCount, true);
+    return link_copy(CU_STREAM_LEGACY, UP, dstDevice, (void *)srcHost, ByteCount, true);
 }
 
 CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)
 {
     FAKE_CALL(FAKE_NEEDS_HEALTH);
-    return host_copy(CU_STREAM_LEGACY, DOWN, srcDevice, dstHost, ByteCount, true);
+    return link_copy(CU_STREAM_LEGACY, DOWN, srcDevice, dstHost, ByteCount, true);
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
                            CUstream hStream)
 {
     FAKE_CALL(FAKE_NEEDS_HEALTH);
-    return host_copy(hStream, UP, dstDevice, (void *)srcHost, ByteCount, false);
+    return link_copy(hStream, UP, dstDevice, (void *)srcHost, ByteCount, false);
 }
 
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
 {
     FAKE_CALL(FAKE_NEEDS_HEALTH);
-    return host_copy(hStream, DOWN, srcDevice, dstHost, ByteCount, false);
+    return link_copy(hStream, DOWN, srcDevice, dstHost, ByteCount, false);
+}
+
+static CUresult device_copy(CUstream stream, CUdeviceptr to, CUdeviceptr from, size_t bytes)
+{
+    if (!bytes)
+        return CUDA_SUCCESS;
+    void *dst = fake_device_range(to, bytes);
+    const void *src = fake_device_range(from, bytes);
+    if (!dst || !src)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (to - from < bytes || from - to < bytes)
+        return fake_misuse(CUDA_ERROR_INVALID_VALUE);
+    fake_submit(stream, linear_copy(dst, src, bytes));
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount,
@@ -127,16 +151,34 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t 
 {
     FAKE_CALL(FAKE_NEEDS_HEALTH);
     FAKE_TRY(fake_use_stream(&hStream));
-    if (!ByteCount)
-        return CUDA_SUCCESS;
-    void *dst = fake_device_range(dstDevice, ByteCount);
-    const void *src = fake_device_range(srcDevice, ByteCount);
-    if (!dst || !src)
-        return CUDA_ERROR_INVALID_VALUE;
-    if (dstDevice - srcDevice < ByteCount || srcDevice - dstDevice < ByteCount)
-        return fake_misuse(CUDA_ERROR_INVALID_VALUE);
-    fake_submit(hStream, linear_copy(dst, src, ByteCount));
-    return CUDA_SUCCESS;
+    return device_copy(hStream, dstDevice, srcDevice, ByteCount);
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice,
+                           CUcontext srcContext, size_t ByteCount, CUstream hStream)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    FAKE_TRY(fake_use_stream(&hStream));
+    if (!dstContext || !dstContext->usage.retains || !srcContext || !srcContext->usage.retains)
+        return fake_misuse(CUDA_ERROR_INVALID_CONTEXT);
+    return device_copy(hStream, dstDevice, srcDevice, ByteCount);
+}
+
+/* It takes a stream of any context. */
+CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    FAKE_TRY(fake_find_any_stream(&hStream));
+    FAKE_TRY(fake_check_stream_work(hStream));
+    bool pageable = false;
+    bool to_host = fake_host_range((void *)dst, 1, &pageable) == CUDA_SUCCESS;
+    bool from_host = fake_host_range((void *)src, 1, &pageable) == CUDA_SUCCESS;
+    if (to_host && from_host)
+        return fake_wait(fake_submit(hStream, linear_copy((void *)dst, (void *)src, ByteCount)));
+    if (to_host)
+        return host_copy(hStream, DOWN, src, (void *)dst, ByteCount, false);
+    return from_host ? host_copy(hStream, UP, dst, (void *)src, ByteCount, false)
+                     : device_copy(hStream, dst, src, ByteCount);
 }
 
 /* One side of a CUDA_MEMCPY3D. */

@@ -6,7 +6,7 @@
 #include <string.h>
 
 fake_settings fake_config;
-struct CUctx_st fake_contexts[FAKE_MAX_DEVICES];
+struct CUctx_st fake_contexts[FAKE_MAX_CONTEXTS] = {{.device = 0}, {.device = 1}};
 _Thread_local bool fake_on_stream_thread;
 
 static CUresult driver_state = CUDA_ERROR_NOT_INITIALIZED;
@@ -88,8 +88,8 @@ static void shut_down(void)
         return;
     fake_lock();
     driver_state = CUDA_ERROR_DEINITIALIZED;
-    for (unsigned device = 0; device < fake_config.devices; device++)
-        fake_quiesce(&fake_contexts[device]);
+    for (unsigned i = 0; i < FAKE_MAX_CONTEXTS; i++)
+        fake_quiesce(&fake_contexts[i]);
     fake_unlock();
 }
 
@@ -118,6 +118,7 @@ CUresult cuInit(unsigned int Flags)
         .max_pitch = setting("FAKE_CUDA_MAX_PITCH", INT32_MAX),
         .no_kernels = setting("FAKE_CUDA_NO_KERNELS", 0),
         .no_odd_pitch = setting("FAKE_CUDA_NO_ODD_PITCH", 0),
+        .no_peers = setting("FAKE_CUDA_NO_PEERS", 0),
         .no_memops = setting("FAKE_CUDA_NO_MEMOPS", 0),
         .no_register = setting("FAKE_CUDA_NO_REGISTER", 0),
         .strict = setting("FAKE_CUDA_STRICT", 0),
@@ -163,6 +164,8 @@ CUresult cuGetErrorName(CUresult error, const char **pStr)
         NAME(ERROR_CONTEXT_IS_DESTROYED);
         NAME(ERROR_HOST_MEMORY_ALREADY_REGISTERED);
         NAME(ERROR_HOST_MEMORY_NOT_REGISTERED);
+        NAME(ERROR_PEER_ACCESS_UNSUPPORTED);
+        NAME(ERROR_PEER_ACCESS_ALREADY_ENABLED);
         NAME(ERROR_NOT_PERMITTED);
         NAME(ERROR_NOT_SUPPORTED);
         NAME(ERROR_SYSTEM_DRIVER_MISMATCH);
@@ -180,12 +183,17 @@ CUresult cuGetErrorName(CUresult error, const char **pStr)
 #undef NAME
 }
 
-fake_cuda_usage fake_cuda_get_usage(int device)
+fake_cuda_usage fake_cuda_get_usage_of(CUcontext context)
 {
     fake_lock();
-    fake_cuda_usage usage = fake_contexts[device].usage;
+    fake_cuda_usage usage = context->usage;
     fake_unlock();
     return usage;
+}
+
+fake_cuda_usage fake_cuda_get_usage(int device)
+{
+    return fake_cuda_get_usage_of(&fake_contexts[device]);
 }
 
 void fake_cuda_fail_call(const char *prefix, unsigned nth, CUresult error)

@@ -148,12 +148,6 @@ void fake_quiesce(CUcontext context)
     fake_observe(&context->stop_edge);
 }
 
-static void release_snapshot(const fake_op *op)
-{
-    if (op->owns_src)
-        free((void *)op->src);
-}
-
 static void retire(CUstream stream)
 {
     CUstream *link = &stream->context->streams;
@@ -179,7 +173,7 @@ static void *serve(void *argument)
             break;
         run(stream, job, was_idle);
         stream->first = job->next;
-        release_snapshot(&job->op);
+        fake_release_snapshot(&job->op);
         free(job);
         fake_publish(edge_of((fake_point){stream, ++stream->finished}));
         pthread_cond_broadcast(&stream->progress);
@@ -240,7 +234,8 @@ static fake_job *make_job(CUstream stream, fake_op op)
 fake_point fake_submit(CUstream stream, fake_op op)
 {
     if (fake_is_capturing(stream)) {
-        release_snapshot(&op);
+        fake_graph_add(stream->capture.graph, op);
+        stream->capture.steps += op.type != FAKE_OP_MARK;
         return (fake_point){0};
     }
     while (stream->order != FAKE_WHOLE_CONTEXT &&

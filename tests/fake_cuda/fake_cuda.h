@@ -3,7 +3,7 @@
  * Every stream runs late, on a thread of its own. Device addresses fault when the host touches
  * them, and registered memory has a device address that differs from its host address. The only
  * kernels are libxfer's, run from their source; loading or unloading them waits for the context's
- * work. A capture keeps its state but builds no graph.
+ * work. A graph replays its operations one after another, in the order of their capture.
  *
  * Read once, by cuInit:
  *
@@ -13,6 +13,7 @@
  *   FAKE_CUDA_NO_MEMOPS=1       stream wait and write value are not supported
  *   FAKE_CUDA_NO_REGISTER=1     host registration is not supported
  *   FAKE_CUDA_NO_KERNELS=1      modules have no binary for the devices
+ *   FAKE_CUDA_NO_PEERS=1        the devices cannot reach each other's memory
  *   FAKE_CUDA_MAX_PITCH=N       the largest pitch of a 3D copy (2147483647)
  *   FAKE_CUDA_NO_ODD_PITCH=1    a 3D copy within the device needs pitches of 512 bytes' multiples
  *   FAKE_CUDA_DELAY_US=N        the longest random delay before an operation (100)
@@ -20,15 +21,16 @@
  *   FAKE_CUDA_STRICT=1          abort on misuse that a caller could swallow: a bad handle, a
  *                               missing context, a call from a host function or a forked child
  *
- * The build in the folder `old` lacks cuCtxRecordEvent and the stream memory operations. */
+ * The build in the folder `old` lacks cuCtxRecordEvent, user objects and the stream memory
+ * operations. */
 #ifndef FAKE_CUDA_H
 #define FAKE_CUDA_H
 
 #include <cuda.h>
 #include <stdbool.h>
 
-/* What is alive on one device. Releasing its context for the last time zeroes all of it, so hold
- * a retain of your own when looking for leaks. */
+/* What is alive in a device's primary context. Releasing that for the last time zeroes all of it,
+ * so hold a retain of your own when looking for leaks. */
 typedef struct {
     size_t retains, streams, events, modules;
     size_t device_blocks, device_bytes; /* cuMemAlloc and cuMemAllocManaged */
@@ -38,6 +40,7 @@ typedef struct {
 #pragma GCC visibility push(default)
 
 fake_cuda_usage fake_cuda_get_usage(int device);
+fake_cuda_usage fake_cuda_get_usage_of(CUcontext context);
 
 /* Makes the nth call from now (1 is the next) return `error` and do nothing. Only entry points
  * whose names start with `prefix` count; the string must stay valid. */

@@ -8,14 +8,21 @@
 #if CUDA_VERSION < 12050
 CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent);
 #endif
+/* Later headers no longer declare these, but every driver has them. */
+CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned int flags, CUdevice dev);
+CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out,
+                                   cuuint64_t *id_out, CUgraph *graph_out,
+                                   const CUgraphNode **dependencies_out,
+                                   size_t *numDependencies_out);
 #pragma GCC visibility pop
 
 #include "fake_cuda.h"
 
 #include <pthread.h>
 #include <stdint.h>
+#include <stdlib.h>
 
-enum { FAKE_MAX_DEVICES = 2, FAKE_STREAM_DEPTH = 1024, FAKE_EDGES = 256 };
+enum { FAKE_MAX_DEVICES = 2, FAKE_MAX_CONTEXTS = 8, FAKE_STREAM_DEPTH = 1024, FAKE_EDGES = 256 };
 enum { FAKE_TEXTURE_ALIGNMENT = 512, FAKE_TEXTURE_PITCH_ALIGNMENT = 32 };
 
 /* The first `count` operations of a stream. With no stream, it has always been reached. */
@@ -52,6 +59,12 @@ typedef struct {
     CUhostFn function;
 } fake_op;
 
+static inline void fake_release_snapshot(const fake_op *op)
+{
+    if (op->owns_src)
+        free((void *)op->src);
+}
+
 /* Which of a context's other streams a stream's work waits for. */
 typedef enum {
     FAKE_NON_BLOCKING, /* none */
@@ -61,6 +74,8 @@ typedef enum {
 } fake_order;
 
 struct CUctx_st {
+    CUdevice device;
+    unsigned peers; /* the contexts whose memory it may reach, as a mask */
     fake_cuda_usage usage;
     unsigned resets;
     CUresult sticky;
@@ -71,6 +86,16 @@ struct CUctx_st {
     char retired_edge; /* stands for the work of streams that have left the list */
     char stop_edge;    /* stands for all work that has run */
 };
+
+typedef struct {
+    CUstreamCaptureStatus status;
+    CUstreamCaptureMode mode;
+    pthread_t thread;
+    CUgraph graph;
+    bool origin;
+    /* The stream's operations, counting being drawn in, and how many another has waited for. */
+    size_t steps, joined;
+} fake_capture;
 
 /* Streams and events are never freed, so that a stale handle is always recognised. */
 struct CUstream_st {
@@ -84,12 +109,7 @@ struct CUstream_st {
     pthread_cond_t has_work, progress;
     unsigned random;
     char edges[FAKE_EDGES]; /* an address for each recent point, for fake_publish() */
-    struct {
-        CUstreamCaptureStatus status;
-        CUstreamCaptureMode mode;
-        pthread_t thread;
-        bool forked; /* another stream was drawn in */
-    } capture;
+    fake_capture capture;
 };
 
 /* An event waits for the legacy stream, but its own stream does not wait with it. */
@@ -110,18 +130,20 @@ struct CUevent_st {
     bool destroyed;
     fake_point point;
     CUstream captured_in;
+    size_t captured_steps;
 };
 
 typedef struct {
     unsigned devices, delay_us, seed;
     size_t memory_bytes, max_pitch;
-    bool no_memops, no_register, no_kernels, no_odd_pitch, strict;
+    bool no_memops, no_register, no_kernels, no_odd_pitch, no_peers, strict;
 } fake_settings;
 
 /* ---- driver.c ---- */
 
 extern fake_settings fake_config;
-extern struct CUctx_st fake_contexts[FAKE_MAX_DEVICES];
+/* The primary ones come first, by device. One is alive while it has a retain. */
+extern struct CUctx_st fake_contexts[FAKE_MAX_CONTEXTS];
 extern _Thread_local bool fake_on_stream_thread;
 
 typedef enum {
@@ -170,6 +192,9 @@ void fake_observe(void *edge);
 
 CUcontext fake_current(void);
 
+/* Whether kernels in `context` can address device memory of `owner`. */
+bool fake_can_reach(CUcontext context, CUcontext owner);
+
 /* ---- copy.c and kernels.c: these do an operation's work, with the lock released ---- */
 
 void fake_perform_copy(const fake_op *op);
@@ -182,7 +207,7 @@ CUstream fake_stream_start(CUcontext context, fake_order order);
 /* The stream's thread ends once its work is done. */
 void fake_stream_stop(CUstream stream);
 
-/* Queues an operation, waiting while the stream is full. A capturing stream drops it. */
+/* Queues an operation, waiting while the stream is full. A capturing stream records it. */
 fake_point fake_submit(CUstream stream, fake_op op);
 
 static inline fake_point fake_mark(CUstream stream)
@@ -204,7 +229,10 @@ void fake_quiesce(CUcontext context);
 /* Turns a handle into a live stream of the current context. */
 CUresult fake_find_stream(CUstream *stream);
 
-/* The same, for a call that queues work or waits for it. */
+/* The same for a question that a created stream answers whatever context is current. */
+CUresult fake_find_any_stream(CUstream *stream);
+
+/* The same as the first, for a call that queues work or waits for it. */
 CUresult fake_use_stream(CUstream *stream);
 
 /* ---- capture.c: each spoils the captures that forbid the action, and then fails ---- */
@@ -213,6 +241,15 @@ CUresult fake_check_stream_work(CUstream stream);
 CUresult fake_check_stream_wait(CUstream stream);
 CUresult fake_check_context_wait(CUcontext context);
 CUresult fake_check_unsafe_call(void);
+
+/* A wait for a captured event: draws `stream` into that capture, or joins a branch of it. */
+CUresult fake_capture_wait(CUstream stream, CUevent event);
+
+/* ---- graph.c ---- */
+
+CUgraph fake_graph_new(void);
+void fake_graph_add(CUgraph graph, fake_op op);
+void fake_graph_release(CUgraph graph);
 
 /* ---- memory.c ---- */
 

@@ -3,15 +3,34 @@
 
 static CUevent all_events;
 
+static CUstream stream_of_thread(void)
+{
+    static _Thread_local CUstream mine[FAKE_MAX_CONTEXTS];
+    CUstream *stream = &mine[fake_current() - fake_contexts];
+    if (!*stream || (*stream)->destroyed)
+        *stream = fake_stream_start(fake_current(), FAKE_BLOCKING);
+    return *stream;
+}
+
 CUresult fake_find_stream(CUstream *stream)
 {
-    if (*stream == CU_STREAM_PER_THREAD) /* not modelled */
-        return fake_misuse(CUDA_ERROR_NOT_SUPPORTED);
+    if (*stream == CU_STREAM_PER_THREAD)
+        *stream = stream_of_thread();
     if (!*stream || *stream == CU_STREAM_LEGACY)
         *stream = fake_current()->legacy;
     if ((*stream)->destroyed || (*stream)->context != fake_current())
         return fake_misuse(CUDA_ERROR_INVALID_HANDLE);
     return CUDA_SUCCESS;
+}
+
+CUresult fake_find_any_stream(CUstream *stream)
+{
+    if ((uintptr_t)*stream > (uintptr_t)CU_STREAM_PER_THREAD)
+        return (*stream)->destroyed ? fake_misuse(CUDA_ERROR_INVALID_HANDLE) : CUDA_SUCCESS;
+    if (!fake_current())
+        return CUDA_ERROR_INVALID_CONTEXT;
+    return fake_current()->usage.retains ? fake_find_stream(stream)
+                                         : fake_misuse(CUDA_ERROR_CONTEXT_IS_DESTROYED);
 }
 
 CUresult fake_use_stream(CUstream *stream)
@@ -27,6 +46,22 @@ CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)
         return CUDA_ERROR_INVALID_VALUE;
     *phStream = fake_stream_start(fake_current(), Flags ? FAKE_NON_BLOCKING : FAKE_BLOCKING);
     fake_current()->usage.streams++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    FAKE_TRY(fake_find_any_stream(&hStream));
+    *pctx = hStream->context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)
+{
+    FAKE_CALL(FAKE_NEEDS_CONTEXT);
+    FAKE_TRY(fake_find_stream(&hStream));
+    *flags = hStream->order == FAKE_NON_BLOCKING ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT;
     return CUDA_SUCCESS;
 }
 
@@ -124,6 +159,7 @@ static CUresult record(CUevent event, CUstream stream)
     if (event->point.stream)
         stream->unseen = unseen;
     event->captured_in = event->point.stream ? NULL : stream;
+    event->captured_steps = stream->capture.steps;
     return CUDA_SUCCESS;
 }
 
@@ -167,9 +203,10 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)
     FAKE_TRY(check_event(hEvent));
     if (Flags)
         return CUDA_ERROR_INVALID_VALUE;
-    CUstream origin = capture_of(hEvent);
-    if (origin && origin != hStream)
-        origin->capture.forked = true;
+    if (capture_of(hEvent))
+        return fake_capture_wait(hStream, hEvent);
+    if (hEvent->captured_in)
+        return CUDA_ERROR_CAPTURED_EVENT;
     if (fake_is_capturing(hStream) && hEvent->point.stream) {
         hStream->capture.status = CU_STREAM_CAPTURE_STATUS_INVALIDATED;
         return CUDA_ERROR_STREAM_CAPTURE_ISOLATION;

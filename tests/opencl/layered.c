@@ -26,7 +26,7 @@ static void a_cpu_device_comes_before_the_host(void)
     fixture_open(NULL);
     assert_true(on_opencl());
     assert_int_equal(fixture.info.features, XFER_FEATURE_SHARED_MEMORY | XFER_FEATURE_ZERO_COPY |
-                                                XFER_FEATURE_ZERO_COPY_POINTER);
+                                                XFER_FEATURE_ZERO_COPY_POINTER | XFER_FEATURE_PIN);
 }
 
 static void with_no_platform_the_host_is_the_default(void)

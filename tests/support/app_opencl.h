@@ -8,8 +8,7 @@
 /* What the tests call and libxfer need not. */
 #define TEST_OPENCL_EXTRAS(X)                                                                      \
     X(clCreateUserEvent)                                                                           \
-    X(clSetUserEventStatus)                                                                        \
-    X(clGetCommandQueueInfo)
+    X(clSetUserEventStatus)
 
 typedef struct {
 #define FIELD(name) __typeof__(name) *(name);

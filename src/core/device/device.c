@@ -1,11 +1,13 @@
 #include "core/device/device.h"
 
 #include "core/device/discovery.h"
+#include "core/memory/numa.h"
 #include "core/os/os.h"
 #include "core/queue/queue.h"
 #include "core/staging/ring.h"
 #include "core/staging/workers.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* The open devices, earliest first. The lock is never held across a driver call. */
@@ -14,7 +16,7 @@ static struct {
     xf_config config; /* Read afresh whenever no device is running. */
     size_t running;   /* Counts devices that are starting or stopping too. */
     uint64_t serial;
-    atomic_size_t count;
+    atomic_size_t count, wrapped;
     struct {
         xfer_device *device;
         uint64_t serial;
@@ -54,6 +56,7 @@ static void publish(xfer_device *device)
     pthread_mutex_lock(&process.lock);
     process.open[process.count].device = device;
     process.open[process.count++].serial = ++process.serial;
+    process.wrapped += device->wrapped != NULL;
     pthread_mutex_unlock(&process.lock);
 }
 
@@ -65,12 +68,32 @@ static void withdraw(const xfer_device *device)
         if (process.open[i].device != device)
             process.open[kept++] = process.open[i];
     process.count = kept;
+    process.wrapped -= device->wrapped != NULL;
     pthread_mutex_unlock(&process.lock);
 }
 
 size_t xf_devices_open(void)
 {
     return atomic_load(&process.count);
+}
+
+bool xf_any_wrapped_device(void)
+{
+    return atomic_load(&process.wrapped) != 0;
+}
+
+xfer_device *xf_device_find(xf_choice choice, const void *context)
+{
+    xfer_device *found = NULL;
+    pthread_mutex_lock(&process.lock);
+    for (size_t i = 0; i < process.count && !found; i++) {
+        xfer_device *device = process.open[i].device;
+        if (device->native == context && choice.backend == (int)device->caps.info.backend &&
+            (choice.ordinal == XF_ANY || choice.ordinal == device->caps.info.ordinal))
+            found = device;
+    }
+    pthread_mutex_unlock(&process.lock);
+    return found;
 }
 
 xfer_device *xf_device_next(xfer_device *previous, uint64_t *cursor)
@@ -92,12 +115,14 @@ xfer_device *xf_device_next(xfer_device *previous, uint64_t *cursor)
 static xfer_status start(xfer_device *device)
 {
     XF_TRY(get_config(true, &device->config));
-    xfer_status status =
-        device->ops->open(device->caps.info.ordinal, &device->context, &device->default_stream);
+    xf_origin origin = {device->caps.info.ordinal, device->wrapped};
+    xfer_status status = device->ops->open(origin, &device->context, &device->default_stream);
     if (status != XFER_OK) {
         leave();
         return xf_within(device->caps.info.name, status);
     }
+    device->native =
+        device->ops->native ? device->ops->native(device->context, XF_NATIVE_CONTEXT) : NULL;
     xf_tuning_open(device);
     for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
         xf_pool_init(&device->pools[kind], device, kind);
@@ -124,15 +149,14 @@ static void stop(xfer_device *device)
     leave();
 }
 
-/* Takes a reference, starting the device if need be. One that is `counted` is undone by a close. */
-static xfer_status open_device(xfer_device *device, bool counted)
+xfer_status xf_device_open(xfer_device *device, bool counted)
 {
     xfer_status status = XFER_OK;
     pthread_mutex_lock(&device->lifecycle);
     if (!xf_try_ref(&device->refs)) {
         status = start(device);
         if (status == XFER_OK)
-            atomic_store(&device->refs, counted ? 1 : 2);
+            atomic_store(&device->refs, counted || device->wrapped ? 1 : 2);
     }
     device->opens += counted && status == XFER_OK;
     pthread_mutex_unlock(&device->lifecycle);
@@ -167,10 +191,17 @@ void xf_device_unref(xfer_device *device)
     xf_error_restore(&pending);
 }
 
+static xfer_status find_home(xf_choice home, const void *context, xfer_device **out)
+{
+    *out = context && xf_any_wrapped_device() ? xf_device_find(home, context) : NULL;
+    return *out ? XFER_OK : xf_discover(home, out);
+}
+
 /* Narrows a choice by the thread's current device, then by the devices that are open. */
 static xfer_status resolve(xf_choice choice, xfer_device **out)
 {
-    if (choice.ordinal == XF_ANY && !xf_discover_current(choice.backend, &choice)) {
+    void *context = NULL;
+    if (choice.ordinal == XF_ANY && !xf_discover_current(choice.backend, &choice, &context)) {
         *out = NULL;
         pthread_mutex_lock(&process.lock);
         for (size_t i = 0; i < process.count && !*out; i++)
@@ -181,39 +212,57 @@ static xfer_status resolve(xf_choice choice, xfer_device **out)
         if (*out)
             return XFER_OK;
     }
-    return xf_discover(choice, out);
+    return find_home(choice, context, out);
 }
 
-static xfer_status resolve_default(xfer_device **out)
+/* `backend` may be XF_ANY. */
+static xfer_status resolve_default(int backend, xfer_device **out)
 {
     xf_config config;
     XF_TRY(get_config(false, &config));
+    if (backend != XF_ANY && backend != config.default_device.backend)
+        return resolve((xf_choice){backend, XF_ANY}, out);
     xfer_status status = resolve(config.default_device, out);
     return config.default_device.backend == XF_ANY ? status
                                                    : xf_within("XFER_DEFAULT_DEVICE", status);
 }
 
+static xfer_status use_if_open(xfer_device *device)
+{
+    if (!xf_try_ref(&device->refs))
+        return XF_FAIL(XFER_ERROR_INVALID, "device %s has been closed", device->caps.info.name);
+    return XFER_OK;
+}
+
+/* A wrapped context may be gone once its device has closed. */
 static xfer_status use_or_open(xfer_device *device)
 {
-    return xf_try_ref(&device->refs) ? XFER_OK : open_device(device, false);
+    if (xf_try_ref(&device->refs))
+        return XFER_OK;
+    return device->wrapped ? use_if_open(device) : xf_device_open(device, false);
 }
 
 xfer_status xf_device_use(xfer_device *device, xfer_device **out)
 {
     XF_TRY(xf_check_process());
     if (!device) {
-        XF_TRY(resolve_default(out));
+        XF_TRY(resolve_default(XF_ANY, out));
         return use_or_open(*out);
     }
-    if (!xf_try_ref(&device->refs))
-        return XF_FAIL(XFER_ERROR_INVALID, "device %s has been closed", device->caps.info.name);
+    XF_TRY(use_if_open(device));
     *out = device;
     return XFER_OK;
 }
 
-xfer_status xf_device_use_chosen(xf_choice choice, xfer_device **out)
+xfer_status xf_device_use_default(xfer_backend backend, xfer_device **out)
 {
-    XF_TRY(xf_discover(choice, out));
+    XF_TRY(resolve_default((int)backend, out));
+    return use_or_open(*out);
+}
+
+xfer_status xf_device_use_home(xf_choice home, const void *context, xfer_device **out)
+{
+    XF_TRY(find_home(home, context, out));
     return use_or_open(*out);
 }
 
@@ -229,11 +278,14 @@ static xfer_status open_named(const char *name, xfer_device **out)
         XF_TRY(xf_choice_parse(name, &choice));
         XF_TRY(resolve(choice, &device));
     } else {
-        XF_TRY(resolve_default(&device));
+        XF_TRY(resolve_default(XF_ANY, &device));
     }
-    XF_TRY(open_device(device, true));
-    *out = device;
-    return XFER_OK;
+    XF_TRY(device->wrapped ? use_if_open(device) : XFER_OK);
+    xfer_status status = xf_device_open(device, true);
+    if (device->wrapped)
+        xf_device_unref(device);
+    *out = status == XFER_OK ? device : NULL;
+    return status;
 }
 
 xfer_status xfer_device_open(const char *name, xfer_device **out)
@@ -264,6 +316,11 @@ static xfer_status get_info(xfer_device *device, xfer_device_info *out)
     XF_TRY(xf_device_use(device, &device));
     *out = device->caps.info;
     xf_kernels_describe(device, out);
+    xf_numa_report numa = xf_numa_describe(device);
+    out->numa_node = numa.node;
+    out->numa_memory = numa.memory;
+    out->numa_workers = numa.workers;
+    (void)snprintf(out->numa_detail, sizeof out->numa_detail, "%s", numa.detail);
     if (atomic_load(&device->gates_refused))
         out->features &= ~(uint64_t)XFER_FEATURE_QUEUED_STAGING;
     xf_device_unref(device);

@@ -8,13 +8,15 @@
 #include "core/memory/pool.h"
 #include "core/policy/tuning.h"
 
-#define XF_MAX_DEVICES (XF_BACKENDS * XF_MAX_ORDINALS)
+#define XF_MAX_WRAPPED 32 /* Contexts of the application's, at one time. */
+#define XF_MAX_DEVICES (XF_BACKENDS * XF_MAX_ORDINALS + XF_MAX_WRAPPED)
 
 /* Devices are static, so a stale handle can be told from an open one. */
 struct xfer_device {
-    /* Fixed by discovery. */
+    /* Fixed by discovery, or when a context is wrapped. */
     xf_caps caps;
     const xf_backend *ops;
+    void *wrapped; /* The application's context, if that is what it works in. */
 
     /* Each open, buffer, queue and running call holds a reference. Zero means closed. */
     atomic_size_t refs;
@@ -23,6 +25,7 @@ struct xfer_device {
 
     /* The rest is valid while there is a reference. */
     xf_context *context;
+    void *native; /* The driver's handle for the context. */
     xf_stream *default_stream;
     xf_config config;
     xf_profile profile;
@@ -43,9 +46,39 @@ struct xfer_device {
 /* Takes a reference on `device`, or on the default device for NULL. */
 xfer_status xf_device_use(xfer_device *device, xfer_device **out);
 
-/* Takes a reference on a device that the caller did not open. If it is closed, it is opened for
- * the rest of the process's life. */
-xfer_status xf_device_use_chosen(xf_choice choice, xfer_device **out);
+/* The same for the backend's default device. */
+xfer_status xf_device_use_default(xfer_backend backend, xfer_device **out);
+
+/* Takes a reference on a device that the caller did not open: the one that wraps the native
+ * `context`, else the one named. If that is closed, it is opened for the rest of the process's
+ * life. */
+xfer_status xf_device_use_home(xf_choice home, const void *context, xfer_device **out);
+
+static inline xfer_status xf_device_use_chosen(xf_choice choice, xfer_device **out)
+{
+    return xf_device_use_home(choice, NULL, out);
+}
+
+/* Takes a reference, starting the device if need be. One that is `counted` is undone by a close.
+ * Otherwise a device that this starts stays open, unless it wraps a context. */
+xfer_status xf_device_open(xfer_device *device, bool counted);
+
+/* The open device that works in that native context, or NULL. Takes no reference. The ordinal may
+ * be XF_ANY. */
+xfer_device *xf_device_find(xf_choice choice, const void *context);
+
+/* Whether a device that wraps a context is open. */
+bool xf_any_wrapped_device(void);
+
+/* Whether memory that was allocated on `home`, in that native context or in none, is the device's
+ * own. What lies in a context that libxfer has not been told of counts as the ordinary device's. */
+static inline bool xf_device_holds(const xfer_device *device, xf_choice home, const void *context)
+{
+    const xfer_device_info *info = &device->caps.info;
+    return home.backend == (int)info->backend && home.ordinal == info->ordinal &&
+           (context == device->native || !context ||
+            (!device->wrapped && !xf_device_find(home, context)));
+}
 
 static inline void xf_device_ref(xfer_device *device)
 {
@@ -56,6 +89,12 @@ static inline void xf_device_ref(xfer_device *device)
 void xf_device_unref(xfer_device *device);
 
 size_t xf_devices_open(void);
+
+/* Whether the streams of one can wait for the events of the other. */
+static inline bool xf_devices_share_events(const xfer_device *a, const xfer_device *b)
+{
+    return a == b || (a->ops == b->ops && a->caps.events_are_portable);
+}
 
 /* Walks the open devices, earliest first, holding a reference on the one returned. Start with
  * *cursor zero and `previous` NULL; a walk that stops early drops that reference itself. */

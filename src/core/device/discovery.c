@@ -35,6 +35,9 @@ static void probe(roster *found, int backend)
         device->ops = entry->ops;
         info->backend = (xfer_backend)backend;
         info->ordinal = (int)i;
+        info->numa_node = -1;
+        if (caps[i].source[XFER_PINNED] != XF_SOURCE_DRIVER)
+            info->features |= XFER_FEATURE_PIN;
         (void)snprintf(info->name, sizeof info->name, entry->numbered ? "%s:%d" : "%s", entry->name,
                        info->ordinal);
         pthread_mutex_init(&device->lifecycle, NULL);
@@ -121,13 +124,13 @@ xfer_status xf_discover(xf_choice choice, xfer_device **out)
                    found->info.name, choice.ordinal, found->count, found->info.detail);
 }
 
-bool xf_discover_current(int backend, xf_choice *out)
+bool xf_discover_current(int backend, xf_choice *out, void **context)
 {
     for (int i = 0; i < XF_BACKENDS; i++) {
         const xf_backend *ops = xf_backends[i].ops;
         if ((backend != XF_ANY && backend != i) || !ops || !ops->current)
             continue;
-        int ordinal = ops->current();
+        int ordinal = ops->current(context);
         if (ordinal >= 0) {
             *out = (xf_choice){i, ordinal};
             return true;

@@ -8,7 +8,7 @@
 xfer_status xf_discover(xf_choice choice, xfer_device **out);
 
 /* The device that the application selected on this thread through its driver, if there is one
- * within `backend`, which may be XF_ANY. */
-bool xf_discover_current(int backend, xf_choice *out);
+ * within `backend`, which may be XF_ANY, and its native context. */
+bool xf_discover_current(int backend, xf_choice *out, void **context);
 
 #endif

@@ -1,7 +1,9 @@
 #include "core/device/native.h"
 
+#include "core/device/discovery.h"
+#include "core/device/wrapped.h"
 #include "core/memory/buffer.h"
-#include "core/queue/queue.h"
+#include "core/queue/fence.h"
 
 #include <string.h>
 
@@ -70,4 +72,55 @@ xfer_status xf_native_of_buffer(xfer_backend backend, xfer_buffer *buffer, void 
     XF_TRY(xf_buffer_expose(buffer));
     put(out, address.window ? address.window : (void *)address.offset);
     return XFER_OK;
+}
+
+xfer_status xf_native_of_fence(xfer_backend backend, xfer_fence *fence, void *out)
+{
+    XF_TRY(begin(out));
+    if (!fence)
+        return XF_NULL(fence);
+    XF_TRY(check_backend(backend, fence->device));
+    put(out, fence->event);
+    return XFER_OK;
+}
+
+/* Loads the driver, or tells why there is none. */
+static xfer_status begin_wrapping(xfer_backend backend, void *out)
+{
+    xfer_device *first = NULL;
+    XF_TRY(begin(out));
+    return xf_discover((xf_choice){(int)backend, 0}, &first);
+}
+
+xfer_status xf_wrap_context(xfer_backend backend, void *context, void *native_device,
+                            xfer_device **out)
+{
+    XF_TRY(begin_wrapping(backend, out));
+    return context ? xf_device_wrap(backend, context, native_device, true, out) : XF_NULL(context);
+}
+
+xfer_status xf_wrap_stream(xfer_backend backend, void *stream, xfer_queue **out)
+{
+    xf_stream_facts facts;
+    xfer_device *device = NULL;
+    XF_TRY(begin_wrapping(backend, out));
+    XF_TRY(xf_backends[backend].ops->stream_identify(stream, &facts));
+    XF_TRY(facts.context ? xf_device_wrap(backend, facts.context, facts.device, false, &device)
+                         : xf_device_use_default(backend, &device));
+    xfer_status status = xf_queue_wrap(device, &facts, out);
+    xf_device_unref(device);
+    return status;
+}
+
+xfer_status xf_wrap_event(xfer_backend backend, xfer_device *device, void *event, xfer_fence **out)
+{
+    XF_TRY(begin(out));
+    if (!event)
+        return XF_NULL(event);
+    XF_TRY(device ? xf_device_use(device, &device) : xf_device_use_default(backend, &device));
+    xfer_status status = check_backend(backend, device);
+    if (status == XFER_OK)
+        status = xf_fence_wrap(device, event, out);
+    xf_device_unref(device);
+    return status;
 }

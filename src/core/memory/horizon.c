@@ -85,7 +85,8 @@ static xfer_status record(const watch *w)
     xf_horizon *horizon = w->horizon;
     uint64_t now = xf_clock_tick();
     if (w->queue)
-        XF_TRY(device->ops->event_record(device->context, w->queue->stream, &horizon->event));
+        XF_TRY(device->ops->event_record(device->context, xf_queue_stream_here(w->queue),
+                                         &horizon->event));
     else
         XF_TRY(device->ops->barrier_record(device->context, horizon == &device->all_work,
                                            &horizon->barrier));
@@ -140,7 +141,7 @@ static xfer_status advance(const watch *w, uint64_t *until)
 
 xfer_status xf_horizon_of_queue(xfer_queue *queue, uint64_t *until)
 {
-    if (xf_queue_known_idle(queue) && !xf_queue_joins_default(queue))
+    if (xf_queue_events_known_reached(queue))
         return XFER_OK;
     return advance(&(watch){&queue->horizon, queue->device, queue, false}, until);
 }
@@ -159,11 +160,6 @@ static xfer_status of_device(xfer_device *device, xf_horizon *horizon, bool may_
         *until = xf_min(*until, reached);
     }
     return status;
-}
-
-xfer_status xf_horizon_of_device(xfer_device *device, bool may_block, uint64_t *until)
-{
-    return of_device(device, &device->all_work, may_block, until);
 }
 
 bool xf_device_is_idle(xfer_device *device)
@@ -188,19 +184,19 @@ static void stop_workers_of_faulted_queues(void)
     }
 }
 
-static xfer_status of_process(xfer_device *owner, bool may_block, uint64_t *until)
+/* For the open devices of one backend, or with NULL of all. */
+static xfer_status of_devices(const xf_backend *only, bool may_block, uint64_t *until)
 {
-    if (xf_devices_open() == 1)
-        return of_device(owner, &owner->all_work, may_block, until);
     xfer_status status = XFER_OK;
     uint64_t wanted = *until;
-    uint64_t covered = 0; /* Backends whose one barrier has spoken for all of their devices. */
+    uint64_t covered =
+        0; /* Backends whose barrier has spoken for all but their wrapped contexts. */
     XF_EACH_DEVICE (device) {
         uint64_t backend = xf_bit(device->caps.info.backend);
         uint64_t reached = wanted;
-        if (!(covered & backend))
-            status =
-                xf_first_failure(status, of_device(device, &device->all_work, may_block, &reached));
+        xf_horizon *horizon = covered & backend ? &device->own_work : &device->all_work;
+        if ((!only || only == device->ops) && (!(covered & backend) || device->wrapped))
+            status = xf_first_failure(status, of_device(device, horizon, may_block, &reached));
         if (device->ops->barrier_record)
             covered |= backend;
         *until = xf_min(*until, reached);
@@ -208,9 +204,18 @@ static xfer_status of_process(xfer_device *owner, bool may_block, uint64_t *unti
     return status;
 }
 
+xfer_status xf_horizon_of_device(xfer_device *device, bool may_block, uint64_t *until)
+{
+    if (device->ops->barrier_record && xf_any_wrapped_device())
+        return of_devices(device->ops, may_block, until);
+    return of_device(device, &device->all_work, may_block, until);
+}
+
 xfer_status xf_horizon_of_process(xfer_device *owner, bool may_block, uint64_t *until)
 {
-    xfer_status status = of_process(owner, may_block, until);
+    xfer_status status = xf_devices_open() == 1
+                             ? of_device(owner, &owner->all_work, may_block, until)
+                             : of_devices(NULL, may_block, until);
     if (xf_workers_wanted())
         stop_workers_of_faulted_queues();
     return status;

@@ -1,28 +1,37 @@
-#include "core/queue/queue.h"
+#include "core/queue/fence.h"
 
 #include <stdlib.h>
 #include <xfer/queue.h>
 
-struct xfer_fence {
-    xfer_queue *queue;
-    xf_event *event;
-    uint64_t submitted; /* The queue's count, and its hazards, when the fence was made. */
-    xf_hazards hazards;
-};
+static xfer_status begin(xfer_queue *queue)
+{
+    if (!queue)
+        return XF_NULL(queue);
+    XF_TRY(xf_check_process());
+    /* It only orders with a stream that is being captured, and work on it would spoil that. */
+    if (queue->stream == queue->device->default_stream)
+        return xf_queue_begin(queue);
+    return xf_queue_begin_recordable(queue);
+}
 
 static xfer_status create(xfer_queue *queue, xfer_fence **out)
 {
     if (!out)
         return XF_NULL(out);
     *out = NULL;
-    XF_TRY(xf_queue_begin(queue));
+    XF_TRY(begin(queue));
     xfer_device *device = queue->device;
     xfer_fence *fence = calloc(1, sizeof *fence);
     xfer_status status =
         fence ? device->ops->event_record(device->context, queue->stream, &fence->event)
               : XF_NO_MEMORY();
     if (status == XFER_OK)
-        *fence = (xfer_fence){queue, fence->event, atomic_load(&queue->submitted), queue->hazards};
+        *fence = (xfer_fence){device,
+                              fence->event,
+                              queue,
+                              xf_queue_capturing(queue),
+                              atomic_load(&queue->submitted),
+                              queue->hazards};
     (void)xf_queue_end(queue, XFER_OK); /* The queue's work is unharmed either way. */
     if (status != XFER_OK) {
         free(fence);
@@ -38,21 +47,59 @@ xfer_status xfer_fence_create(xfer_queue *queue, xfer_fence **out)
     return XF_PUBLIC(create(queue, out));
 }
 
+xfer_status xf_fence_wrap(xfer_device *device, xf_event *event, xfer_fence **out)
+{
+    xfer_fence *fence = calloc(1, sizeof *fence);
+    if (!fence)
+        return XF_NO_MEMORY();
+    xfer_status status =
+        device->ops->event_retain ? device->ops->event_retain(device->context, event) : XFER_OK;
+    if (status != XFER_OK) {
+        free(fence);
+        return status;
+    }
+    xf_device_ref(device);
+    *fence = (xfer_fence){.device = device, .event = event};
+    *out = fence;
+    return XFER_OK;
+}
+
 static xfer_status check_fence(const xfer_fence *fence)
 {
     return fence ? xf_check_process() : XF_NULL(fence);
 }
 
+static xfer_status check_for_host(const xfer_fence *fence)
+{
+    XF_TRY(check_fence(fence));
+    if (fence->captured)
+        return XF_FAIL(XFER_ERROR_UNSUPPORTED,
+                       "the fence was made in a graph capture, so only queues can wait for it");
+    return XFER_OK;
+}
+
+static xfer_status status_of(const xfer_fence *fence)
+{
+    return fence->queue ? xf_queue_status(fence->queue) : XFER_OK;
+}
+
+static bool known_reached(const xfer_fence *fence)
+{
+    return fence->queue && xf_queue_events_known_reached(fence->queue);
+}
+
 static xfer_status note_reached(xfer_fence *fence)
 {
-    xf_raise(&fence->queue->completed, fence->submitted);
-    return xf_queue_status(fence->queue);
+    if (fence->queue)
+        xf_raise(&fence->queue->completed, fence->submitted);
+    return status_of(fence);
 }
 
 static xfer_status wait_for(xfer_fence *fence)
 {
-    XF_TRY(check_fence(fence));
-    XF_TRY(xf_queue_drain(fence->queue, fence->event));
+    XF_TRY(check_for_host(fence));
+    XF_TRY(fence->queue ? xf_queue_drain(fence->queue, fence->event)
+                        : fence->device->ops->event_wait(fence->device->context, fence->event));
     return note_reached(fence);
 }
 
@@ -66,13 +113,13 @@ static xfer_status poll_once(xfer_fence *fence, bool *out)
     if (!out)
         return XF_FAIL(XFER_ERROR_INVALID, "reached is NULL");
     *out = false;
-    XF_TRY(check_fence(fence));
-    xfer_device *device = fence->queue->device;
-    bool done = xf_queue_events_known_reached(fence->queue);
-    if (!done)
-        XF_TRY(xf_queue_fail(fence->queue,
-                             device->ops->event_poll(device->context, fence->event, &done)));
-    XF_TRY(done ? note_reached(fence) : xf_queue_status(fence->queue));
+    XF_TRY(check_for_host(fence));
+    xfer_device *device = fence->device;
+    bool done = known_reached(fence);
+    xfer_status status =
+        done ? XFER_OK : device->ops->event_poll(device->context, fence->event, &done);
+    XF_TRY(fence->queue ? xf_queue_fail(fence->queue, status) : status);
+    XF_TRY(done ? note_reached(fence) : status_of(fence));
     *out = done;
     return XFER_OK;
 }
@@ -82,26 +129,47 @@ xfer_status xfer_fence_poll(xfer_fence *fence, bool *reached)
     return XF_PUBLIC(poll_once(fence, reached));
 }
 
-static xfer_status hold_until(xfer_queue *queue, xfer_fence *fence)
+xfer_status xf_queue_follow(xfer_queue *queue, xf_event *event)
 {
-    xfer_device *device = queue->device;
-    if (fence->queue->device != device)
-        return wait_for(fence);
-    XF_TRY(xf_queue_status(fence->queue));
-    if (fence->queue == queue || xf_queue_events_known_reached(fence->queue))
-        return XFER_OK;
-    XF_TRY(device->ops->stream_after(device->context, queue->stream, fence->event));
+    XF_TRY(queue->device->ops->stream_after(queue->device->context, queue->stream, event));
     xf_queue_count(queue, 0);
     queue->last_foreign = atomic_load(&queue->submitted);
+    return XFER_OK;
+}
+
+static xfer_status hold_until(xfer_queue *queue, xfer_fence *fence)
+{
+    if (!xf_devices_share_events(queue->device, fence->device))
+        return wait_for(fence);
+    XF_TRY(status_of(fence));
+    if (fence->queue == queue || (!fence->captured && known_reached(fence)))
+        return XFER_OK;
+    XF_TRY(xf_queue_follow(queue, fence->event));
+    if (fence->captured) /* The stream is in the capture now, and has to be watched for its end. */
+        atomic_store(&queue->exposed, true);
     for (size_t i = 0; i < fence->hazards.count; i++)
         xf_hazards_add(&queue->hazards, fence->hazards.ranges[i]);
+    return XFER_OK;
+}
+
+/* A graph can depend only on what is in it. Of the application's events, the driver is the judge.
+ */
+static xfer_status check_capture(const xfer_queue *queue, const xfer_fence *fence)
+{
+    bool shared = xf_devices_share_events(queue->device, fence->device);
+    if (fence->captured && (!shared || queue->stream == queue->device->default_stream))
+        return XF_FAIL(XFER_ERROR_UNSUPPORTED, "the queue cannot join the fence's graph capture");
+    if (!fence->captured && (fence->queue || !shared) && xf_queue_capturing(queue))
+        return XF_FAIL(XFER_ERROR_UNSUPPORTED,
+                       "the queue is in a graph capture, and the fence is from outside it");
     return XFER_OK;
 }
 
 xfer_status xfer_queue_after(xfer_queue *queue, xfer_fence *fence)
 {
     XF_TRY(XF_PUBLIC(check_fence(fence)));
-    XF_TRY(XF_PUBLIC(xf_queue_begin(queue)));
+    XF_TRY(XF_PUBLIC(queue ? check_capture(queue, fence) : XF_NULL(queue)));
+    XF_TRY(XF_PUBLIC(begin(queue)));
     return XF_PUBLIC(xf_queue_end(queue, hold_until(queue, fence)));
 }
 
@@ -109,8 +177,12 @@ void xfer_fence_destroy(xfer_fence *fence)
 {
     if (!fence || xf_os_forked())
         return;
-    xfer_device *device = fence->queue->device;
-    device->ops->event_destroy(device->context, fence->event);
-    xf_queue_unref(fence->queue);
+    xfer_device *device = fence->device;
+    if (fence->queue || device->ops->event_retain)
+        device->ops->event_destroy(device->context, fence->event);
+    if (fence->queue)
+        xf_queue_unref(fence->queue);
+    else
+        xf_device_unref(device);
     free(fence);
 }

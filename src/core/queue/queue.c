@@ -2,24 +2,24 @@
 
 #include "core/staging/staged.h"
 
-#include <stdlib.h>
 #include <xfer/queue.h>
 
 /* About 20 us on the link. */
 #define LONG_SUBMISSION XF_MIB
 
-static atomic_size_t independent_queues;
-
-bool xf_any_independent_queue(void)
+uint64_t xf_thread_id(void)
 {
-    return atomic_load(&independent_queues) != 0;
+    static _Thread_local uint64_t id;
+    if (!id)
+        id = xf_clock_tick();
+    return id;
 }
 
 bool xf_queue_capturing(const xfer_queue *queue)
 {
     const xfer_device *device = queue->device;
     return device->ops->stream_capturing && atomic_load(&queue->exposed) &&
-           device->ops->stream_capturing(device->context, queue->stream);
+           device->ops->stream_capturing(device->context, xf_queue_stream_here(queue));
 }
 
 xfer_status xf_queue_fail(xfer_queue *queue, xfer_status status)
@@ -39,7 +39,8 @@ void xf_queue_notice_fault(xfer_queue *queue)
     const xfer_device *device = queue->device;
     bool idle = false;
     if (xf_staged_help(queue) != XF_HELP_NOT_NEEDED && !xf_queue_capturing(queue))
-        (void)xf_queue_fail(queue, device->ops->stream_poll(device->context, queue->stream, &idle));
+        (void)xf_queue_fail(
+            queue, device->ops->stream_poll(device->context, xf_queue_stream_here(queue), &idle));
 }
 
 xfer_status xf_queue_status(xfer_queue *queue)
@@ -64,6 +65,13 @@ xfer_status xf_queue_check(const xfer_queue *queue)
 xfer_status xf_queue_begin(xfer_queue *queue)
 {
     XF_TRY(xf_queue_check(queue));
+    return xf_queue_begin_recordable(queue);
+}
+
+xfer_status xf_queue_begin_recordable(xfer_queue *queue)
+{
+    if (queue->thread && queue->thread != xf_thread_id())
+        return XF_FAIL(XFER_ERROR_INVALID, "the queue is the per-thread stream of another thread");
     XF_TRY(xf_queue_status(queue));
     pthread_mutex_lock(&queue->lock);
     if (atomic_load(&queue->completed) == atomic_load(&queue->submitted))
@@ -163,10 +171,10 @@ static xfer_status wait_for_stream(xfer_queue *queue)
     const xf_backend *ops = queue->device->ops;
     xf_context *context = queue->device->context;
     if (xf_staged_help(queue) == XF_HELP_NOT_NEEDED)
-        return ops->stream_wait(context, queue->stream);
+        return ops->stream_wait(context, xf_queue_stream_here(queue));
     /* Polling the stream itself would also wait for what other threads add meanwhile. */
     xf_event *end = NULL;
-    XF_TRY(ops->event_record(context, queue->stream, &end));
+    XF_TRY(ops->event_record(context, xf_queue_stream_here(queue), &end));
     xfer_status status = wait_helping(queue, end);
     ops->event_destroy(context, end);
     return status;
@@ -196,9 +204,13 @@ xfer_queue *xf_queue_next(xfer_device *device, xfer_queue *previous)
         xfer_queue *queue = XF_CONTAINER(link, xfer_queue, link);
         next = xf_try_ref(&queue->refs) ? queue : NULL;
     }
+    if (next)
+        atomic_fetch_add(&next->walks, 1);
     pthread_mutex_unlock(&device->lock);
-    if (previous)
+    if (previous) {
+        atomic_fetch_sub(&previous->walks, 1);
         xf_queue_unref(previous);
+    }
     return next;
 }
 
@@ -206,7 +218,7 @@ xfer_status xf_queues_wait(xfer_device *device, bool independent_too)
 {
     xfer_status status = XFER_OK;
     XF_EACH_QUEUE (queue, device) {
-        if (independent_too || !queue->independent)
+        if ((independent_too || !queue->independent) && !xf_queue_capturing(queue))
             status = xf_first_failure(status, xf_queue_drain(queue, NULL));
     }
     return status;
@@ -255,82 +267,6 @@ xfer_status xf_device_run_ordered(xfer_device *device,
     return status;
 }
 
-void xf_queue_unref(xfer_queue *queue)
-{
-    if (atomic_fetch_sub(&queue->refs, 1) != 1)
-        return;
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only the last reference gets here. */
-    xfer_device *device = queue->device;
-    pthread_mutex_lock(&device->lock);
-    xf_list_remove(&queue->link);
-    pthread_mutex_unlock(&device->lock);
-    atomic_fetch_sub(&independent_queues, queue->independent);
-
-    if (queue->probe)
-        device->ops->event_destroy(device->context, queue->probe);
-    if (queue->tail)
-        device->ops->event_destroy(device->context, queue->tail);
-    xf_horizon_finish(&queue->horizon, device);
-    device->ops->stream_destroy(device->context, queue->stream);
-    pthread_mutex_destroy(&queue->tail_lock);
-    pthread_mutex_destroy(&queue->lock);
-    free(queue);
-    xf_device_unref(device);
-}
-
-static xfer_status create(const xfer_queue_desc *desc, xfer_queue **out)
-{
-    if (!out)
-        return XF_NULL(out);
-    *out = NULL;
-    if (!desc)
-        return XF_NULL(desc);
-    XF_TRY(xf_check_reserved(desc->reserved, XF_COUNT(desc->reserved)));
-    xfer_device *device = NULL;
-    XF_TRY(xf_device_use(desc->device, &device));
-
-    xfer_queue *queue = calloc(1, sizeof *queue);
-    xfer_status status =
-        queue ? device->ops->stream_create(device->context, desc->independent, &queue->stream)
-              : XF_NO_MEMORY();
-    if (status != XFER_OK) {
-        free(queue);
-        xf_device_unref(device);
-        return status;
-    }
-    queue->device = device;
-    queue->id = xf_clock_tick();
-    queue->independent = desc->independent;
-    atomic_init(&queue->refs, 1);
-    pthread_mutex_init(&queue->lock, NULL);
-    pthread_mutex_init(&queue->tail_lock, NULL);
-    xf_horizon_init(&queue->horizon);
-    for (size_t kind = 0; kind < XF_KINDS; kind++)
-        xf_list_init(&queue->freed[kind]);
-
-    atomic_fetch_add(&independent_queues, queue->independent);
-    pthread_mutex_lock(&device->lock);
-    xf_list_append(&device->queues, &queue->link);
-    pthread_mutex_unlock(&device->lock);
-    *out = queue;
-    return XFER_OK;
-}
-
-xfer_status xfer_queue_create_with(const xfer_queue_desc *desc, xfer_queue **out)
-{
-    return XF_PUBLIC(create(desc, out));
-}
-
-xfer_status xfer_queue_create(xfer_device *device, xfer_queue **out)
-{
-    return XF_PUBLIC(create(&(xfer_queue_desc){.device = device}, out));
-}
-
-xfer_device *xfer_queue_device(xfer_queue *queue)
-{
-    return queue ? queue->device : NULL;
-}
-
 xfer_status xfer_queue_wait(xfer_queue *queue)
 {
     XF_TRY(XF_PUBLIC(xf_queue_check(queue)));
@@ -338,22 +274,4 @@ xfer_status xfer_queue_wait(xfer_queue *queue)
     XF_TRY(XF_PUBLIC(xf_queue_status(queue)));
     xf_tuning_after_wait(queue->device);
     return XFER_OK;
-}
-
-void xfer_queue_destroy(xfer_queue *queue)
-{
-    if (!queue || xf_os_forked())
-        return;
-    xf_error pending;
-    xf_error_save(&pending, XFER_OK);
-    bool drained = xf_queue_drain(queue, NULL) == XFER_OK;
-    xf_staged_forget(queue, drained);
-    for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
-        xf_pool_forget_queue(&queue->device->pools[kind], queue,
-                             drained && !xf_queue_joins_default(queue));
-    /* Fences may keep it on the device's list, where it must now count as idle. */
-    atomic_store(&queue->exposed, false);
-    xf_raise(&queue->completed, atomic_load(&queue->submitted));
-    xf_queue_unref(queue);
-    xf_error_restore(&pending);
 }

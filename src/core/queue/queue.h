@@ -10,9 +10,16 @@ struct xfer_queue {
     xf_stream *stream;
     uint64_t id; /* Never reused. */
     bool independent;
-    atomic_size_t refs;  /* The handle, fences, and walks over the device's queues. */
-    xf_link link;        /* Under the device's lock. */
-    atomic_bool exposed; /* The application has the stream, so any work may be on it. */
+    bool unowned;    /* The application may destroy the stream once it has destroyed the queue. */
+    uint64_t thread; /* The one on which `stream` means this stream, or 0 for all. */
+    atomic_size_t walks;     /* That are at this queue now. */
+    atomic_size_t borrowers; /* Calls that use it without having been given its handle. */
+    atomic_bool closing;
+    _Atomic uint64_t lease_balance; /* Releases less acquires, wrapping around; see access/. */
+    atomic_size_t refs;             /* The handle, fences, and walks over the device's queues. */
+    xf_link link;                   /* Under the device's lock. */
+    atomic_bool exposed;            /* The application has the stream, so any work may be on it. */
+    atomic_bool left_busy;          /* It was closed without a wait. */
 
     /* Submissions are numbered, once they are wholly on the stream. */
     _Atomic uint64_t submitted, completed;
@@ -34,18 +41,55 @@ struct xfer_queue {
     xf_link freed[XF_KINDS]; /* Blocks freed in queue order, each list under its pool's lock. */
 };
 
+/* lifetime.c. Each queue takes a reference of its own on the device. */
+xfer_status xf_queue_create(xfer_device *device, bool independent, xfer_queue **out);
+xfer_status xf_queue_wrap(xfer_device *device, const xf_stream_facts *facts, xfer_queue **out);
+/* Gives up the handle. Without `wait`, the stream's work goes on, short of any gated copies. Gives
+ * the queue's status. */
+xfer_status xf_queue_close(xfer_queue *queue, bool wait);
+
+/* Keeps the stream usable, for a caller that has only a reference. False once the queue is being
+ * destroyed. The caller waits for whatever it submits before it gives the queue back. */
+static inline bool xf_queue_borrow(xfer_queue *queue)
+{
+    atomic_fetch_add(&queue->borrowers, 1);
+    if (!atomic_load(&queue->closing))
+        return true;
+    atomic_fetch_sub(&queue->borrowers, 1);
+    return false;
+}
+
+static inline void xf_queue_give_back(xfer_queue *queue)
+{
+    atomic_fetch_sub(&queue->borrowers, 1);
+}
+
+/* Not 0, and never reused. */
+uint64_t xf_thread_id(void);
+
+/* For waits and events from any thread: the stream, or one that waits for it. */
+static inline xf_stream *xf_queue_stream_here(const xfer_queue *queue)
+{
+    return !queue->thread || queue->thread == xf_thread_id() ? queue->stream
+                                                             : queue->device->default_stream;
+}
+
 /* Refuses NULL, a forked process, and a stream that is being captured. */
 xfer_status xf_queue_check(const xfer_queue *queue);
 
-/* Locks the queue for a submission, unless it is failed or being captured. */
+/* Locks the queue for a submission, unless it is failed, being captured or another thread's. */
 xfer_status xf_queue_begin(xfer_queue *queue);
+/* The same for work that may be captured. */
+xfer_status xf_queue_begin_recordable(xfer_queue *queue);
 /* Unlocks it. Any error fails the queue, since part of the work may have been done. */
 xfer_status xf_queue_end(xfer_queue *queue, xfer_status status);
 
-/* The next four are for use during a submission. */
+/* The next five are for use during a submission. */
 
 /* Counts work that was just left on the stream. */
 void xf_queue_count(xfer_queue *queue, size_t bytes);
+/* Holds the stream's later work until an event that it can wait for. */
+xfer_status xf_queue_follow(xfer_queue *queue, xf_event *event);
 /* Whether work that libxfer did not submit may be ahead. */
 bool xf_queue_behind_foreign(const xfer_queue *queue);
 /* Whether a long submission may be. */
@@ -70,7 +114,8 @@ static inline bool xf_queue_known_idle(const xfer_queue *queue)
 /* An event may be waiting for the default stream while its own stream counts as idle. */
 static inline bool xf_queue_events_known_reached(const xfer_queue *queue)
 {
-    return !xf_queue_joins_default(queue) && xf_queue_known_idle(queue);
+    return !xf_queue_joins_default(queue) && xf_queue_known_idle(queue) &&
+           !atomic_load(&queue->left_busy);
 }
 
 /* Waits for `event`, or with NULL for the whole stream, helping with the queue's staged copies
@@ -91,7 +136,8 @@ bool xf_any_independent_queue(void);
 
 void xf_queue_unref(xfer_queue *queue);
 
-/* Walks a device's queues with no lock held, holding a reference on the one returned. */
+/* Walks a device's queues with no lock held, holding a reference on the one returned. A walk must
+ * run to its end. */
 xfer_queue *xf_queue_next(xfer_device *device, xfer_queue *previous);
 
 #define XF_EACH_QUEUE(queue, device)                                                               \
