@@ -146,7 +146,64 @@ set_up_tests() {
     want g++ have "${CXX:-c++}"
     want pkg-config have pkg-config
     want libcmocka-dev pkg-config --exists cmocka
+    want libhwloc-dev links hwloc.h -lhwloc
+    want openmpi-bin have mpiexec
+    want libopenmpi-dev mpicc -E -include mpi.h -x c /dev/null
     set_up_libraries die
+    set_up_python
+}
+
+# Puts a virtual environment with NumPy and the Python linters first on PATH, and before CMake.
+set_up_python() {
+    # The linters' verdicts change between versions.
+    local packages=('numpy>=2.1' 'ruff==0.17.*' 'mypy==2.5.*') folder=$root/build-python
+    if [[ $(cat "$folder/packages" 2>/dev/null) != "$folder ${packages[*]}" ]] ||
+        ! "$folder/bin/python3" -c 'import mypy, numpy, ruff' &>/dev/null; then
+        want python3-venv python3 -c 'import ensurepip'
+        install_wanted
+        say "installing ${packages[*]} in $folder"
+        quietly python3 -m venv --clear --system-site-packages "$folder"
+        quietly "$folder/bin/python3" -m pip install --no-compile "${packages[@]}" ||
+            die "could not install ${packages[*]}: that takes Python 3.10 or later, and PyPI"
+        echo "$folder ${packages[*]}" >"$folder/packages"
+    fi
+    export VIRTUAL_ENV=$folder PATH=$folder/bin:$PATH
+}
+
+# unpack_source BINARY_PACKAGE FOLDER: the distribution's source for it, with apt's own settings and
+# lists left as they are.
+unpack_source() {
+    local state mirror suite
+    have apt-get || die "the source of $1 can be fetched only with apt-get"
+    # A machine may come with packages but no lists.
+    [[ $(apt-cache madison "$1") ]] || apt_install "$1"
+    read -r _ _ _ _ mirror suite _ < <(apt-cache madison "$1")
+    state=$(mktemp -d)
+    mkdir -p "$state/lists/partial" "$2"
+    echo "deb-src $mirror ${suite%/*} ${suite##*/}" >"$state/sources.list"
+    local apt=(apt-get -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-
+        -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state")
+    say "fetching the source of $1"
+    quietly "${apt[@]}" update
+    (cd "$state" && quietly "${apt[@]}" source --download-only "$1")
+    tar -xf "$state"/*.orig.tar.?z -C "$2" --strip-components=1
+    rm -rf "$state"
+}
+
+# set_up_aarch64 FOLDER: the cross compiler and qemu, and cmocka for that target in FOLDER. A
+# packaged one would mean adding an architecture to the system, and on Ubuntu a mirror.
+set_up_aarch64() {
+    want gcc-aarch64-linux-gnu have aarch64-linux-gnu-gcc
+    want libc6-dev-arm64-cross test -f /usr/aarch64-linux-gnu/include/stdio.h
+    want qemu-user have qemu-aarch64
+    want xz-utils have xz
+    install_wanted
+    [[ ! -f $1/lib/pkgconfig/cmocka.pc ]] || return 0
+    unpack_source libcmocka-dev "$1/source"
+    quietly cmake -S "$1/source" -B "$1/build" --toolchain "$root/cmake/aarch64-linux-gnu.cmake" \
+        -DCMAKE_INSTALL_PREFIX="$1" -DCMAKE_INSTALL_LIBDIR=lib -DWITH_EXAMPLES=OFF
+    build "$1/build"
+    quietly cmake --install "$1/build"
 }
 
 # Shows a command's output only if it fails.
@@ -164,17 +221,22 @@ configure_tests() {
         -DXFER_WERROR=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}"
 }
 
-# configure_all_backends FOLDER [OPTION...]: the same, and a backend that is off is an error.
+# configure_all_backends FOLDER [OPTION...]: the same, and a part that is off is an error.
 configure_all_backends() {
     set_up_cuda_header
     configure_tests "$@" ${XFER_CUDA_INCLUDE_DIR:+"-DXFER_CUDA_INCLUDE_DIR=$XFER_CUDA_INCLUDE_DIR"}
-    local backend
-    for backend in CUDA OPENCL; do
-        grep -q "XFER_HAVE_$backend=1" "$1/compile_commands.json" ||
-            die "the $backend backend is off, so it would go untested; 'cmake $1' says why"
+    local part
+    for part in CUDA OPENCL HWLOC; do
+        built_with "$1" $part || die "$part is off, so it would go untested; 'cmake $1' says why"
     done
 }
 
+# built_with FOLDER CUDA|OPENCL|HWLOC
+built_with() {
+    grep -q "XFER_HAVE_$2=1" "$1/compile_commands.json"
+}
+
+# build FOLDER [TARGET...]
 build() {
-    quietly cmake --build "$1" --parallel "$jobs"
+    quietly cmake --build "$1" --parallel "$jobs" ${2:+--target "${@:2}"}
 }

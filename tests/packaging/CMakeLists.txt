@@ -1,5 +1,5 @@
 # A sanitized library needs its run-time, so it is not the one that gets shipped.
-if(NOT XFER_INSTALL OR CMAKE_C_FLAGS MATCHES "-fsanitize")
+if(NOT XFER_INSTALL OR CMAKE_CROSSCOMPILING OR CMAKE_C_FLAGS MATCHES "-fsanitize")
   return()
 endif()
 
@@ -11,14 +11,16 @@ set(environment
     SOURCE=${PROJECT_SOURCE_DIR} BUILD=${PROJECT_BINARY_DIR} WORK=${CMAKE_CURRENT_BINARY_DIR}/work
     BINDIR=${CMAKE_INSTALL_BINDIR} LIBDIR=${CMAKE_INSTALL_LIBDIR}
     INCLUDEDIR=${CMAKE_INSTALL_INCLUDEDIR} VERSION=${PROJECT_VERSION}
-    CC=${CMAKE_C_COMPILER} CMAKE=${CMAKE_COMMAND} PKG_CONFIG=${PKG_CONFIG_EXECUTABLE})
+    CC=${CMAKE_C_COMPILER} CMAKE=${CMAKE_COMMAND} CPACK=${CMAKE_CPACK_COMMAND}
+    PKG_CONFIG=${PKG_CONFIG_EXECUTABLE})
 
 # Each is a function in check.sh.
 set(installed pkg_config_shared pkg_config_static find_package headers exports dependencies)
 if(XFER_BUILD_TOOLS)
   list(APPEND installed tool)
+  set(packages deb tar_gz)
 endif()
-foreach(check IN ITEMS install ${installed} add_subdirectory fetch_content)
+foreach(check IN ITEMS install ${installed} ${packages} add_subdirectory fetch_content)
   add_test(NAME packaging.${check} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${check})
   set_tests_properties(packaging.${check} PROPERTIES LABELS packaging TIMEOUT 300
                        ENVIRONMENT "${environment}")

@@ -2,7 +2,7 @@
 # Runs the packaging check named by $1. CMakeLists.txt supplies the upper-case variables.
 set -euo pipefail
 : "${SOURCE:?} ${BUILD:?} ${WORK:?} ${BINDIR:?} ${LIBDIR:?} ${INCLUDEDIR:?} ${VERSION:?}"
-: "${CC:?} ${CMAKE:?} ${PKG_CONFIG:?}"
+: "${CC:?} ${CMAKE:?} ${CPACK:?} ${PKG_CONFIG:?}"
 
 consumer=$SOURCE/tests/packaging/consumer
 prefix=$WORK/moved/elsewhere
@@ -74,26 +74,95 @@ build_with_cmake() {
     run_static ./with_static
 }
 
+# build_with_package PREFIX
+build_with_package() {
+    build_with_cmake find_package -DCMAKE_PREFIX_PATH="$1" -DWANTED_VERSION="$VERSION"
+    grep -F "xfer_DIR:PATH=$1/" CMakeCache.txt || fail "another libxfer was found"
+}
+
 check_find_package() {
-    build_with_cmake find_package -DCMAKE_PREFIX_PATH="$prefix" -DWANTED_VERSION="$VERSION"
-    grep -F "xfer_DIR:PATH=$prefix/" CMakeCache.txt || fail "another libxfer was found"
+    build_with_package "$prefix"
 }
 
 check_add_subdirectory() {
-    build_with_cmake add_subdirectory -DLIBXFER_SOURCE="$SOURCE"
+    build_with_cmake add_subdirectory -DLIBXFER_SOURCE="$SOURCE" \
+        -DXFER_WITH_{CUDA,OPENCL,HWLOC}=OFF -DXFER_WERROR=ON
 }
 
-check_fetch_content() {
-    build_with_cmake fetch_content -DLIBXFER_SOURCE="$SOURCE"
+# run_tool PREFIX
+run_tool() {
+    local tool=$1/$BINDIR/xfer
+    "$tool" info | tee info.txt
+    grep -qw host info.txt || fail "xfer info does not list the host device"
+    if ldd "$tool" | grep 'libxfer.* =>' | grep -vF "=> $1/"; then
+        fail "xfer loads a library from outside its prefix"
+    fi
 }
 
 check_tool() {
-    local tool=$prefix/$BINDIR/xfer
-    "$tool" info | tee info.txt
-    grep -qw host info.txt || fail "xfer info does not list the host device"
-    if ldd "$tool" | grep 'libxfer.* =>' | grep -vF "=> $prefix/"; then
-        fail "xfer loads a library from outside its prefix"
-    fi
+    run_tool "$prefix"
+}
+
+# Moves to a folder that is in neither the checkout nor the build, and is removed on exit.
+go_outside() {
+    outside=$(realpath "$(mktemp -d)")
+    trap 'rm -rf "$outside"' EXIT
+    cd "$outside"
+}
+
+# use_package PREFIX
+use_package() {
+    run_tool "$1"
+    build_with_pkg_config "$1"
+    LD_LIBRARY_PATH=$1/$LIBDIR run_shared ./app
+    build_with_package "$1"
+}
+
+check_deb() {
+    go_outside
+    "$CPACK" --config "$BUILD/CPackConfig.cmake" -G DEB
+    local deb
+    deb=libxfer_${VERSION}_$(dpkg --print-architecture).deb
+    dpkg-deb --info "$deb"
+    [[ $(dpkg-deb --field "$deb" Depends) =~ ^libc6\ \([^,]*$ ]] || fail "it needs more than libc"
+    [[ $(dpkg-deb --info "$deb" postinst) == *ldconfig* ]] || fail "it does not run ldconfig"
+    dpkg-deb --extract "$deb" root
+    use_package "$PWD/root/usr"
+}
+
+check_tar_gz() {
+    go_outside
+    "$CPACK" --config "$BUILD/CPackConfig.cmake" -G TGZ
+    mkdir unpacked
+    tar -xf libxfer-"$VERSION"-*.tar.gz -C unpacked --strip-components=1
+    use_package "$PWD/unpacked"
+}
+
+# make_repository FOLDER: of the working tree as it is now, which need not be in a repository itself.
+make_repository() {
+    git init --quiet --bare "$1"
+    mkdir -p "$1/info"
+    echo "/${BUILD#"$SOURCE"/}/" >"$1/info/exclude"
+    local git=(git -C "$SOURCE" --git-dir="$1" --work-tree="$SOURCE" -c user.name=test -c user.email=)
+    "${git[@]}" add --all
+    "${git[@]}" commit --quiet --message release
+    "${git[@]}" tag release
+}
+
+check_fetch_content() {
+    go_outside
+    unset "${!GIT_@}"
+    export GIT_CONFIG_GLOBAL=/dev/null
+    make_repository "$PWD/libxfer.git"
+    mkdir build
+    # One architecture shows as much of nvcc's part as all of them.
+    (cd build && build_with_cmake fetch_content -DLIBXFER_URL="file://$outside/libxfer.git" \
+        -DXFER_BUILD_TOOLS=ON -DXFER_INSTALL=ON -DCMAKE_INSTALL_BINDIR="$BINDIR" -DXFER_CUDA_ARCH=sm_80)
+    "$CMAKE" --install build --prefix "$PWD/prefix"
+    rm -rf build libxfer.git
+    run_tool "$PWD/prefix"
+    run_shared "prefix/$BINDIR/with_shared"
+    run_static "prefix/$BINDIR/with_static"
 }
 
 check_headers() {

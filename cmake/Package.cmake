@@ -1,0 +1,31 @@
+# `cpack` packs what Install.cmake installs, as a .deb for /usr and a .tar.gz for anywhere.
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_NAME libxfer)
+set(CPACK_PACKAGE_CONTACT "libxfer maintainers" CACHE STRING "The .deb's Maintainer field")
+set(CPACK_PACKAGE_VENDOR ${CPACK_PACKAGE_CONTACT})
+set(CPACK_PACKAGE_FILE_NAME libxfer-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_SOURCE_GENERATOR TGZ)
+set(CPACK_SOURCE_IGNORE_FILES /\\.git "^${PROJECT_SOURCE_DIR}/build[^/]*/")
+set(CPACK_VERBATIM_VARIABLES ON)
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The shared and static library, its headers and the xfer command.")
+set(CPACK_DEBIAN_PACKAGE_SECTION libs)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # This also has ldconfig run.
+if(XFER_HAVE_HWLOC)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libhwloc15)
+endif()
+if(XFER_HAVE_OPENCL)
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ocl-icd-libopencl1 | libopencl1")
+endif()
+# CPack asks this machine's dpkg for both the architecture and the dependencies.
+if(NOT CMAKE_CROSSCOMPILING)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+else()
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libc6)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE arm64)
+  endif()
+endif()
+
+include(CPack)
