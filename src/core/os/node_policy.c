@@ -56,6 +56,9 @@ void xf_os_thread_prefer_nothing(void)
 int xf_os_node_of(const void *ptr)
 {
     int node = XF_NO_NODE;
-    syscall(SYS_get_mempolicy, &node, NULL, 0UL, ptr, (unsigned long)(MPOL_F_NODE | MPOL_F_ADDR));
+    /* For an untouched page, the answer would be about the shared page of zeros. */
+    if (xf_os_resident(ptr))
+        syscall(SYS_get_mempolicy, &node, NULL, 0UL, ptr,
+                (unsigned long)(MPOL_F_NODE | MPOL_F_ADDR));
     return node;
 }
