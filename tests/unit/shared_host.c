@@ -61,7 +61,8 @@ static void slurm_gives_the_count_for_this_node(void **state)
 static size_t exit_status(pid_t child)
 {
     int status = 0;
-    return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    return waitpid(child, &status, 0) == child && WIFEXITED(status) ? (size_t)WEXITSTATUS(status)
+                                                                    : 0;
 }
 
 /* What `ask` gives in a rank that this process launches through a wrapper. */
@@ -129,7 +130,7 @@ static void retreats_grow_to_a_limit_and_are_forgotten(void **state)
 enum { CROWD = 4 };
 static atomic_size_t serving, stood_back;
 
-/* The feed never runs dry, so a worker that sleeps between two pieces has stood back. */
+/* The feed never runs dry, so a worker that sleeps for long between two pieces has stood back. */
 static void note_sleeps(xf_feed *feed, uint64_t piece)
 {
     (void)feed, (void)piece;
@@ -140,7 +141,7 @@ static void note_sleeps(xf_feed *feed, uint64_t piece)
     getrusage(RUSAGE_THREAD, &usage);
     if (sleeps < 0) {
         atomic_fetch_add(&serving, 1);
-    } else if (usage.ru_nvcsw > sleeps && xf_os_now() - last >= 4 * XF_MS && !counted) {
+    } else if (usage.ru_nvcsw > sleeps && xf_os_now() - last >= 100 * XF_MS && !counted) {
         atomic_fetch_add(&stood_back, 1);
         counted = true;
     }
@@ -173,8 +174,9 @@ static size_t crowd_one_cpu(bool insist, uint64_t patience)
 static void crowded_workers_stand_back_unless_told_not_to(void **state)
 {
     (void)state;
+    uint64_t start = xf_os_now();
     assert_in_range(crowd_one_cpu(false, 30000 * XF_MS), CROWD - 1, CROWD);
-    assert_in_range(crowd_one_cpu(true, 10 * XF_STRETCH), 0, CROWD - 2);
+    assert_in_range(crowd_one_cpu(true, (xf_os_now() - start) * 3 / 2), 0, CROWD - 2);
 }
 
 int main(void)
