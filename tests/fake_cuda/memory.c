@@ -58,7 +58,7 @@ void *fake_device_range(CUdeviceptr address, size_t bytes)
 void *fake_kernel_range(CUcontext context, CUdeviceptr address, size_t bytes)
 {
     const region *found = find_by_device(address);
-    if (found && found->type == DEVICE && found->context != context)
+    if (found && found->type == DEVICE && !fake_can_reach(context, found->context))
         return NULL;
     return fake_device_range(address, bytes);
 }
@@ -191,8 +191,8 @@ static CUresult release(region *gone)
     FAKE_TRY(fake_check_unsafe_call());
     FAKE_TRY(fake_check_context_wait(gone->context));
     unlink_region(gone);
-    for (unsigned device = 0; device < fake_config.devices; device++) {
-        CUcontext context = &fake_contexts[device];
+    for (unsigned i = 0; i < FAKE_MAX_CONTEXTS; i++) {
+        CUcontext context = &fake_contexts[i];
         if (context->usage.retains && (gone->type != DEVICE || context == gone->context))
             fake_wait_context(context);
     }
@@ -334,7 +334,7 @@ static CUresult describe(const region *found, uintptr_t start, size_t offset,
         *(unsigned *)out = found->type == MANAGED;
         break;
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-        *(int *)out = known ? (int)(found->context - fake_contexts) : CU_DEVICE_INVALID;
+        *(int *)out = known ? found->context->device : CU_DEVICE_INVALID;
         break;
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
         *(CUdeviceptr *)out = start;

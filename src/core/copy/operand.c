@@ -21,6 +21,7 @@ static xfer_status in_buffer(xfer_buffer *buffer, size_t offset, const xf_reach 
     out->allocation = buffer->range;
     out->span.start = buffer->range.start + offset;
     out->home = (xf_choice){(int)caps->info.backend, caps->info.ordinal};
+    out->context = buffer->device->native;
     if (host) {
         out->host = host + offset + reach->below;
         out->pinned =
@@ -51,6 +52,7 @@ static xfer_status in_driver_memory(uintptr_t ptr, int backend, const xf_foreign
     out->pinned = !found->device_memory && inside;
     out->address = (xf_address){NULL, ptr + reach->below};
     out->home = (xf_choice){backend, found->ordinal};
+    out->context = found->context;
     return XFER_OK;
 }
 
@@ -129,12 +131,13 @@ xfer_status xf_operand_seen_from(xf_operand *operand, const xfer_device *device)
 {
     const xf_caps *caps = &device->caps;
     bool same_backend = operand->home.backend == (int)caps->info.backend;
-    bool same_device = same_backend && operand->home.ordinal == caps->info.ordinal;
+    bool same_device = xf_device_holds(device, operand->home, operand->context);
     if (!operand->host && !same_device)
-        return XF_FAIL(XFER_ERROR_UNSUPPORTED,
-                       "device memory of %s:%d cannot be used on %s: go through host memory",
-                       xf_backends[operand->home.backend].name, operand->home.ordinal,
-                       caps->info.name);
+        return XF_FAIL(
+            XFER_ERROR_UNSUPPORTED, "device memory of %s%s:%d cannot be used on %s",
+            same_backend && operand->home.ordinal == caps->info.ordinal ? "another context of "
+                                                                        : "",
+            xf_backends[operand->home.backend].name, operand->home.ordinal, caps->info.name);
     operand->on_device &= same_backend;
     operand->pinned &= same_device || (same_backend && caps->pinned_is_portable);
     return XFER_OK;
@@ -151,5 +154,6 @@ xfer_status xf_operands_device(const xf_operand *a, const xf_operand *b, xfer_de
     const xf_operand *leader = claim(b) > claim(a) ? b : a;
     if (leader->buffer)
         return xf_device_use(leader->buffer->device, out);
-    return claim(leader) ? xf_device_use_chosen(leader->home, out) : xf_device_use(NULL, out);
+    return claim(leader) ? xf_device_use_home(leader->home, leader->context, out)
+                         : xf_device_use(NULL, out);
 }
