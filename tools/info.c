@@ -37,10 +37,22 @@ static void print_property(const char *label, const char *value)
     printf("%12s%-16s%s\n", "", label, value);
 }
 
+static void print_numa(const xfer_device_info *info)
+{
+    char text[256];
+    if (info->numa_node < 0)
+        snprintf(text, sizeof text, "none: %s", info->numa_detail);
+    else
+        snprintf(text, sizeof text, "%d; pinned memory is %s, workers are %s%s%s", info->numa_node,
+                 info->numa_memory ? "on it" : "not", info->numa_workers ? "on it" : "not",
+                 info->numa_detail[0] ? ": " : "", info->numa_detail);
+    print_property("NUMA node", text);
+}
+
 static void print_kernels(const char *name)
 {
     xfer_device *device;
-    xfer_device_info info;
+    xfer_device_info info = {0};
     char text[512] = "loaded";
     if (xfer_device_open(name, &device) != XFER_OK)
         snprintf(text, sizeof text, "unknown, as the device does not open: %s", xfer_last_error());
@@ -51,6 +63,8 @@ static void print_kernels(const char *name)
         snprintf(text, sizeof text, "not loaded: %s", info.kernels_detail);
     xfer_device_close(device);
     print_property("kernels", text);
+    if (info.name[0])
+        print_numa(&info);
 }
 
 static void print_device(const xfer_device_info *device, bool is_default)
@@ -66,7 +80,7 @@ static void print_device(const xfer_device_info *device, bool is_default)
     print_property("zero-copy", !(has & XFER_FEATURE_ZERO_COPY) ? "no"
                                 : (has & XFER_FEATURE_ZERO_COPY_POINTER)
                                     ? "yes, with a lasting host pointer"
-                                    : "yes, through xfer_map");
+                                    : "yes, through xfer_acquire");
     print_property("queued staging", (has & XFER_FEATURE_QUEUED_STAGING) ? "yes" : "no");
     print_kernels(device->name);
 }

@@ -19,24 +19,41 @@ typedef struct {
     /** The first element: for the host, for CUDA kernels, or on the host device. NULL on an OpenCL
      *  queue, and for an empty view. */
     void *ptr;
-    void *handle;         /**< On an OpenCL queue, a cl_mem that is the whole buffer. */
+    /** On an OpenCL queue, a cl_mem that is the whole buffer, or for a copy on the device the part
+     *  that the view spans. Else NULL. */
+    void *handle;
     size_t offset;        /**< Of the first element in `handle`, in bytes. */
     uint64_t reserved[5]; /**< libxfer's own. */
 } xfer_lease;
 
 /** Makes the view's contents current where they are wanted, and lends them until xfer_release().
  *  With a queue they are for the kernels that you put on that queue before the release, and the
- *  call waits no more than a queued copy. With NULL they are for the host, and ready on return. */
+ *  call waits no more than a queued copy. With NULL they are for the host, and ready on return.
+ *
+ *  An XFER_AUTO buffer moves only the bytes that are stale, and puts the access after the earlier
+ *  ones that conflict with it, on whichever queue of its device they were. Other kinds are ordered
+ *  like a blocking copy for the host, and by the queue alone for kernels. Where they are out of
+ *  reach, the lease is on a copy that the release writes back.
+ *
+ *  Readers may share bytes; a writer shares none. An acquire, copy or fill that would break this is
+ *  refused with XFER_ERROR_BUSY. Two cases conflict without sharing a byte, if one side writes:
+ *  interleaved views of an XFER_AUTO pair, one for the host and one on a queue; and any two uses of
+ *  zero-copy memory that has no lasting pointer, unless the first is a host lease for writing and
+ *  the second is a host lease too.
+ *
+ *  The view is of a libxfer buffer, or of a pointer into one. A refusal zeroes `out`. */
 XFER_API xfer_status xfer_acquire(xfer_queue *queue, xfer_view view, xfer_access access,
                                   xfer_lease *out);
 
-/** Ends the lease and clears it. */
+/** Ends the lease and clears it, from any thread. It does not wait for kernels. A lease that is
+ *  zeroed, released already, or was on a buffer that has been freed is refused. If a copy cannot be
+ *  written back, the lease stays open, unless its queue has failed. */
 XFER_API xfer_status xfer_release(xfer_lease *lease);
 
 typedef enum { XFER_TO_DEVICE, XFER_TO_HOST } xfer_destination;
 
 /** Queues the copies that a later acquire on that side would need. Other kinds than XFER_AUTO need
- *  none. */
+ *  none. It conflicts with leases as a read does. */
 XFER_API xfer_status xfer_prefetch(xfer_queue *queue, xfer_view view, xfer_destination to);
 
 #ifdef __cplusplus

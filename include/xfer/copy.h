@@ -1,4 +1,7 @@
-/* Copies and fills, blocking and queued. */
+/* Copies and fills, blocking and queued.
+ *
+ * They acquire and release XFER_AUTO views by themselves, and are refused with XFER_ERROR_BUSY
+ * where they conflict with a lease. */
 #ifndef XFER_COPY_H
 #define XFER_COPY_H
 

@@ -31,7 +31,8 @@ typedef struct {
 } xfer_use;
 
 typedef struct {
-    /** The memory that each side works on. They are equal where one allocation serves both. */
+    /** The memory that each side works on. They are equal where there is one allocation. A buffer
+     *  in device memory alone gets a host side when the host first acquires it. */
     xfer_kind host, device;
     const char *reason; /**< One sentence. The string is static. */
     uint64_t reserved[6];

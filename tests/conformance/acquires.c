@@ -1,13 +1,5 @@
-/* Mapping buffers of every kind for the host. */
-#include "subjects.h"
-
-static uint8_t *map(xfer_view view, xfer_access access)
-{
-    void *pointer = NULL;
-    assert_ok(xfer_map(view, access, &pointer));
-    require(pointer);
-    return pointer;
-}
+/* Acquiring buffers of the fixed kinds. */
+#include "leasing.h"
 
 static void each_access_mode_keeps_its_promise(void)
 {
@@ -18,28 +10,31 @@ static void each_access_mode_keeps_its_promise(void)
         xfer_view part = slice(memory->view, offset, bytes);
         size_t seed = noise_fresh();
 
-        assert_noise(map(part, XFER_READ), bytes, memory->seed + offset);
-        assert_ok(xfer_unmap(part));
+        xfer_lease lease = acquire(NULL, part, XFER_READ);
+        assert_noise(lease.ptr, bytes, memory->seed + offset);
+        release(lease);
         assert_untouched(memory);
 
-        uint8_t *mapped = map(part, XFER_WRITE);
-        assert_noise(mapped, bytes, memory->seed + offset);
-        noise_write(mapped + 10, 100, seed);
-        assert_ok(xfer_unmap(part));
+        lease = acquire(NULL, part, XFER_WRITE);
+        assert_noise(lease.ptr, bytes, memory->seed + offset);
+        noise_write((uint8_t *)lease.ptr + 10, 100, seed);
+        release(lease);
         assert_noise(read_changed_range(memory, offset + 10, 100), 100, seed);
 
-        noise_write(map(part, XFER_DISCARD), bytes, seed);
-        assert_ok(xfer_unmap(part));
+        lease = acquire(NULL, part, XFER_DISCARD);
+        noise_write(lease.ptr, bytes, seed);
+        release(lease);
         assert_noise(read_changed_range(memory, offset, bytes), bytes, seed);
     }
 }
 
-static void host_memory_is_mapped_in_place(void)
+static void host_memory_is_lent_in_place(void)
 {
     for (xfer_kind kind = XFER_AUTO; next_kind(&kind);) {
         test_memory *memory = new_memory(memory_of_kind(kind), KIB);
         if (memory->host)
-            assert_ptr_equal(map(slice(memory->view, 3, 10), XFER_DISCARD), memory->host + 3);
+            assert_ptr_equal(acquire(NULL, slice(memory->view, 3, 10), XFER_DISCARD).ptr,
+                             memory->host + 3);
     }
 }
 
@@ -47,75 +42,77 @@ static void discard_fetches_nothing(void)
 {
     xfer_view device = xfer_view_of(new_buffer(XFER_DEVICE, MIB));
     xfer_copy_stats before = copy_stats();
-    map(device, XFER_DISCARD);
+    xfer_lease lease = acquire(NULL, device, XFER_DISCARD);
     xfer_copy_stats after = copy_stats();
     assert_memory_equal(&before, &after, offsetof(xfer_copy_stats, ring_bytes));
-    assert_ok(xfer_unmap(device));
+    release(lease);
 }
 
-static void read_maps_are_counted_and_keep_writers_out(void)
+static void readers_share_and_keep_writers_out(void)
 {
     test_memory *other = new_memory(MEMORY_MALLOC, KIB);
     xfer_queue *queue = new_queue();
     for (xfer_kind kind = XFER_AUTO; next_kind(&kind);) {
         test_memory *memory = new_memory(memory_of_kind(kind), KIB);
         xfer_view view = memory->view;
-        void *pointer = NULL;
-        const uint8_t *first = map(view, XFER_READ);
-        map(view, XFER_READ);
-        assert_ok(xfer_unmap(view));
+        xfer_lease first = acquire(NULL, view, XFER_READ);
+        xfer_lease second = acquire(NULL, view, XFER_READ);
+        release(first);
+        assert_invalid(xfer_release(&first), "not open");
 
-        assert_refused(xfer_copy(view, other->view), XFER_ERROR_BUSY, "mapped");
+        assert_refused(xfer_copy(view, other->view), XFER_ERROR_BUSY, "acquired");
         assert_refused(xfer_fill_async(queue, slice(view, KIB - 1, 1), "", 1), XFER_ERROR_BUSY,
-                       "mapped");
-        assert_refused(xfer_map(view, XFER_WRITE, &pointer), XFER_ERROR_BUSY, "mapped");
+                       "acquired");
+        assert_refused(xfer_acquire(NULL, view, XFER_WRITE, &first), XFER_ERROR_BUSY, "acquired");
         assert_ok(xfer_copy(other->view, view));
         assert_holds(other, memory->seed);
-        assert_noise(first, KIB, memory->seed);
+        assert_noise(second.ptr, KIB, memory->seed);
 
-        assert_ok(xfer_unmap(view));
-        assert_refused(xfer_unmap(view), XFER_ERROR_INVALID, "not mapped");
+        assert_ok(xfer_release(&second));
+        assert_null(second.ptr);
+        assert_invalid(xfer_release(&second), "not open");
         check_copy(queue, memory, 0, other, 0, KIB);
     }
 }
 
-static void write_maps_keep_everything_out_of_their_bytes(void)
+static void writers_keep_everything_out_of_their_bytes(void)
 {
     uint8_t bytes[100] = {0};
     xfer_view host = xfer_view_bytes(bytes, sizeof bytes);
     for (xfer_kind kind = XFER_AUTO; next_kind(&kind);) {
         xfer_view view = new_memory(memory_of_kind(kind), KIB)->view;
-        void *pointer = NULL;
-        map(slice(view, 100, 100), XFER_WRITE);
-        assert_refused(xfer_copy(host, slice(view, 1, 100)), XFER_ERROR_BUSY, "mapped");
-        assert_refused(xfer_map(slice(view, 199, 9), XFER_READ, &pointer), XFER_ERROR_BUSY,
-                       "mapped");
+        xfer_lease refused;
+        xfer_lease lease = acquire(NULL, slice(view, 100, 100), XFER_WRITE);
+        assert_refused(xfer_copy(host, slice(view, 1, 100)), XFER_ERROR_BUSY, "acquired");
+        assert_refused(xfer_acquire(NULL, slice(view, 199, 9), XFER_READ, &refused),
+                       XFER_ERROR_BUSY, "acquired");
 
         bool conflicts_as_a_whole = kind == XFER_ZERO_COPY && !has_host_pointer(kind);
         xfer_status beside = conflicts_as_a_whole ? XFER_ERROR_BUSY : XFER_OK;
         assert_int_equal(xfer_copy(slice(view, 0, 100), host), beside);
         assert_int_equal(xfer_copy(slice(view, 200, 100), host), beside);
-        assert_ok(xfer_unmap(slice(view, 100, 100)));
+        release(lease);
     }
 }
 
-static void maps_that_are_never_undone_cost_nothing_and_go_with_the_buffer(void)
+static void leases_that_are_never_released_share_memory_and_go_with_the_buffer(void)
 {
     for (xfer_kind kind = XFER_AUTO; next_kind(&kind);) {
         xfer_buffer *buffer = take_buffer(kind, MIB, NULL);
-        map(xfer_view_of(buffer), XFER_READ);
+        xfer_lease first = acquire(NULL, xfer_view_of(buffer), XFER_READ);
         size_t pinned = pool_stats(XFER_PINNED).requested_bytes;
         for (int frame = 0; frame < 10000; frame++)
-            map(xfer_view_of(buffer), XFER_READ);
+            acquire(NULL, xfer_view_of(buffer), XFER_READ);
         assert_int_equal(pool_stats(XFER_PINNED).requested_bytes, pinned);
         xfer_free(buffer);
+        assert_invalid(xfer_release(&first), "not open");
         assert_int_equal(pool_stats(XFER_PINNED).requested_bytes, 0);
         assert_ok(xfer_fill(xfer_view_of(new_buffer(kind, MIB)), "", 1));
         fixture_clean_up();
     }
 }
 
-static void a_map_waits_for_the_queues(void)
+static void a_host_acquire_waits_for_the_queues(void)
 {
     test_memory *src = new_memory(MEMORY_DEVICE, 64 * KIB);
     test_memory *seen = new_memory(MEMORY_PINNED, 64 * KIB);
@@ -126,16 +123,18 @@ static void a_map_waits_for_the_queues(void)
         hold_queue(queue);
         hold_release_soon();
         assert_ok(xfer_copy_async(queue, memory->view, src->view));
-        assert_noise(map(memory->view, XFER_READ), src->bytes, src->seed);
-        assert_ok(xfer_unmap(memory->view));
+        xfer_lease lease = acquire(NULL, memory->view, XFER_READ);
+        assert_noise(lease.ptr, src->bytes, src->seed);
+        release(lease);
 
         /* Discarding must not overtake work that still reads the old contents. */
         memory_scramble(seen);
         hold_queue(queue);
         app_reads(stream, memory, seen);
         hold_release_soon();
-        noise_write(map(memory->view, XFER_DISCARD), src->bytes, noise_fresh());
-        assert_ok(xfer_unmap(memory->view));
+        lease = acquire(NULL, memory->view, XFER_DISCARD);
+        noise_write(lease.ptr, src->bytes, noise_fresh());
+        release(lease);
         assert_ok(xfer_queue_wait(queue));
         assert_holds(seen, src->seed);
     }
@@ -143,12 +142,12 @@ static void a_map_waits_for_the_queues(void)
 
 static const test_case cases[] = {
     TEST(each_access_mode_keeps_its_promise),
-    TEST(host_memory_is_mapped_in_place),
+    TEST(host_memory_is_lent_in_place),
     TEST(discard_fetches_nothing),
-    TEST(read_maps_are_counted_and_keep_writers_out),
-    TEST(write_maps_keep_everything_out_of_their_bytes),
-    TEST(maps_that_are_never_undone_cost_nothing_and_go_with_the_buffer),
-    TEST_IF(on_accelerator, a_map_waits_for_the_queues),
+    TEST(readers_share_and_keep_writers_out),
+    TEST(writers_keep_everything_out_of_their_bytes),
+    TEST(leases_that_are_never_released_share_memory_and_go_with_the_buffer),
+    TEST_IF(on_accelerator, a_host_acquire_waits_for_the_queues),
 };
 
 const test_subject acquires_subject = SUBJECT("acquires", cases);

@@ -37,12 +37,12 @@ static void check_pair(xfer_view dst, xfer_view src, const char *cause)
 
 static void check_destination(xfer_view bad, const char *cause)
 {
-    void *mapped = &the;
+    xfer_lease lease = {.ptr = &the};
     describe_case("%s", cause);
     assert_invalid(xfer_fill(bad, "x", 1), cause);
     assert_invalid(xfer_fill_async(the.queue, bad, "x", 1), cause);
-    assert_invalid(xfer_map(bad, XFER_WRITE, &mapped), cause);
-    assert_null(mapped);
+    assert_invalid(xfer_acquire(NULL, bad, XFER_WRITE, &lease), cause);
+    assert_null(lease.ptr);
     check_pair(bad, the.on_host, cause);
 }
 

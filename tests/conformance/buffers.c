@@ -80,14 +80,14 @@ static void zero_bytes_is_a_successful_no_op(void)
         copy_and_wait(queue, slice(page->view, 100, 0), empty);
         assert_ok(xfer_fill(empty, "ab", 2));
         assert_ok(xfer_fill_async(queue, slice(page->view, 1, 0), "a", 1));
-        void *pointer = page;
-        assert_ok(xfer_map(empty, XFER_WRITE, &pointer));
-        assert_null(pointer);
-        assert_ok(xfer_unmap(empty));
+        xfer_lease lease = {.ptr = page};
+        assert_ok(xfer_acquire(NULL, empty, XFER_WRITE, &lease));
+        assert_null(lease.ptr);
+        assert_ok(xfer_release(&lease));
         assert_ok(xfer_queue_wait(queue));
         assert_untouched(page);
 
-        pointer = page;
+        void *pointer = page;
         assert_ok(xfer_malloc_on(fixture.device, kind, 0, &pointer));
         assert_null(pointer);
     }

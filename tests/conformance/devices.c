@@ -102,7 +102,7 @@ static bool child_is_turned_away(xfer_queue *queue, xfer_fence *fence, const tes
     xfer_device *opened = NULL;
     xfer_buffer *buffer = NULL;
     xfer_queue *another = NULL;
-    void *mapped = NULL;
+    xfer_lease lease;
     const xfer_status results[] = {
         xfer_device_open(NULL, &opened),
         xfer_alloc(XFER_PINNED, 1, &buffer),
@@ -110,7 +110,7 @@ static bool child_is_turned_away(xfer_queue *queue, xfer_fence *fence, const tes
         xfer_copy(host, part),
         xfer_copy_async(queue, part, host),
         xfer_fill(part, "", 1),
-        xfer_map(part, XFER_READ, &mapped),
+        xfer_acquire(NULL, part, XFER_READ, &lease),
         xfer_queue_wait(queue),
         xfer_fence_wait(fence),
         xfer_trim(fixture.device),

@@ -28,7 +28,11 @@ static void null_arguments(void)
     assert_invalid(xfer_copy_async(NULL, slice(view, 0, 1), slice(view, 1, 1)), "NULL");
     assert_invalid(xfer_fill_async(NULL, view, "", 1), "NULL");
     assert_invalid(xfer_fill(view, NULL, 1), "NULL");
-    assert_invalid(xfer_map(view, XFER_READ, NULL), "NULL");
+    assert_invalid(xfer_acquire(NULL, view, XFER_READ, NULL), "NULL");
+    assert_invalid(xfer_release(NULL), "NULL");
+    assert_invalid(xfer_prefetch(NULL, view, XFER_TO_HOST), "NULL");
+    assert_invalid(xfer_buffer_get_placement(NULL, &(xfer_placement){0}), "NULL");
+    assert_invalid(xfer_buffer_get_placement(view.buffer, NULL), "NULL");
     assert_invalid(xfer_queue_create(NULL, NULL), "NULL");
     assert_invalid(xfer_queue_create_with(NULL, &another), "NULL");
     assert_invalid(xfer_queue_wait(NULL), "NULL");
@@ -60,12 +64,16 @@ static void unknown_enumerators(void)
     assert_null(buffer);
     assert_invalid(xfer_malloc((xfer_kind)-1, 1, &pointer), "kind -1");
     assert_null(pointer);
-    assert_refused(xfer_alloc(XFER_AUTO, 1, &buffer), XFER_ERROR_UNSUPPORTED, "XFER_AUTO");
+    xfer_buffer_desc desc = {.bytes = 1, .use.host = (xfer_host_use)42};
+    assert_invalid(xfer_buffer_create(&desc, &buffer), "host use 42");
+    desc.use = (xfer_use){.device = (xfer_device_use)42};
+    assert_invalid(xfer_buffer_create(&desc, &buffer), "device use 42");
     assert_invalid(xfer_pool_get_stats(NULL, (xfer_kind)42, &stats), "kind 42");
     assert_invalid(xfer_pool_set_limit(NULL, XFER_AUTO, 1), "kind");
     assert_invalid(xfer_backend_get_info((xfer_backend)42, &info), "backend 42");
     xfer_view view = xfer_view_of(new_buffer(XFER_DEVICE, 1));
-    assert_invalid(xfer_map(view, (xfer_access)42, &pointer), "access 42");
+    assert_invalid(xfer_acquire(NULL, view, (xfer_access)42, &(xfer_lease){0}), "access 42");
+    assert_invalid(xfer_prefetch(new_queue(), view, (xfer_destination)42), "destination 42");
 }
 
 static void reserved_fields_that_are_not_zero(void)
@@ -118,13 +126,15 @@ static void assert_copy_refused(xfer_queue *queue, xfer_view dst, xfer_view src,
 
 static void assert_view_refused(xfer_queue *queue, xfer_view bad, xfer_view good, const char *cause)
 {
-    void *pointer = STALE;
+    xfer_lease lease = {.ptr = STALE};
     assert_copy_refused(queue, bad, good, cause);
     assert_copy_refused(queue, good, bad, cause);
     assert_invalid(xfer_fill(bad, "", 1), cause);
     assert_invalid(xfer_fill_async(queue, bad, "", 1), cause);
-    assert_invalid(xfer_map(bad, XFER_DISCARD, &pointer), cause);
-    assert_null(pointer);
+    assert_invalid(xfer_acquire(NULL, bad, XFER_DISCARD, &lease), cause);
+    assert_null(lease.ptr);
+    assert_invalid(xfer_acquire(queue, bad, XFER_READ, &lease), cause);
+    assert_invalid(xfer_prefetch(queue, bad, XFER_TO_DEVICE), cause);
 }
 
 /* A refusal is no failure in flight. */
@@ -226,13 +236,12 @@ static void freeing_what_xfer_malloc_did_not_give(void)
     assert_untouched(pinned);
 }
 
-static void mapping_what_is_no_buffer(void)
+static void acquiring_what_is_no_buffer(void)
 {
-    void *pointer = NULL;
+    xfer_lease lease;
     xfer_view view = new_memory(MEMORY_MALLOC, KIB)->view;
-    assert_invalid(xfer_map(view, XFER_READ, &pointer), "buffer");
-    assert_invalid(xfer_unmap(view), "buffer");
-    assert_invalid(xfer_unmap(new_memory(MEMORY_DEVICE, KIB)->view), "not mapped");
+    assert_invalid(xfer_acquire(NULL, view, XFER_READ, &lease), "buffer");
+    assert_invalid(xfer_release(&lease), "not open");
 }
 
 static void native_handles_of_another_backend(void)
@@ -287,7 +296,7 @@ static const test_case cases[] = {
     TEST(pointers_that_run_past_their_allocation),
     TEST(bad_fill_patterns),
     TEST(freeing_what_xfer_malloc_did_not_give),
-    TEST(mapping_what_is_no_buffer),
+    TEST(acquiring_what_is_no_buffer),
     TEST(native_handles_of_another_backend),
     TEST_IF(on_accelerator, device_memory_on_another_devices_queue),
 };

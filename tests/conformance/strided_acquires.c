@@ -1,16 +1,15 @@
-/* Maps of strided views. */
+/* Acquires of strided views. */
 #include "dice.h"
+#include "leasing.h"
 #include "shapes.h"
-#include "subjects.h"
 
-static void check_map(region r, xfer_access access)
+static void check_acquire(region r, xfer_access access)
 {
-    describe_region("map of", r);
+    describe_region("acquire of", r);
     describe_more(", access %d", access);
     uint8_t *model = model_at(r);
-    void *mapped = NULL;
-    assert_ok(xfer_map(r.view, access, &mapped));
-    uint8_t *first = mapped;
+    xfer_lease lease = acquire(NULL, r.view, access);
+    uint8_t *first = lease.ptr;
     cursor c = {.view = r.view};
     for (size_t left = payload_of(r.view); left; left--) {
         ptrdiff_t at = next_byte(&c);
@@ -19,41 +18,41 @@ static void check_map(region r, xfer_access access)
         if (access == XFER_DISCARD || (access == XFER_WRITE && left % 3))
             first[at] = model[at] = (uint8_t)~model[at];
     }
-    assert_ok(xfer_unmap(r.view));
+    release(lease);
     assert_as_expected(r.memory);
 }
 
-static void maps_of_random_shapes_in_each_mode(void)
+static void acquires_of_random_shapes_in_each_mode(void)
 {
     for (size_t n = 0; next_case(&n, 120);) {
         memory_sort sort = (memory_sort)(MEMORY_PAGEABLE + n % MEMORY_RAW_DEVICE);
         xfer_access access = (xfer_access)(n % 3);
         view_pair views = random_views(64 * random_size(4 * KIB), FEW_CALLS);
-        check_map(place_at_random(access == XFER_READ ? views.src : views.dst, views.grain,
-                                  memory_exists(sort) ? sort : MEMORY_DEVICE),
-                  access);
+        check_acquire(place_at_random(access == XFER_READ ? views.src : views.dst, views.grain,
+                                      memory_exists(sort) ? sort : MEMORY_DEVICE),
+                      access);
     }
 }
 
-static void a_strided_map_counts_from_its_lowest_byte_to_its_highest(void)
+static void a_strided_lease_holds_only_its_elements(void)
 {
     test_memory *memory = new_memory(MEMORY_DEVICE, KIB);
     xfer_view rows = xfer_view_as_2d(slice(memory->view, 100, 310), 2, (xfer_dim2){5, 4}, -100);
-    void *mapped = NULL;
-    assert_ok(xfer_map(rows, XFER_READ, &mapped));
-    assert_refused(xfer_fill(slice(memory->view, 150, 1), "", 1), XFER_ERROR_BUSY,
+    xfer_lease lease = acquire(NULL, rows, XFER_WRITE);
+    assert_refused(xfer_fill(slice(memory->view, 209, 1), "", 1), XFER_ERROR_BUSY,
                    "310 bytes at offset 100");
-    assert_ok(xfer_fill(slice(memory->view, 99, 1), "", 1));
-    assert_ok(xfer_fill(slice(memory->view, 410, 1), "", 1));
-    assert_ok(xfer_unmap(rows));
-    model_of(memory)[99] = 0;
-    model_of(memory)[410] = 0;
+    const size_t beside[] = {99, 110, 199, 410};
+    for (size_t i = 0; i < COUNT(beside); i++) {
+        assert_ok(xfer_fill(slice(memory->view, beside[i], 1), "", 1));
+        model_of(memory)[beside[i]] = 0;
+    }
+    release(lease);
     assert_as_expected(memory);
 }
 
 static const test_case cases[] = {
-    TEST(maps_of_random_shapes_in_each_mode),
-    TEST(a_strided_map_counts_from_its_lowest_byte_to_its_highest),
+    TEST(acquires_of_random_shapes_in_each_mode),
+    TEST(a_strided_lease_holds_only_its_elements),
 };
 
 const test_subject strided_acquires_subject = SUBJECT("strided_acquires", cases);

@@ -63,8 +63,8 @@ static void maps_pass_the_right_flags_and_copy_nothing(void)
     xfer_view view = xfer_view_of(new_buffer(XFER_ZERO_COPY, MIB));
     opencl_layer_state before = opencl_layer_get_state();
     for (xfer_access access = XFER_READ; access <= XFER_DISCARD; access++) {
-        void *pointer = NULL;
-        assert_ok(xfer_map(view, access, &pointer));
+        xfer_lease lease;
+        assert_ok(xfer_acquire(NULL, view, access, &lease));
         opencl_layer_state mapped = opencl_layer_get_state();
         assert_int_equal(mapped.maps, before.maps + 1);
         if (access == XFER_WRITE)
@@ -72,7 +72,7 @@ static void maps_pass_the_right_flags_and_copy_nothing(void)
         else
             assert_int_equal(mapped.last_map_flags,
                              access == XFER_READ ? CL_MAP_READ : CL_MAP_WRITE_INVALIDATE_REGION);
-        assert_ok(xfer_unmap(view));
+        assert_ok(xfer_release(&lease));
         assert_int_equal(opencl_layer_get_state().maps, before.maps);
     }
     assert_int_equal(opencl_layer_get_state().transfers, before.transfers);
@@ -80,12 +80,13 @@ static void maps_pass_the_right_flags_and_copy_nothing(void)
 
 static void freeing_leaves_no_mapping_behind(void)
 {
-    void *pointer = NULL;
+    xfer_lease lease;
     open_as("integrated");
     xfer_buffer *buffer = take_buffer(XFER_ZERO_COPY, MIB, NULL);
     long before = opencl_layer_get_state().maps;
     for (size_t frame = 0; frame < 100; frame++)
-        assert_ok(xfer_map(slice(xfer_view_of(buffer), frame % 3, KIB), XFER_READ, &pointer));
+        assert_ok(
+            xfer_acquire(NULL, slice(xfer_view_of(buffer), frame % 3, KIB), XFER_READ, &lease));
     assert_true(opencl_layer_get_state().maps > before);
     xfer_free(buffer);
     assert_int_equal(opencl_layer_get_state().maps, before);
@@ -97,8 +98,9 @@ static void check_last_close(const char *mode)
     assert_ok(xfer_device_warm_up(fixture.device, &(xfer_warm_up_desc){MIB, MIB, {0}}));
     assert_ok(run_workload("opencl"));
     for (xfer_kind kind = XFER_AUTO; next_kind(&kind);) {
-        void *pointer = NULL;
-        assert_ok(xfer_map(new_memory(memory_of_kind(kind), KIB)->view, XFER_READ, &pointer));
+        xfer_lease lease;
+        assert_ok(
+            xfer_acquire(NULL, new_memory(memory_of_kind(kind), KIB)->view, XFER_READ, &lease));
     }
     assert_ok(xfer_queue_after(new_queue(), new_fence(new_independent_queue())));
     assert_true(opencl_layer_get_state().mems > 0);

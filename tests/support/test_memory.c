@@ -217,12 +217,12 @@ static uint8_t *scratch(size_t bytes)
 }
 
 /* The host device has no driver to go round libxfer with. */
-static void transfer_by_map(const test_memory *memory, void *host, bool upload)
+static void transfer_by_lease(const test_memory *memory, void *host, bool upload)
 {
-    void *mapped = NULL;
-    assert_ok(xfer_map(memory->view, upload ? XFER_DISCARD : XFER_READ, &mapped));
-    memcpy(upload ? mapped : host, upload ? host : mapped, memory->bytes);
-    assert_ok(xfer_unmap(memory->view));
+    xfer_lease lease;
+    assert_ok(xfer_acquire(NULL, memory->view, upload ? XFER_DISCARD : XFER_READ, &lease));
+    memcpy(upload ? lease.ptr : host, upload ? host : lease.ptr, memory->bytes);
+    assert_ok(xfer_release(&lease));
 }
 
 static void queue_transfer(void *stream, const test_memory *memory, void *host, bool upload)
@@ -241,7 +241,7 @@ static void transfer(const test_memory *memory, void *host, bool upload)
 {
     const app_backend *app = fixture.app;
     if (!app) {
-        transfer_by_map(memory, host, upload);
+        transfer_by_lease(memory, host, upload);
         return;
     }
     queue_transfer(app->own_stream(), memory, host, upload);

@@ -46,9 +46,9 @@ static xfer_status run_steps(handles *h, const char *device_name)
     STEP(xfer_fence_create(h->queue, &h->fence));
     STEP(xfer_fence_wait(h->fence));
 
-    void *mapped = NULL;
-    STEP(xfer_map(device, XFER_WRITE, &mapped));
-    STEP(xfer_unmap(device));
+    xfer_lease lease;
+    STEP(xfer_acquire(NULL, device, XFER_WRITE, &lease));
+    STEP(xfer_release(&lease));
     return xfer_copy(xfer_view_bytes(last, BYTES), device);
 }
 

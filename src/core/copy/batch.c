@@ -1,5 +1,6 @@
 /* Batches. Small entries are cut into pieces, which cross the link as one block and reach their
  * places through one kernel; the others are ordinary copies. */
+#include "core/access/copies.h"
 #include "core/copy/copy.h"
 #include "core/copy/launch.h"
 #include "core/copy/locator.h"
@@ -39,6 +40,8 @@ typedef struct {
     xf_locator locator;
     entry *entries;
     size_t count;
+    size_t first;  /* The caller's index for entry 0. */
+    bool has_auto; /* Checking stopped at an XFER_AUTO view. */
 } batch;
 
 /* The pieces of entries that share a direction. */
@@ -56,7 +59,7 @@ static xfer_status check_entry(batch *b, size_t index, xf_copy *copy)
     if (status == XFER_OK && copy->layout.bytes)
         status = xf_copy_seen_from(copy, b->run.device);
     if (status != XFER_OK)
-        xf_error_set("entry %zu: %s", index, xfer_last_error());
+        xf_error_set("entry %zu: %s", b->first + index, xfer_last_error());
     return status;
 }
 
@@ -121,7 +124,8 @@ static xfer_status examine_entry(batch *b, size_t index, entry *out)
                    .whole = piece_at(&copy, layout->start)};
     size_t most = xf_copy_is_pageable(&copy) ? SMALL_PAGEABLE_BYTES : SMALL_BYTES;
     out->small = out->direction != XF_ON_HOST && layout->bytes <= most &&
-                 xf_layout_runs(layout) <= SMALL_RUNS;
+                 xf_layout_runs(layout) <= SMALL_RUNS &&
+                 !((copy.side[XF_DST].bars | copy.side[XF_SRC].bars) & XF_BARS_KERNELS);
 
     for (xf_side side = XF_DST; side <= XF_SRC; side++) {
         const xfer_view *view = side == XF_DST ? &b->dst[index] : &b->src[index];
@@ -139,8 +143,12 @@ static xfer_status check_all(batch *b, size_t count)
     bool sorted = true;
     for (size_t index = 0; index < count; index++) {
         entry *e = &b->entries[b->count];
-        if (!recall_entry(b, index, e))
+        if (!recall_entry(b, index, e)) {
+            b->has_auto = xf_view_is_auto(&b->dst[index]) || xf_view_is_auto(&b->src[index]);
+            if (b->has_auto)
+                return XFER_OK;
             XF_TRY(examine_entry(b, index, e));
+        }
         if (e->whole.bytes && b->count++)
             sorted = sorted && compare(e - 1, e) <= 0;
     }
@@ -304,10 +312,23 @@ static xfer_status run_all(batch *b, block *k)
     return run_singly(b, e, end);
 }
 
-static xfer_status submit(batch *b, size_t count)
+static xfer_status check_views(void *context, const xf_auto_views *views)
 {
+    batch *b = context;
+    b->dst = views->dst;
+    b->src = views->src;
+    b->first = views->first;
+    b->count = 0;
+    return check_all(b, views->count);
+}
+
+static xfer_status submit(void *context, const xf_auto_views *views)
+{
+    (void)views;
+    batch *b = context;
     xfer_queue *queue = b->run.queue;
-    XF_TRY(check_all(b, count));
+    b->run = xf_run_on_queue(queue);
+    b->run.chained = true;
     if (!b->count)
         return xf_queue_status(queue);
     XF_TRY(xf_queue_begin(queue));
@@ -331,9 +352,12 @@ static xfer_status copy_batch(xfer_queue *queue, const xfer_view *dst, const xfe
     if (count > PTRDIFF_MAX / sizeof *dst)
         return XF_FAIL(XFER_ERROR_INVALID, "a count of %zu overflows", count);
     batch b = {xf_run_on_queue(queue), dst, src, .entries = malloc(count * sizeof(entry))};
-    b.run.chained = true;
     xf_locator_init(&b.locator, queue->device);
-    xfer_status status = b.entries ? submit(&b, count) : XF_NO_MEMORY();
+    xfer_status status = b.entries ? check_all(&b, count) : XF_NO_MEMORY();
+    if (status == XFER_OK && b.has_auto)
+        status = xf_auto_batch(&(xf_auto_call){queue, check_views, submit, &b}, dst, src, count);
+    else if (status == XFER_OK)
+        status = submit(&b, NULL);
     free(b.entries);
     return status;
 }

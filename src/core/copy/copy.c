@@ -1,7 +1,7 @@
 /* The public copies, and their checks. */
 #include "core/copy/copy.h"
 
-#include "core/memory/buffer.h"
+#include "core/access/copies.h"
 #include "core/queue/queue.h"
 #include "core/staging/ring.h"
 #include "core/view/overlap.h"
@@ -26,16 +26,6 @@ xfer_status xf_copy_seen_from(xf_copy *copy, const xfer_device *device)
     return xf_within("source", xf_operand_seen_from(&copy->side[XF_SRC], device));
 }
 
-xfer_status xf_copy_views(xfer_view dst, xfer_view src)
-{
-    xf_copy copy;
-    XF_TRY(xf_operand_of(&dst, &copy.side[XF_DST]));
-    XF_TRY(xf_operand_of(&src, &copy.side[XF_SRC]));
-    XF_TRY(
-        xf_layout_of(&dst, copy.side[XF_DST].bytes, &src, copy.side[XF_SRC].bytes, &copy.layout));
-    return xf_copy_submit(&(xfer_copy_desc){0}, &copy);
-}
-
 static const xfer_copy_desc blocking;
 
 static xfer_status check_desc(const xfer_copy_desc *desc)
@@ -51,11 +41,51 @@ static xfer_status check_desc(const xfer_copy_desc *desc)
     return XFER_OK;
 }
 
+/* A copy with an XFER_AUTO side. */
+typedef struct {
+    const xfer_copy_desc *desc;
+    xfer_plan *plan; /* Where only that is wanted. */
+    xf_copy copy;
+} auto_copy;
+
+static xfer_status check_auto(void *context, const xf_auto_views *views)
+{
+    auto_copy *c = context;
+    XF_TRY(xf_copy_check(views->dst, views->src, &c->copy));
+    /* Acquiring gives up the destination's contents, so a refusal has to come before it. */
+    const xf_operand *dst = &c->copy.side[XF_DST];
+    const xf_operand *src = &c->copy.side[XF_SRC];
+    bool far = src->on_device &&
+               (src->home.backend != dst->home.backend || src->home.ordinal != dst->home.ordinal);
+    if (!c->plan && c->desc->strategy == XFER_STRATEGY_AUTO && !far)
+        return XFER_OK;
+    xf_copy trial = c->copy;
+    xfer_plan unwanted;
+    return xf_copy_describe(c->desc, &trial, c->plan ? c->plan : &unwanted);
+}
+
+static xfer_status run_auto(void *context, const xf_auto_views *views)
+{
+    (void)views;
+    auto_copy *c = context;
+    return xf_copy_submit(c->desc, &c->copy);
+}
+
+static xfer_status copy_auto(const xfer_copy_desc *desc, const xfer_view *dst, const xfer_view *src,
+                             xfer_plan *plan)
+{
+    auto_copy c = {.desc = desc, .plan = plan};
+    return xf_auto_copy(&(xf_auto_call){desc->queue, check_auto, plan ? NULL : run_auto, &c}, dst,
+                        src);
+}
+
 static xfer_status check_and_copy(const xfer_copy_desc *desc, const xfer_view *dst,
                                   const xfer_view *src)
 {
     xf_copy copy;
     XF_TRY(xf_check_process());
+    if (xf_view_is_auto(dst) || xf_view_is_auto(src))
+        return copy_auto(desc, dst, src, NULL);
     XF_TRY(xf_copy_check(dst, src, &copy));
     return xf_copy_submit(desc, &copy);
 }
@@ -93,6 +123,8 @@ xfer_status xfer_copy_plan(const xfer_copy_desc *desc, xfer_view dst, xfer_view 
     *out = (xfer_plan){.reason = "There is nothing to move."};
     XF_TRY(XF_PUBLIC(desc ? check_desc(desc) : XFER_OK));
     XF_TRY(XF_PUBLIC(xf_check_process()));
+    if (xf_view_is_auto(&dst) || xf_view_is_auto(&src))
+        return XF_PUBLIC(copy_auto(desc ? desc : &blocking, &dst, &src, out));
     XF_TRY(XF_PUBLIC(xf_copy_check(&dst, &src, &copy)));
     return XF_PUBLIC(xf_copy_describe(desc ? desc : &blocking, &copy, out));
 }

@@ -1,8 +1,7 @@
 /* Fills with a pattern of any length, from drivers that take only a few. */
+#include "core/access/copies.h"
 #include "core/copy/copy.h"
 #include "core/copy/launch.h"
-#include "core/memory/buffer.h"
-
 #include "core/queue/queue.h"
 #include "core/staging/host_job.h"
 
@@ -41,7 +40,6 @@ static xfer_status check(xfer_view view, const char *pattern, size_t pattern_byt
         return XF_FAIL(XFER_ERROR_INVALID, "the pattern has %zu bytes, not 1 to %d", pattern_bytes,
                        XFER_MAX_PATTERN);
     xf_operand *dst = &out->dst;
-    XF_TRY(xf_check_process());
     XF_TRY(xf_operand_for_access(&view, true, dst));
     size_t run = dst->bytes ? xf_view_run(&view) : 0;
     if (run % pattern_bytes)
@@ -172,7 +170,8 @@ static xfer_status fill_part(xf_run *run, const fill *f, const xf_layout *part)
     if (!part->axes && (f->dst.on_device || by_cpu))
         return fill_range(run, f, &f->dst, part->start[XF_DST], part->run);
     xf_kernel_call call;
-    if (f->dst.on_device && xf_call_for_fill(part, f->dst.address, f->pattern, f->period, &call) &&
+    if (f->dst.on_device && !(f->dst.bars & XF_BARS_KERNELS) &&
+        xf_call_for_fill(part, f->dst.address, f->pattern, f->period, &call) &&
         xf_run_has_kernels(run, 2))
         return xf_run_launch(run, &call, part->bytes);
     if (part->run > LONG_RUN)
@@ -212,19 +211,6 @@ static xfer_status fill_blocking(const blocking *b)
     return fill_and_wait(b, NULL);
 }
 
-xfer_status xfer_fill(xfer_view dst, const void *pattern, size_t pattern_bytes)
-{
-    fill f;
-    xfer_device *device = NULL;
-    XF_TRY(XF_PUBLIC(check(dst, pattern, pattern_bytes, &f)));
-    if (!f.dst.bytes)
-        return XFER_OK;
-    XF_TRY(XF_PUBLIC(xf_operands_device(&f.dst, &f.dst, &device)));
-    xfer_status status = fill_blocking(&(blocking){&f, device});
-    xf_device_unref(device);
-    return XF_PUBLIC(status);
-}
-
 static xfer_status fill_queued(const fill *f, xfer_queue *queue)
 {
     xf_run run = xf_run_on_queue(queue);
@@ -236,16 +222,56 @@ static xfer_status fill_queued(const fill *f, xfer_queue *queue)
     return fill_part(&run, f, &f->layout);
 }
 
+typedef struct {
+    xfer_queue *queue;
+    const void *pattern;
+    size_t pattern_bytes;
+    fill fill;
+} request;
+
+static xfer_status check_request(void *context, const xf_auto_views *views)
+{
+    request *r = context;
+    return check(*views->dst, r->pattern, r->pattern_bytes, &r->fill);
+}
+
+static xfer_status run_request(void *context, const xf_auto_views *views)
+{
+    (void)views;
+    request *r = context;
+    fill *f = &r->fill;
+    if (!f->dst.bytes)
+        return r->queue ? xf_queue_status(r->queue) : XFER_OK;
+    if (r->queue) {
+        XF_TRY(xf_operand_seen_from(&f->dst, r->queue->device));
+        XF_TRY(xf_queue_begin(r->queue));
+        return xf_queue_end(r->queue, fill_queued(f, r->queue));
+    }
+    xfer_device *device = NULL;
+    XF_TRY(xf_operands_device(&f->dst, &f->dst, &device));
+    xfer_status status = fill_blocking(&(blocking){f, device});
+    xf_device_unref(device);
+    return status;
+}
+
+static xfer_status fill_view(xfer_queue *queue, const xfer_view *dst, const void *pattern,
+                             size_t pattern_bytes)
+{
+    request r = {queue, pattern, pattern_bytes, {.period = 0}};
+    XF_TRY(xf_check_process());
+    if (xf_view_is_auto(dst))
+        return xf_auto_copy(&(xf_auto_call){queue, check_request, run_request, &r}, dst, NULL);
+    XF_TRY(check(*dst, pattern, pattern_bytes, &r.fill));
+    return run_request(&r, NULL);
+}
+
+xfer_status xfer_fill(xfer_view dst, const void *pattern, size_t pattern_bytes)
+{
+    return XF_PUBLIC(fill_view(NULL, &dst, pattern, pattern_bytes));
+}
+
 xfer_status xfer_fill_async(xfer_queue *queue, xfer_view dst, const void *pattern,
                             size_t pattern_bytes)
 {
-    fill f;
-    if (!queue)
-        return XF_PUBLIC(XF_NULL(queue));
-    XF_TRY(XF_PUBLIC(check(dst, pattern, pattern_bytes, &f)));
-    if (!f.dst.bytes)
-        return XF_PUBLIC(xf_queue_status(queue));
-    XF_TRY(XF_PUBLIC(xf_operand_seen_from(&f.dst, queue->device)));
-    XF_TRY(XF_PUBLIC(xf_queue_begin(queue)));
-    return XF_PUBLIC(xf_queue_end(queue, fill_queued(&f, queue)));
+    return XF_PUBLIC(queue ? fill_view(queue, &dst, pattern, pattern_bytes) : XF_NULL(queue));
 }

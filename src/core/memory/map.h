@@ -1,13 +1,5 @@
-/* What the rest of core needs to know about open mappings. */
-#ifndef XF_MAP_H
-#define XF_MAP_H
+/* INTERIM: goes when buffer.c and operand.c call core/access/lease.h. */
+#include "core/access/lease.h"
 
-#include "core/memory/registry.h"
-
-/* Refuses an access that conflicts with a mapping. */
-xfer_status xf_mappings_allow(xfer_buffer *buffer, xf_range span, bool writes);
-
-/* Closes them all, writing nothing back. */
-void xf_mappings_drop(xfer_buffer *buffer);
-
-#endif
+#define xf_mappings_allow(buffer, span, writes) xf_leases_allow(buffer, view, span, writes)
+#define xf_mappings_drop xf_leases_drop
