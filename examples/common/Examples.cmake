@@ -1,6 +1,6 @@
 # Finds what the examples' kernels need, and defines add_example().
 
-add_library(example_common STATIC common/arguments.c)
+add_library(example_common STATIC common/arguments.c common/leases.c common/trial.c)
 target_include_directories(example_common PUBLIC common)
 target_link_libraries(example_common PUBLIC xfer::xfer)
 

@@ -11,6 +11,17 @@
 /* The kernel's arguments, in order. */
 enum { ARG_OUT, ARG_IN, ARG_CORRECTION, ARG_COUNT };
 
+typedef struct {
+    unsigned groups, threads; /* Blocks or work-groups, and the threads in each. */
+} grid;
+
+/* A thread for each pixel. */
+static inline grid full_grid(const image *frame)
+{
+    grid full = {(frame->width * frame->height + GROUP_SIZE - 1) / GROUP_SIZE, GROUP_SIZE};
+    return full;
+}
+
 /* A backend serves one device, and one textbook version, at a time. Each close is called even if
  * its open failed. */
 typedef struct {
@@ -18,8 +29,9 @@ typedef struct {
     bool (*open)(xfer_device *device, const xfer_device_info *info);
     void (*close)(void);
 
-    /* Puts the kernel on the queue. Several threads may call it at once. */
-    bool (*launch)(xfer_queue *queue, xfer_buffer *const args[ARG_COUNT], size_t pixels);
+    /* Puts the kernel on the queue, on which the arguments are acquired. Several threads may call
+     * it at once. */
+    bool (*launch)(xfer_queue *queue, const xfer_lease args[ARG_COUNT], grid shape);
 
     const char *textbook_copies; /* What it copies with, for the report. */
     bool (*textbook_open)(const correction *c, size_t frame_bytes);

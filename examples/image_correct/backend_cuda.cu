@@ -6,12 +6,11 @@
 static int ordinal;
 static void *textbook[ARG_COUNT];
 
-static bool run_kernel(cudaStream_t stream, void *const args[ARG_COUNT], size_t pixels)
+static bool run_kernel(cudaStream_t stream, void *const args[ARG_COUNT], grid shape)
 {
-    unsigned blocks = (unsigned)((pixels + GROUP_SIZE - 1) / GROUP_SIZE);
-    correct_frame<<<blocks, GROUP_SIZE, 0, stream>>>((unsigned *)args[ARG_OUT],
-                                                     (const unsigned *)args[ARG_IN],
-                                                     (const correction *)args[ARG_CORRECTION]);
+    correct_frame<<<shape.groups, shape.threads, 0, stream>>>(
+        (unsigned *)args[ARG_OUT], (const unsigned *)args[ARG_IN],
+        (const correction *)args[ARG_CORRECTION]);
     return cuda_ok(cudaGetLastError(), "launching correct_frame");
 }
 
@@ -21,16 +20,14 @@ static bool load_kernel(xfer_device *, const xfer_device_info *info)
     return load_cuda_kernel(ordinal, (const void *)correct_frame);
 }
 
-static bool launch(xfer_queue *queue, xfer_buffer *const args[ARG_COUNT], size_t pixels)
+static bool launch(xfer_queue *queue, const xfer_lease args[ARG_COUNT], grid shape)
 {
-    void *pointers[ARG_COUNT];
-    for (int i = 0; i < ARG_COUNT; i++)
-        if (!xfer_ok(xfer_cuda_ptr(args[i], &pointers[i])))
-            return false;
+    void *const pointers[ARG_COUNT] = {args[ARG_OUT].ptr, args[ARG_IN].ptr,
+                                       args[ARG_CORRECTION].ptr};
     /* The current device is a property of the thread. */
     cudaStream_t stream;
     return xfer_ok(xfer_cuda_stream(queue, &stream)) && CUDA_OK(cudaSetDevice(ordinal)) &&
-           run_kernel(stream, pointers, pixels);
+           run_kernel(stream, pointers, shape);
 }
 
 static bool textbook_open(const correction *c, size_t frame_bytes)
@@ -45,7 +42,7 @@ static bool textbook_correct(image *out, const image *in)
 {
     size_t bytes = image_bytes(in);
     return CUDA_OK(cudaMemcpy(textbook[ARG_IN], in->pixels, bytes, cudaMemcpyHostToDevice)) &&
-           run_kernel(0, textbook, (size_t)in->width * in->height) &&
+           run_kernel(0, textbook, full_grid(in)) &&
            CUDA_OK(cudaMemcpy(out->pixels, textbook[ARG_OUT], bytes, cudaMemcpyDeviceToHost));
 }
 

@@ -1,6 +1,5 @@
 /* No accelerator: the kernel is a loop on the calling thread. */
 #include "backend.h"
-#include "report.h"
 
 #include <string.h>
 
@@ -14,23 +13,13 @@ static void run_kernel(unsigned *restrict out, const unsigned *in, const correct
             *out++ = correct_pixel(in, c, x, y);
 }
 
-/* The host device's queues finish work during the call, and its buffers are mapped in place. */
-static bool launch(xfer_queue *queue, xfer_buffer *const args[ARG_COUNT], size_t pixels)
+/* The host device's queues finish work during the call, so the kernel can simply run. */
+static bool launch(xfer_queue *queue, const xfer_lease args[ARG_COUNT], grid shape)
 {
     (void)queue;
-    (void)pixels;
-    void *pointers[ARG_COUNT];
-    int mapped = 0;
-    while (mapped < ARG_COUNT &&
-           xfer_ok(xfer_map(xfer_view_of(args[mapped]),
-                            mapped == ARG_OUT ? XFER_DISCARD : XFER_READ, &pointers[mapped])))
-        mapped++;
-    bool ok = mapped == ARG_COUNT;
-    if (ok)
-        run_kernel(pointers[ARG_OUT], pointers[ARG_IN], pointers[ARG_CORRECTION]);
-    while (mapped > 0)
-        ok = xfer_ok(xfer_unmap(xfer_view_of(args[--mapped]))) && ok;
-    return ok;
+    (void)shape;
+    run_kernel(args[ARG_OUT].ptr, args[ARG_IN].ptr, args[ARG_CORRECTION].ptr);
+    return true;
 }
 
 static bool textbook_open(const correction *c, size_t frame_bytes)

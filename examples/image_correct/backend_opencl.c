@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 static opencl_kernel built;
-static size_t group_size;
+static size_t largest_group;
 
 /* Arguments are part of the kernel object, so setting them and enqueueing must be one step. */
 static pthread_mutex_t kernel_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -19,9 +19,7 @@ static bool build_kernel(xfer_device *device, const xfer_device_info *info)
     if (!opencl_kernel_build(&built, device, "correct_frame"))
         return false;
     cl_int error = clGetKernelWorkGroupInfo(built.kernel, built.device, CL_KERNEL_WORK_GROUP_SIZE,
-                                            sizeof group_size, &group_size, NULL);
-    if (group_size > GROUP_SIZE)
-        group_size = GROUP_SIZE;
+                                            sizeof largest_group, &largest_group, NULL);
     return cl_ok(error, "clGetKernelWorkGroupInfo");
 }
 
@@ -30,9 +28,10 @@ static void release_kernel(void)
     opencl_kernel_release(&built);
 }
 
-static bool run_kernel(cl_command_queue queue, const cl_mem args[ARG_COUNT], size_t pixels)
+static bool run_kernel(cl_command_queue queue, const cl_mem args[ARG_COUNT], grid shape)
 {
-    size_t items = (pixels + group_size - 1) / group_size * group_size;
+    size_t group_size = shape.threads < largest_group ? shape.threads : largest_group;
+    size_t items = shape.groups * group_size;
     cl_int error = CL_SUCCESS;
     pthread_mutex_lock(&kernel_lock);
     for (cl_uint i = 0; i < ARG_COUNT && error == CL_SUCCESS; i++)
@@ -44,14 +43,13 @@ static bool run_kernel(cl_command_queue queue, const cl_mem args[ARG_COUNT], siz
     return cl_ok(error, "launching correct_frame");
 }
 
-static bool launch(xfer_queue *queue, xfer_buffer *const args[ARG_COUNT], size_t pixels)
+/* The leases are of whole buffers, so their offsets are 0. */
+static bool launch(xfer_queue *queue, const xfer_lease args[ARG_COUNT], grid shape)
 {
-    cl_mem mems[ARG_COUNT];
-    for (int i = 0; i < ARG_COUNT; i++)
-        if (!xfer_ok(xfer_opencl_mem(args[i], &mems[i])))
-            return false;
+    const cl_mem mems[ARG_COUNT] = {args[ARG_OUT].handle, args[ARG_IN].handle,
+                                    args[ARG_CORRECTION].handle};
     cl_command_queue native;
-    return xfer_ok(xfer_opencl_queue(queue, &native)) && run_kernel(native, mems, pixels);
+    return xfer_ok(xfer_opencl_queue(queue, &native)) && run_kernel(native, mems, shape);
 }
 
 static bool textbook_upload(int arg, const void *from, size_t bytes)
@@ -76,7 +74,7 @@ static bool textbook_open(const correction *c, size_t frame_bytes)
 static bool textbook_correct(image *out, const image *in)
 {
     return textbook_upload(ARG_IN, in->pixels, image_bytes(in)) &&
-           run_kernel(textbook_queue, textbook, (size_t)in->width * in->height) &&
+           run_kernel(textbook_queue, textbook, full_grid(in)) &&
            cl_ok(clEnqueueReadBuffer(textbook_queue, textbook[ARG_OUT], CL_TRUE, 0,
                                      image_bytes(out), out->pixels, 0, NULL, NULL),
                  "clEnqueueReadBuffer");

@@ -53,3 +53,24 @@ void correct_reference(image *out, const image *in, const correction *c)
         }
     }
 }
+
+bool make_test_frames(image *inputs, image *expected, unsigned count, const image *tile,
+                      const correction *c)
+{
+    for (unsigned i = 0; i < count; i++) {
+        if (!image_alloc(&inputs[i], c->width, c->height, "frame") ||
+            !image_alloc(&expected[i], c->width, c->height, "frame"))
+            return false;
+        image_tile(&inputs[i], tile, i);
+        correct_reference(&expected[i], &inputs[i], c);
+    }
+    return true;
+}
+
+void free_test_frames(image *inputs, image *expected, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++) {
+        image_free(&inputs[i]);
+        image_free(&expected[i]);
+    }
+}

@@ -21,4 +21,10 @@ void correction_init(correction *out, const settings *wanted, unsigned width, un
  * either shows. */
 void correct_reference(image *out, const image *in, const correction *c);
 
+/* Fills zeroed images with `count` different frames of the correction's size, tiled from `tile`,
+ * and with what the kernel must make of each. Free them even if this fails. */
+bool make_test_frames(image *inputs, image *expected, unsigned count, const image *tile,
+                      const correction *c);
+void free_test_frames(image *inputs, image *expected, unsigned count);
+
 #endif

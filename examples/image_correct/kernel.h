@@ -8,7 +8,7 @@
 #endif
 
 enum {
-    GROUP_SIZE = 256,    /* Threads to a block or work-group; each does one pixel. */
+    GROUP_SIZE = 256,    /* Threads to a block or work-group, in a full grid. */
     CURVE_TOP = 255 * 16 /* The tone curve has 16 entries to a level. */
 };
 
@@ -56,11 +56,11 @@ FUNCTION unsigned correct_pixel(GLOBAL const unsigned *in, GLOBAL const correcti
 }
 
 #ifdef ENTRY
+/* A grid of any size does the whole frame: each thread strides over the others' pixels. */
 ENTRY void correct_frame(GLOBAL unsigned *out, GLOBAL const unsigned *in,
                          GLOBAL const correction *c)
 {
-    unsigned at = GLOBAL_X;
-    if (at < c->width * c->height)
+    for (unsigned at = GLOBAL_X; at < c->width * c->height; at += GRID_THREADS_X)
         out[at] = correct_pixel(in, c, at % c->width, at / c->width);
 }
 #endif

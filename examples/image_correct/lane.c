@@ -1,5 +1,6 @@
 #include "lane.h"
 
+#include "leases.h"
 #include "report.h"
 
 bool lane_open(lane *out, xfer_device *device, const backend *kernels, const correction *c)
@@ -23,6 +24,15 @@ bool lane_open(lane *out, xfer_device *device, const backend *kernels, const cor
         xfer_copy(xfer_view_of(out->args[ARG_CORRECTION]), xfer_view_bytes(c, sizeof *c)));
 }
 
+static bool queue_kernel(const lane *l, grid shape)
+{
+    xfer_lease args[ARG_COUNT];
+    if (!acquire_arguments(l->queue, l->args, args, ARG_COUNT))
+        return false;
+    bool launched = l->backend->launch(l->queue, args, shape);
+    return release_arguments(args, ARG_COUNT) && launched;
+}
+
 bool lane_correct(const lane *l, image *out, const image *in)
 {
     xfer_view from = xfer_view_bytes(in->pixels, image_bytes(in));
@@ -31,8 +41,7 @@ bool lane_correct(const lane *l, image *out, const image *in)
     /* The copies block this thread alone. Queued ones would overlap as well on CUDA, but OpenCL
      * stages those only on a queue that it can show to be idle, which a busy device makes hard. */
     return xfer_ok(xfer_copy(xfer_view_of(l->args[ARG_IN]), from)) &&
-           l->backend->launch(l->queue, l->args, (size_t)in->width * in->height) &&
-           xfer_ok(xfer_queue_wait(l->queue)) &&
+           queue_kernel(l, full_grid(in)) && xfer_ok(xfer_queue_wait(l->queue)) &&
            xfer_ok(xfer_copy(to, xfer_view_of(l->args[ARG_OUT])));
 }
 

@@ -1,22 +1,12 @@
-/* Corrects a PNG on a device, and shows what libxfer does for a stream of frames.
- * lane.c is the part to copy into an application. */
+/* Corrects a PNG on a device, and shows what libxfer does for a stream of frames, or what
+ * their placement costs. lane.c is the part to copy into an application. */
 #include "device.h"
 #include "lane.h"
+#include "placement.h"
 #include "png_file.h"
-#include "report.h"
 #include "stream.h"
 
-#include <stdlib.h>
-
-static const backend *const backends[] = {
-#ifdef WITH_CUDA
-    [XFER_BACKEND_CUDA] = &cuda_backend,
-#endif
-#ifdef WITH_OPENCL
-    [XFER_BACKEND_OPENCL] = &opencl_backend,
-#endif
-    [XFER_BACKEND_HOST] = &host_backend,
-};
+static const backend *const backends[] = BACKENDS(&host_backend);
 
 static bool correct_image(xfer_device *device, const backend *kernels, const settings *wanted,
                           image *out, const image *in)
@@ -37,26 +27,34 @@ static bool correct_image(xfer_device *device, const backend *kernels, const set
     return ok;
 }
 
-static bool run_on(xfer_device *device, const options *opts, image *out, const image *in)
+static bool compare(xfer_device *device, const xfer_device_info *info, const options *opts,
+                    const image *tile)
 {
-    xfer_device_info info;
-    if (!xfer_ok(xfer_device_get_info(device, &info)))
-        return false;
-    const backend *kernels = backends[info.backend];
-    if (!kernels)
-        return refuse_device(&info);
-    printf("device: %s (%s)\n", info.name, info.model);
+    const backend *kernels = backends[info->backend];
+    if (opts->placement)
+        return placement_compare(info, kernels, tile, opts);
+    if (opts->frames == 0)
+        return true;
+    bool ok = stream_compare(device, kernels, tile, opts);
+    if (ok && !(info->features & XFER_FEATURE_GPU))
+        printf("  This device is the CPU, so these rates are the kernel's, not a link's.\n");
+    return ok;
+}
 
-    bool ok = (!kernels->open || kernels->open(device, &info)) &&
+static bool run_on(xfer_device *device, const xfer_device_info *info, options *opts, image *out,
+                   const image *in)
+{
+    const backend *kernels = backends[info->backend];
+    if (!kernels)
+        return refuse_device(info);
+
+    options_fit_device(opts, info->features & XFER_FEATURE_GPU);
+    bool ok = (!kernels->open || kernels->open(device, info)) &&
               correct_image(device, kernels, &opts->settings, out, in);
     if (ok)
         printf("image:  %s, %ux%u, corrected; it matches the CPU reference\n",
                opts->input ? opts->input : "test chart", in->width, in->height);
-    if (ok && opts->frames > 0) {
-        ok = stream_compare(device, kernels, in, opts);
-        if (ok && !(info.features & XFER_FEATURE_GPU))
-            printf("  This device is the CPU, so these rates are the kernel's, not a link's.\n");
-    }
+    ok = ok && compare(device, info, opts, in);
     if (kernels->close)
         kernels->close();
     return ok;
@@ -70,8 +68,9 @@ int main(int argc, char **argv)
     /* The output comes last, so that a run that fails leaves it as it was. */
     image in = {0}, out = {0};
     xfer_device *device = NULL;
+    xfer_device_info info;
     bool ok = (opts.input ? load_png(&in, opts.input) : image_make_chart(&in)) &&
-              xfer_ok(xfer_device_open(opts.device, &device)) && run_on(device, &opts, &out, &in) &&
+              open_device(opts.device, &device, &info) && run_on(device, &info, &opts, &out, &in) &&
               save_png(&out, opts.output);
     if (ok)
         printf("wrote:  %s\n", opts.output);

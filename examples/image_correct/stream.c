@@ -48,13 +48,8 @@ static bool make_frames(stream *s, const image *tile)
 {
     unsigned width = s->opts->width, height = s->opts->height;
     correction_init(&s->correction, &s->opts->settings, width, height);
-    for (unsigned i = 0; i < INPUTS; i++) {
-        if (!image_alloc(&s->inputs[i], width, height, "frame") ||
-            !image_alloc(&s->expected[i], width, height, "frame"))
-            return false;
-        image_tile(&s->inputs[i], tile, i);
-        correct_reference(&s->expected[i], &s->inputs[i], &s->correction);
-    }
+    if (!make_test_frames(s->inputs, s->expected, INPUTS, tile, &s->correction))
+        return false;
     for (unsigned i = 0; i < OUTPUTS; i++)
         if (!image_alloc(&s->outputs[i], width, height, "frame"))
             return false;
@@ -63,10 +58,7 @@ static bool make_frames(stream *s, const image *tile)
 
 static void free_frames(stream *s)
 {
-    for (unsigned i = 0; i < INPUTS; i++) {
-        image_free(&s->inputs[i]);
-        image_free(&s->expected[i]);
-    }
+    free_test_frames(s->inputs, s->expected, INPUTS);
     for (unsigned i = 0; i < OUTPUTS; i++)
         image_free(&s->outputs[i]);
 }
