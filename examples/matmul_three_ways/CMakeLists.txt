@@ -1,0 +1,1 @@
+add_example(matmul_three_ways job.c main.c matrices.c ways.c)
