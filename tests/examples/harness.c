@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <math.h>
 #include <png.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -54,6 +55,48 @@ const char *after(const char *text, const char *label)
     return strstr(text, label) + strlen(label);
 }
 
+static const char *row_text(const char *printed, const char *heading, const char *name)
+{
+    char label[32];
+    snprintf(label, sizeof label, "\n  %s ", name);
+    return after(after(printed, heading), label);
+}
+
+void read_row(const char *printed, const char *heading, const char *name, double *out, size_t count)
+{
+    const char *text = row_text(printed, heading, name);
+    for (size_t i = 0; i < count; i++) {
+        char *end;
+        out[i] = strtod(text, &end);
+        assert_true(end > text && isfinite(out[i]));
+        text = end;
+    }
+}
+
+bool check_trial(const char *printed, const char *heading, const char *name, bool optional)
+{
+    static const char absent[] = "not on this device\n      xfer_";
+    const char *text = row_text(printed, heading, name);
+    if (optional && strncmp(text + strspn(text, " "), absent, strlen(absent)) == 0)
+        return false;
+    enum { COPY_IN, KERNEL, COPY_OUT, TOTAL, COLUMNS };
+    double ms[COLUMNS];
+    read_row(printed, heading, name, ms, COLUMNS);
+    assert_true(ms[COPY_IN] >= 0 && ms[KERNEL] > 0 && ms[COPY_OUT] >= 0);
+    assert_true(fabs(ms[COPY_IN] + ms[KERNEL] + ms[COPY_OUT] - ms[TOTAL]) < 0.0021);
+    return true;
+}
+
+bool device_has(uint64_t features)
+{
+    xfer_device *device;
+    xfer_device_info info;
+    assert_int_equal(xfer_device_open(NULL, &device), XFER_OK);
+    assert_int_equal(xfer_device_get_info(device, &info), XFER_OK);
+    xfer_device_close(device);
+    return (info.features & features) == features;
+}
+
 void select_tests(int argc, char **argv)
 {
     if (argc > 1)
@@ -81,6 +124,13 @@ void spoil_downloads(const char *bytes)
     setenv("ASAN_OPTIONS", options, 1);
     setenv("LD_PRELOAD", SPOIL_DOWNLOAD, 1);
     setenv("SPOIL_BYTES", bytes, 1);
+}
+
+void spare_downloads(unsigned count)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%u", count);
+    setenv("SPOIL_AFTER", text, 1);
 }
 
 int enter_scratch(void **state)

@@ -25,12 +25,26 @@ void assert_contains(const char *text, const char *part);
 /* What follows the first `label`, which must be in `text`. */
 const char *after(const char *text, const char *label);
 
+/* The numbers in the row called `name` of the table with this heading. */
+void read_row(const char *printed, const char *heading, const char *name, double *out,
+              size_t count);
+
+/* Checks a row of copy, kernel and total times from a run of one round. With `optional`, the row
+ * may say instead that the device has no such memory. Gives whether it has times. */
+bool check_trial(const char *printed, const char *heading, const char *name, bool optional);
+
+/* Whether the default device has all these XFER_FEATURE_ bits. */
+bool device_has(uint64_t features);
+
 /* Applies the arguments [pattern of test names [--if-present]]. Exits with CTest's status for a
  * skip if the device is optional and missing. */
 void select_tests(int argc, char **argv);
 
 /* Later runs have spoil_download.c preloaded, for downloads of this size; NULL ends that. */
 void spoil_downloads(const char *bytes);
+
+/* Lets the first of them through. */
+void spare_downloads(unsigned count);
 
 /* Gives each test an empty working directory. */
 #define IN_SCRATCH(test) cmocka_unit_test_setup_teardown(test, enter_scratch, leave_scratch)

@@ -1,5 +1,6 @@
 /* Preloaded into an example, this flips a bit in the last byte of every packed download of
- * SPOIL_BYTES bytes, after letting SPOIL_AFTER of them through. */
+ * SPOIL_BYTES bytes, after letting SPOIL_AFTER of them through. A view that the host acquires for
+ * reading counts as a download. */
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -39,5 +40,17 @@ xfer_status xfer_copy_batch(xfer_queue *queue, const xfer_view *dst, const xfer_
         status = xfer_queue_wait(queue);
     for (size_t i = 0; status == XFER_OK && i < count; i++)
         spoil(dst[i]);
+    return status;
+}
+
+xfer_status xfer_acquire(xfer_queue *queue, xfer_view view, xfer_access access, xfer_lease *out)
+{
+    __typeof__(xfer_acquire) *real = dlsym(RTLD_NEXT, "xfer_acquire");
+    xfer_status status = real(queue, view, access, out);
+    if (status == XFER_OK && !queue && access == XFER_READ) {
+        view.buffer = NULL;
+        view.origin = (uintptr_t)out->ptr;
+        spoil(view);
+    }
     return status;
 }

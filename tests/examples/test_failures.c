@@ -115,6 +115,10 @@ static void bad_options(void **state)
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
         REFUSED(2, bad[i][1], bad[i][0], "in.png");
     REFUSED(1, "too large", "--size=70000x70000", "in.png");
+    REFUSED(1, "too large", "--placement", "--size=70000x70000", "in.png");
+    REFUSED(2, "--rounds takes a whole number from 1 to", "--placement", "--rounds=0", "in.png");
+    REFUSED(2, "--rounds needs --placement", "--rounds=3", "in.png");
+    REFUSED(2, "do not go with --placement", "--lanes=2", "--placement", "in.png");
 }
 
 static void an_unknown_device(void **state)

@@ -1,30 +1,14 @@
 /* volume_step, on the device that XFER_DEFAULT_DEVICE names. The tests called refuses_* run no
  * kernel. Arguments: [pattern of test names [--if-present]] */
 #include "harness.h"
+#include "no_host.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static unsigned long checksum(const char *printed)
 {
     return strtoul(after(printed, "checksum "), NULL, 16);
-}
-
-/* The numbers in a variant's row of the table with this heading. */
-static void read_row(const char *printed, const char *heading, const char *variant, double *out,
-                     size_t count)
-{
-    char label[32];
-    snprintf(label, sizeof label, "\n  %s ", variant);
-    const char *text = after(after(printed, heading), label);
-    for (size_t i = 0; i < count; i++) {
-        char *end;
-        out[i] = strtod(text, &end);
-        assert_true(end > text && isfinite(out[i]));
-        text = end;
-    }
 }
 
 static void the_report_has_layouts_and_times(void **state)
@@ -72,16 +56,18 @@ static void the_checks_find_one_wrong_bit(void **state)
     /* At this size the box has 128 bytes, a face 242 and the volume 2662. Two read-backs and one
      * volume come before the timed run. */
     static const struct {
-        const char *bytes, *spared, *where, *against;
+        const char *bytes;
+        unsigned spared;
+        const char *where, *against;
     } cases[] = {
-        {"128", "0", "after step 3, the box differs at (6, 5, 5): libxfer has", "the CPU has"},
-        {"2662", "0", "after step 3, the volume differs at (10, 10, 10)", "the CPU has"},
-        {"242", "9", "after step 8, the x-face differs at (10, 10, 10)", "linear has"},
-        {"2662", "1", "after step 10, the volume differs at (10, 10, 10)", "linear has"},
+        {"128", 0, "after step 3, the box differs at (6, 5, 5): libxfer has", "the CPU has"},
+        {"2662", 0, "after step 3, the volume differs at (10, 10, 10)", "the CPU has"},
+        {"242", 9, "after step 8, the x-face differs at (10, 10, 10)", "linear has"},
+        {"2662", 1, "after step 10, the volume differs at (10, 10, 10)", "linear has"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         spoil_downloads(cases[i].bytes);
-        setenv("SPOIL_AFTER", cases[i].spared, 1);
+        spare_downloads(cases[i].spared);
         const char *printed = RUN(1, "--size=11", "--steps=10", "--every=4");
         spoil_downloads(NULL);
         assert_contains(after(printed, cases[i].where), cases[i].against);
@@ -100,13 +86,6 @@ static void refuses_bad_options(void **state)
     };
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
         assert_contains(RUN(2, bad[i][0]), bad[i][1]);
-}
-
-static void refuses_a_device_that_it_cannot_use(void **state)
-{
-    (void)state;
-    assert_contains(RUN(1, "--device=abacus"), "abacus");
-    assert_contains(RUN(1, "--device=host"), "no kernel for host, because this example runs on");
 }
 
 int main(int argc, char **argv)
