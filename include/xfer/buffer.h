@@ -64,7 +64,7 @@ XFER_API xfer_status xfer_buffer_create(const xfer_buffer_desc *desc, xfer_buffe
 
 /** Frees without waiting; NULL does nothing. The memory is reused only when all work already
  *  submitted that could touch it is done, your own included: on any CUDA stream, and on any OpenCL
- *  queue that came from libxfer. Mappings that are still open are dropped. A buffer from
+ *  queue that came from libxfer. Leases that are still open are dropped. A buffer from
  *  xfer_wrap_host() is the exception: freeing that waits. */
 XFER_API void xfer_free(xfer_buffer *buffer);
 

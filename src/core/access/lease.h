@@ -5,10 +5,6 @@
 #include "core/access/footprint.h"
 #include "core/memory/buffer.h"
 
-/* INTERIM: delete these two lines with memory/map.h, when buffer.h has `leases`. */
-#define xf_lease xf_mapping
-#define leases mappings
-
 /* The two allocations of an XFER_AUTO pair. A lone allocation counts as the device's. */
 typedef enum { XF_AT_DEVICE, XF_AT_HOST } xf_where;
 

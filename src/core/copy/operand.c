@@ -1,7 +1,7 @@
 #include "core/copy/operand.h"
 
+#include "core/access/lease.h"
 #include "core/memory/buffer.h"
-#include "core/memory/map.h"
 #include "core/memory/pins.h"
 #include "core/view/overlap.h"
 
@@ -105,7 +105,7 @@ xfer_status xf_operand_for_access(const xfer_view *view, bool writes, xf_operand
         XF_TRY(xf_operand_check_writable(out));
     if (writes && out->bytes && !xf_view_is_plain_bytes(view))
         XF_TRY(xf_check_distinct(view));
-    return out->buffer ? xf_mappings_allow(out->buffer, out->span, writes) : XFER_OK;
+    return out->buffer ? xf_leases_allow(out->buffer, view, out->span, writes) : XFER_OK;
 }
 
 bool xf_operand_in_reach(const xf_operand *operand, const xfer_device *device)

@@ -22,7 +22,7 @@ typedef struct {
 
 xfer_status xf_operand_of(const xfer_view *view, xf_operand *out);
 
-/* The same, and refuses what conflicts with a mapping, or a destination that is read-only or
+/* The same, and refuses what conflicts with a lease, or a destination that is read-only or
  * overlaps itself. */
 xfer_status xf_operand_for_access(const xfer_view *view, bool writes, xf_operand *out);
 

@@ -1,8 +1,8 @@
 #include "core/memory/buffer.h"
 
+#include "core/access/lease.h"
 #include "core/access/mirror.h"
 #include "core/memory/loan.h"
-#include "core/memory/map.h"
 #include "core/queue/queue.h"
 
 #include <stdlib.h>
@@ -90,7 +90,7 @@ static void destroy(xfer_buffer *buffer, xfer_queue *queue)
         return;
     if (atomic_load(&buffer->exposed) && !buffer->claimed && !buffer->loan)
         xf_registry_remove(buffer);
-    xf_mappings_drop(buffer);
+    xf_leases_drop(buffer);
     if (buffer->mirror)
         xf_mirror_destroy(buffer->mirror, queue);
     if (buffer->loan) {

@@ -25,7 +25,8 @@ struct xfer_buffer {
     _Atomic(void *) window; /* Made at first need, since that costs more than the allocation. */
     atomic_bool exposed;    /* The application has a pointer or handle, and it is registered. */
     _Atomic uint64_t queue; /* The id of the one queue that has used it, XF_MANY_QUEUES, or 0. */
-    _Atomic(struct xf_mapping *) mappings; /* Changed under the device's lock. */
+    _Atomic(struct xf_lease *)
+        leases; /* Changed under the lock of its mirror, or else its device. */
 };
 
 #define XF_MANY_QUEUES UINT64_MAX
