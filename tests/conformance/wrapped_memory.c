@@ -150,7 +150,10 @@ static void the_pointer_stays_an_ordinary_one(void)
     assert_ok(xfer_copy(device->view, memory->view));
     assert_holds(device, memory->seed);
     assert_invalid(xfer_free_ptr(memory->host), "foreign pointer");
-    assert_invalid(xfer_copy(slice(memory->view, 1, 64 * KIB), xfer_view_of(buffer)), "overlap");
+    assert_invalid(xfer_copy(memory->view, device->view), "wrapped read-only");
+    buffer = free_later(wrap(part_of(memory, 128 * KIB, KIB)));
+    assert_invalid(xfer_copy(slice(memory->view, 128 * KIB + 1, KIB), xfer_view_of(buffer)),
+                   "overlap");
 }
 
 static void wraps_and_pins_share_registrations(void)

@@ -22,7 +22,7 @@ static void list_claim(xf_claim *claim, bool listed)
         xf_list_append(&claims, &claim->link);
     else
         xf_list_remove(&claim->link);
-    if (claim->read_only && !claim->wrapped)
+    if (claim->read_only)
         atomic_fetch_add(&xf_read_only_pin_count, listed ? 1 : SIZE_MAX);
     pthread_rwlock_unlock(&listing);
 }
@@ -179,9 +179,10 @@ xfer_status xf_pins_allow_write(xf_range span)
     xfer_status status = XFER_OK;
     pthread_rwlock_rdlock(&listing);
     XF_EACH_CLAIM (claim, claims) {
-        if (claim->read_only && !claim->wrapped && xf_range_meets(claim->range, span))
-            status = XF_FAIL(XFER_ERROR_INVALID, "%zu bytes at %p are pinned read-only",
-                             claim->range.bytes, (void *)claim->range.start);
+        if (claim->read_only && xf_range_meets(claim->range, span))
+            status =
+                XF_FAIL(XFER_ERROR_INVALID, "%zu bytes at %p are %s read-only", claim->range.bytes,
+                        (void *)claim->range.start, claim->wrapped ? "wrapped" : "pinned");
     }
     pthread_rwlock_unlock(&listing);
     return status;

@@ -20,7 +20,7 @@ xfer_status xf_claim_take(xfer_device *device, const xfer_memory_desc *desc, xf_
 /* May wait for the device. */
 void xf_claim_drop(xf_claim *claim);
 
-/* Refuses a write to a read-only pin. */
+/* Refuses a write to bytes that are pinned or wrapped read-only. */
 xfer_status xf_pins_allow_write(xf_range span);
 
 extern atomic_size_t xf_read_only_pin_count;
