@@ -138,6 +138,9 @@ typedef struct {
     bool per_thread;        /* On another thread, the handle means another stream. */
 } xf_stream_facts;
 
+/* How one device gets at another's memory. */
+typedef enum { XF_PEER_NONE, XF_PEER_COPIES, XF_PEER_KERNELS_TOO } xf_peer;
+
 typedef struct {
     /* Loads the driver and describes up to XF_MAX_ORDINALS devices. Called once. */
     size_t (*probe)(xfer_backend_info *info, xf_caps *devices);
@@ -222,6 +225,21 @@ typedef struct {
     xfer_status (*barrier_record)(xf_context *context, bool everywhere, xf_barrier **barrier);
     xfer_status (*barrier_poll)(xf_barrier *barrier, bool may_block, bool *done);
     void (*barrier_destroy)(xf_barrier *barrier);
+
+    /* NULL where devices cannot be peers. `peer_open` gives `context` what access it can have to
+     * the allocation at `address` in `other`. `peer_copy` is linear; its pair is dst, src. */
+    xf_peer (*peer_open)(xf_context *context, xf_context *other, xf_address address);
+    xfer_status (*peer_copy)(xf_context *context, xf_stream *stream, xf_context *const owners[2],
+                             const xf_transfer *transfer);
+
+    /* For the application's streams, on which no device need be open; NULL in a backend that has no
+     * captures. They work in a native context, or with NULL in the thread's current one. */
+    bool (*raw_capturing)(void *context, void *stream);
+    /* The driver's own copy of any pointers. XFER_ERROR_INVALID means that it did nothing. */
+    xfer_status (*raw_copy)(void *context, void *stream, void *dst, const void *src, size_t bytes);
+    /* Has `release` called when the graph being captured and all its launches are gone, or soon if
+     * this fails. That may be on a thread that must not call the driver. */
+    xfer_status (*raw_keep)(void *context, void *stream, void (*release)(void *), void *object);
 
     /* For memory that the application made; see core/memory/foreign.h. */
     const struct xf_foreign_ops *foreign;

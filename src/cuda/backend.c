@@ -86,11 +86,8 @@ static xfer_status stream_wait(xf_context *context, xf_stream *stream)
 
 bool xf_cuda_capturing(xf_context *context, xf_stream *stream)
 {
-    CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
-    CUresult result = xf_cuda_is_default((CUstream)stream)
-                          ? XF_CU_RESULT(context, cuStreamIsCapturing, (CUstream)stream, &state)
-                          : xf_cu.cuStreamIsCapturing((CUstream)stream, &state);
-    return result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || state != CU_STREAM_CAPTURE_STATUS_NONE;
+    return xf_cuda_raw_capturing(xf_cuda_is_default((CUstream)stream) ? context->handle : NULL,
+                                 stream);
 }
 
 static xfer_status stream_poll(xf_context *context, xf_stream *stream, bool *idle)
@@ -182,7 +179,7 @@ static xfer_status memory_create(xf_context *context, xf_memory *memory)
     return status;
 }
 
-static xfer_status copy_status(CUresult result, const char *call)
+xfer_status xf_cuda_copy_status(CUresult result, const char *call)
 {
     xfer_status status = xf_cuda_check(result, call);
     return result == CUDA_ERROR_INVALID_VALUE ? XFER_ERROR_INVALID : status;
@@ -196,7 +193,7 @@ static xfer_status submit_copy(xf_context *context, CUstream stream, const xf_tr
     CUresult result =
         up ? XF_CU_RESULT(context, cuMemcpyHtoDAsync, t->dst.offset, t->host, t->bytes, stream)
            : XF_CU_RESULT(context, cuMemcpyDtoHAsync, t->host, t->src.offset, t->bytes, stream);
-    return copy_status(result, up ? "cuMemcpyHtoDAsync" : "cuMemcpyDtoHAsync");
+    return xf_cuda_copy_status(result, up ? "cuMemcpyHtoDAsync" : "cuMemcpyDtoHAsync");
 }
 
 static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfer *transfer,
@@ -225,8 +222,8 @@ static xfer_status copy_rect(xf_context *context, xf_stream *stream, const xf_tr
         .WidthInBytes = t->bytes,
         .Height = rect->rows,
         .Depth = rect->slices};
-    XF_TRY(copy_status(XF_CU_RESULT(context, cuMemcpy3DAsync, &shape, (CUstream)stream),
-                       "cuMemcpy3DAsync"));
+    XF_TRY(xf_cuda_copy_status(XF_CU_RESULT(context, cuMemcpy3DAsync, &shape, (CUstream)stream),
+                               "cuMemcpy3DAsync"));
     return urgency == XF_WAIT ? stream_wait(context, stream) : XFER_OK;
 }
 
@@ -292,5 +289,10 @@ const xf_backend xf_cuda_backend = {
     .barrier_record = xf_cuda_barrier_record,
     .barrier_poll = xf_cuda_barrier_poll,
     .barrier_destroy = xf_cuda_barrier_destroy,
+    .peer_open = xf_cuda_peer_open,
+    .peer_copy = xf_cuda_peer_copy,
+    .raw_capturing = xf_cuda_raw_capturing,
+    .raw_copy = xf_cuda_raw_copy,
+    .raw_keep = xf_cuda_raw_keep,
     .foreign = &xf_cuda_foreign,
 };

@@ -77,8 +77,8 @@ xfer_status xf_cuda_barrier_record(xf_context *context, bool everywhere, xf_barr
         *barrier = malloc(sizeof **barrier);
         if (!*barrier)
             return XF_NO_MEMORY();
-        **barrier =
-            (xf_barrier){1, {{.context = {context->device, context->handle, context->primary}}}};
+        **barrier = (xf_barrier){
+            1, {{.context = {context->device, context->handle, .primary = context->primary}}}};
     }
     while ((*barrier)->count > 1)
         drop_last(*barrier);

@@ -43,6 +43,9 @@ void xf_cuda_leave(xf_cuda_scope *scope);
 /* The same, giving a status. */
 #define XF_CU(context, call, ...) xf_cuda_check(XF_CU_RESULT(context, call, __VA_ARGS__), #call)
 
+/* The same as xf_cuda_check(), with XFER_ERROR_INVALID for a copy that the driver refused. */
+xfer_status xf_cuda_copy_status(CUresult result, const char *call);
+
 /* Turns the result of a query into a status and an answer. */
 xfer_status xf_cuda_answer(CUresult result, const char *call, bool *done);
 
@@ -61,6 +64,14 @@ int xf_cuda_device_count(void);
 
 xfer_status xf_cuda_context_identify(void *context, void *device, xf_origin *out);
 xfer_status xf_cuda_stream_identify(void *stream, xf_stream_facts *out);
+
+xf_peer xf_cuda_peer_open(xf_context *context, xf_context *other, xf_address address);
+xfer_status xf_cuda_peer_copy(xf_context *context, xf_stream *stream, xf_context *const owners[2],
+                              const xf_transfer *transfer);
+
+bool xf_cuda_raw_capturing(void *context, void *stream);
+xfer_status xf_cuda_raw_copy(void *context, void *stream, void *dst, const void *src, size_t bytes);
+xfer_status xf_cuda_raw_keep(void *context, void *stream, void (*release)(void *), void *object);
 
 xfer_status xf_cuda_kernels_load(xf_context *context);
 void xf_cuda_kernels_unload(xf_context *context);

@@ -1,4 +1,5 @@
 /* xfer/cuda.h. Built even without the backend, so that the library's exports never vary. */
+#include "core/copy/drop_in.h"
 #include "core/device/native.h"
 
 #include <xfer/cuda.h>
@@ -36,4 +37,10 @@ xfer_status xfer_cuda_wrap_stream(struct CUstream_st *stream, xfer_queue **out)
 xfer_status xfer_cuda_wrap_event(xfer_device *device, struct CUevent_st *event, xfer_fence **out)
 {
     return XF_PUBLIC(xf_wrap_event(XFER_BACKEND_CUDA, device, event, out));
+}
+
+xfer_status xfer_cuda_memcpy_async(void *dst, const void *src, size_t bytes,
+                                   struct CUstream_st *stream)
+{
+    return XF_PUBLIC(xf_drop_in_copy(XFER_BACKEND_CUDA, dst, src, bytes, stream));
 }

@@ -154,9 +154,7 @@ static void calls_on_a_capturing_queue_are_refused_up_front(void)
     xfer_queue *queue = new_queue();
     CUstream stream = fixture.app->stream_of(queue);
     cuda_begin_capture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
-    assert_refused(xfer_copy_async(queue, device->view, pinned->view), XFER_ERROR_UNSUPPORTED,
-                   "capture");
-    assert_refused(xfer_fill_async(queue, device->view, "", 1), XFER_ERROR_UNSUPPORTED, "capture");
+    assert_refused(xfer_fill_async(queue, pinned->view, "", 1), XFER_ERROR_UNSUPPORTED, "capture");
     assert_refused(xfer_queue_wait(queue), XFER_ERROR_UNSUPPORTED, "capture");
     assert_refused(xfer_free_async(queue, device->buffer), XFER_ERROR_UNSUPPORTED, "capture");
     assert_capture_survived(stream);

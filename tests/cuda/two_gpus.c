@@ -69,16 +69,13 @@ static void a_foreign_pointer_chooses_its_own_gpu(void)
     assert_int_equal(copy_stats().staged_copies + copy_stats().direct_copies, 0);
 }
 
-static void device_memory_does_not_cross_over(void)
+static void a_queue_does_not_upload_to_another_gpu(void)
 {
     fixture_open("cuda:0");
-    test_memory *here = new_memory(MEMORY_DEVICE, BLOCK);
     xfer_buffer *there = free_later(take_on(new_device("cuda:1"), XFER_DEVICE));
     xfer_view host = new_memory(MEMORY_PINNED, BLOCK)->view;
-    assert_refused(xfer_copy(here->view, xfer_view_of(there)), XFER_ERROR_UNSUPPORTED, "cuda:1");
     assert_refused(xfer_copy_async(new_queue(), xfer_view_of(there), host), XFER_ERROR_UNSUPPORTED,
                    "cuda:1");
-    assert_untouched(here);
 }
 
 /* The fixture is GPU 1, where the work is; the pinned pool is GPU 0's. */
@@ -255,7 +252,7 @@ static const test_case cases[] = {
     TEST(using_one_gpu_puts_no_context_on_the_other),
     TEST(another_gpus_context_stays_current),
     TEST(a_foreign_pointer_chooses_its_own_gpu),
-    TEST(device_memory_does_not_cross_over),
+    TEST(a_queue_does_not_upload_to_another_gpu),
     TEST(a_copy_on_the_other_gpu_delays_reuse_of_pinned_memory),
     TEST(the_applications_work_on_the_other_gpu_does_too),
     TEST(both_gpus_share_one_ring_cap),

@@ -74,6 +74,20 @@ CUstream cuda_new_stream(unsigned flags)
     return stream;
 }
 
+static void release_context(void *created)
+{
+    assert_cuda(cu_extra.cuCtxDestroy(created));
+}
+
+CUcontext cuda_new_context(void)
+{
+    CUcontext created = NULL;
+    assert_cuda(cu_extra.cuCtxCreate_v2(&created, 0, fixture.info.ordinal));
+    cuda_pop();
+    defer(release_context, created);
+    return created;
+}
+
 static void *new_stream(void)
 {
     return cuda_new_stream(CU_STREAM_NON_BLOCKING);

@@ -5,10 +5,16 @@
 #include "checks.h"
 #include "cuda/driver.h"
 
+/* Later headers name a version that only later drivers have. */
+CUresult CUDAAPI cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device);
+
 /* What the tests call and libxfer need not. */
 #define TEST_CUDA_EXTRAS(X)                                                                        \
-    X(cuLaunchHostFunc)                                                                            \
-    X(cuMemAllocManaged) X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphDestroy)
+    X(cuCtxCreate_v2)                                                                              \
+    X(cuCtxDestroy)                                                                                \
+    X(cuGraphInstantiateWithFlags)                                                                 \
+    X(cuGraphLaunch) X(cuGraphExecDestroy) X(cuLaunchHostFunc) X(cuMemAllocManaged)                \
+        X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphDestroy)
 
 typedef struct {
 #define FIELD(name) __typeof__(name) *(name);
@@ -37,6 +43,9 @@ void cuda_pop(void);
 
 /* Lasts until the test ends. */
 CUstream cuda_new_stream(unsigned flags);
+
+/* A context on the fixture's GPU that is current on no thread, until the test ends. */
+CUcontext cuda_new_context(void);
 
 void cuda_begin_capture(CUstream stream, CUstreamCaptureMode mode);
 

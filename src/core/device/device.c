@@ -2,7 +2,9 @@
 
 #include "core/device/discovery.h"
 #include "core/memory/numa.h"
+#include "core/memory/returns.h"
 #include "core/os/os.h"
+#include "core/queue/graphs.h"
 #include "core/queue/queue.h"
 #include "core/staging/ring.h"
 #include "core/staging/workers.h"
@@ -179,6 +181,7 @@ void xf_device_unref(xfer_device *device)
      * them, so it has to come before the lock. */
     xf_error pending;
     xf_error_save(&pending, XFER_OK);
+    xf_returns_collect(device, true);
     for (bool again = true; again;) {
         bool drained = xf_pools_drain(device) == XFER_OK;
         pthread_mutex_lock(&device->lifecycle);
@@ -303,6 +306,8 @@ void xfer_device_close(xfer_device *device)
     pthread_mutex_unlock(&device->lifecycle);
     if (opens == 1) {
         (void)xf_queues_wait(device, true);
+        xf_graphs_settle(device);
+        xf_returns_collect(device, true);
         (void)xf_device_trim(device);
     }
     if (opens)

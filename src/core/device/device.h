@@ -35,6 +35,8 @@ struct xfer_device {
     xf_horizon own_work, all_work; /* Barriers for this device, and for `everywhere`. */
     atomic_bool gates_refused;     /* The driver turned out to lack flag operations. */
 
+    atomic_long graphs; /* References that captured graphs have to it and its buffers. */
+
     pthread_mutex_t lock; /* For `queues` and the mappings of the device's buffers. */
     xf_link queues;
 
@@ -53,11 +55,6 @@ xfer_status xf_device_use_default(xfer_backend backend, xfer_device **out);
  * `context`, else the one named. If that is closed, it is opened for the rest of the process's
  * life. */
 xfer_status xf_device_use_home(xf_choice home, const void *context, xfer_device **out);
-
-static inline xfer_status xf_device_use_chosen(xf_choice choice, xfer_device **out)
-{
-    return xf_device_use_home(choice, NULL, out);
-}
 
 /* Takes a reference, starting the device if need be. One that is `counted` is undone by a close.
  * Otherwise a device that this starts stays open, unless it wraps a context. */

@@ -1,8 +1,11 @@
 /* Making, wrapping and destroying queues. */
+#include "core/memory/returns.h"
+#include "core/queue/graphs.h"
 #include "core/queue/queue.h"
 #include "core/staging/staged.h"
 
 #include <stdlib.h>
+#include <xfer/buffer.h>
 #include <xfer/queue.h>
 
 static atomic_size_t independent_queues;
@@ -58,8 +61,9 @@ xfer_status xf_queue_wrap(xfer_device *device, const xf_stream_facts *facts, xfe
     queue->unowned = !device->ops->stream_retain;
     queue->thread = facts->per_thread ? xf_thread_id() : 0;
     atomic_init(&queue->exposed, true);
-    xfer_status status =
-        queue->unowned ? XFER_OK : device->ops->stream_retain(device->context, facts->stream);
+    xfer_status status = device->ops->stream_retain
+                             ? device->ops->stream_retain(device->context, facts->stream)
+                             : XFER_OK;
     return enlist(queue, device, status, out);
 }
 
@@ -92,6 +96,7 @@ xfer_status xf_queue_close(xfer_queue *queue, bool wait)
     atomic_store(&queue->closing, true);
     while (atomic_load(&queue->borrowers))
         xf_os_sleep(10 * XF_US);
+    xfer_free(atomic_load(&queue->bounce));
     xf_staged_forget(queue, drained);
     for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
         xf_pool_forget_queue(&queue->device->pools[kind], queue,
@@ -103,6 +108,8 @@ xfer_status xf_queue_close(xfer_queue *queue, bool wait)
     /* A walk that came before this may still ask the driver about the stream. */
     for (unsigned turns = 0; queue->unowned && atomic_load(&queue->walks);)
         xf_os_spin(&turns);
+    if (wait)
+        xf_returns_collect(queue->device, false);
     xfer_status status = xf_queue_status(queue);
     xf_queue_unref(queue);
     return status;
@@ -144,6 +151,9 @@ void xfer_queue_destroy(xfer_queue *queue)
         return;
     xf_error pending;
     xf_error_save(&pending, XFER_OK);
-    (void)xf_queue_close(queue, !xf_queue_capturing(queue));
+    bool capturing = xf_queue_capturing(queue);
+    if (!capturing)
+        xf_graphs_collect();
+    (void)xf_queue_close(queue, !capturing);
     xf_error_restore(&pending);
 }

@@ -1,5 +1,7 @@
 #include "core/queue/queue.h"
 
+#include "core/memory/returns.h"
+#include "core/queue/graphs.h"
 #include "core/staging/staged.h"
 
 #include <xfer/queue.h>
@@ -272,6 +274,8 @@ xfer_status xfer_queue_wait(xfer_queue *queue)
     XF_TRY(XF_PUBLIC(xf_queue_check(queue)));
     XF_TRY(XF_PUBLIC(xf_queue_drain(queue, NULL)));
     XF_TRY(XF_PUBLIC(xf_queue_status(queue)));
+    xf_graphs_collect();
+    xf_returns_collect(queue->device, false);
     xf_tuning_after_wait(queue->device);
     return XFER_OK;
 }

@@ -37,6 +37,8 @@ struct xfer_queue {
     atomic_int failed; /* 0, 1 while `failure` is being written, then 2. */
     xf_error failure;
 
+    _Atomic(xfer_buffer *) bounce; /* Once it has queued a copy between devices that needs one. */
+
     xf_horizon horizon;
     xf_link freed[XF_KINDS]; /* Blocks freed in queue order, each list under its pool's lock. */
 };

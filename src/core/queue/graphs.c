@@ -1,0 +1,72 @@
+#include "core/queue/graphs.h"
+
+#include "core/memory/buffer.h"
+
+#include <stdlib.h>
+
+#define LATE_REPORT (200 * XF_MS)
+
+typedef struct kept {
+    struct kept *next;
+    xf_graph_needs needs;
+} kept;
+
+static _Atomic(kept *) released;
+
+/* The driver calls this where no driver call is allowed, so the rest has to wait. */
+static void note_released(void *object)
+{
+    kept *gone = object;
+    gone->next = atomic_load(&released);
+    while (!atomic_compare_exchange_weak(&released, &gone->next, gone)) {
+    }
+}
+
+static void count_graphs(const xf_graph_needs *needs, long change)
+{
+    if (needs->device)
+        atomic_fetch_add(&needs->device->graphs, change);
+    for (size_t i = 0; i < XF_COUNT(needs->buffers); i++)
+        if (needs->buffers[i])
+            atomic_fetch_add(&needs->buffers[i]->device->graphs, change);
+}
+
+xfer_status xf_graph_keep(const xf_backend *ops, void *context, void *stream, xf_graph_needs needs)
+{
+    kept *object = malloc(sizeof *object);
+    if (!object)
+        return XF_NO_MEMORY();
+    object->needs = needs;
+    count_graphs(&needs, 1);
+    if (needs.device)
+        xf_device_ref(needs.device);
+    for (size_t i = 0; i < XF_COUNT(needs.buffers); i++)
+        if (needs.buffers[i])
+            xf_buffer_ref(needs.buffers[i]);
+    return ops->raw_keep(context, stream, note_released, object);
+}
+
+void xf_graphs_collect(void)
+{
+    if (!atomic_load_explicit(&released, memory_order_relaxed))
+        return;
+    for (kept *next, *gone = atomic_exchange(&released, NULL); gone; gone = next) {
+        next = gone->next;
+        count_graphs(&gone->needs, -1);
+        for (size_t i = 0; i < XF_COUNT(gone->needs.buffers); i++)
+            xfer_free(gone->needs.buffers[i]);
+        if (gone->needs.device)
+            xf_device_unref(gone->needs.device);
+        free(gone);
+    }
+}
+
+void xf_graphs_settle(xfer_device *device)
+{
+    xf_graphs_collect();
+    for (uint64_t start = xf_os_now();
+         device->wrapped && atomic_load(&device->graphs) && xf_os_now() - start < LATE_REPORT;) {
+        xf_os_sleep(100 * XF_US);
+        xf_graphs_collect();
+    }
+}
