@@ -34,6 +34,8 @@ static inline bool open_device(const char *name, xfer_device **out, xfer_device_
         return FAIL("setenv: %s", strerror(errno));
     if (!xfer_ok(xfer_device_open(name, out)) || !xfer_ok(xfer_device_get_info(*out, info)))
         return false;
+    /* This is the first line of output. Line by line, it keeps its order with the errors. */
+    setvbuf(stdout, NULL, _IOLBF, 0);
     printf("device: %s (%s)\n", info->name, info->model);
     return true;
 }

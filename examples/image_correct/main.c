@@ -63,7 +63,6 @@ static bool run_on(xfer_device *device, const xfer_device_info *info, options *o
 int main(int argc, char **argv)
 {
     options opts = options_parse(argc, argv);
-    setvbuf(stdout, NULL, _IOLBF, 0);
 
     /* The output comes last, so that a run that fails leaves it as it was. */
     image in = {0}, out = {0};

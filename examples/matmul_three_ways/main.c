@@ -92,7 +92,6 @@ static bool run_on(xfer_device *device, const xfer_device_info *info, const opti
 int main(int argc, char **argv)
 {
     options opts = parse_options(argc, argv);
-    setvbuf(stdout, NULL, _IOLBF, 0);
 
     xfer_device *device;
     xfer_device_info info;

@@ -51,12 +51,12 @@ static void fill(matrices *m, uint64_t *scratch)
 
 bool matrices_make(matrices *out, unsigned size)
 {
-    *out = (matrices){.size = size, .weights = malloc(size * sizeof(uint64_t))};
-    uint64_t *scratch = malloc(size * sizeof *scratch);
+    *out = (matrices){.size = size, .weights = calloc(size, sizeof(uint64_t))};
+    uint64_t *scratch = calloc(size, sizeof *scratch);
     bool ok = out->weights && scratch;
     for (unsigned n = 0; n < 2; n++) {
-        out->factors[n] = malloc(matrix_bytes(out));
-        out->row_sums[n] = malloc(size * sizeof(uint64_t));
+        out->factors[n] = calloc(1, matrix_bytes(out));
+        out->row_sums[n] = calloc(size, sizeof(uint64_t));
         ok = ok && out->factors[n] && out->row_sums[n];
     }
     if (ok)

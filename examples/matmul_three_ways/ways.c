@@ -12,10 +12,9 @@ static bool allocate(const job *j, xfer_kind kind, xfer_buffer **out)
     return supported(j->trial, xfer_alloc(kind, j->bytes, out));
 }
 
-static bool allocate_own(const job *j, void **out)
+static bool allocated(const job *j, const void *memory)
 {
-    *out = malloc(j->bytes);
-    return *out || FAIL("out of memory for a matrix of %zu bytes", j->bytes);
+    return memory || FAIL("out of memory for a matrix of %zu bytes", j->bytes);
 }
 
 static bool fill_and_upload(const job *j, int which, void *host, xfer_buffer *device)
@@ -70,8 +69,10 @@ static bool standard(const job *j)
     void *host[MATRICES] = {0};
     xfer_buffer *device[MATRICES] = {0};
     bool ok = true;
-    for (int i = 0; ok && i < MATRICES; i++)
-        ok = allocate_own(j, &host[i]) && allocate(j, XFER_DEVICE, &device[i]);
+    for (int i = 0; ok && i < MATRICES; i++) {
+        host[i] = malloc(j->bytes);
+        ok = allocated(j, host[i]) && allocate(j, XFER_DEVICE, &device[i]);
+    }
 
     while (ok && next_round(j->trial))
         ok = round_with_copies(j, host, device);
@@ -145,16 +146,19 @@ static bool zero_copy_all(const job *j)
 }
 
 /* The same for memory that the program already has. Acquiring it is right whether it is really
- * shared or the driver keeps a copy. */
+ * shared or the driver keeps a copy. Any address will do, but an integrated OpenCL GPU shares only
+ * whole cache lines that start at a page. Free the buffer before the memory. */
 static bool wrapped(const job *j)
 {
+    enum { PAGE = 4096 };
     void *host[MATRICES] = {0};
     xfer_buffer *buffers[MATRICES] = {0};
     bool ok = true, shared[MATRICES] = {0};
     for (int i = 0; ok && i < MATRICES; i++) {
-        ok = allocate_own(j, &host[i]);
+        host[i] = aligned_alloc(PAGE, (j->bytes + PAGE - 1) / PAGE * PAGE);
         xfer_memory_desc memory = {.ptr = host[i], .bytes = j->bytes};
-        ok = ok && supported(j->trial, xfer_wrap_host(&memory, &buffers[i], &shared[i]));
+        ok = allocated(j, host[i]) &&
+             supported(j->trial, xfer_wrap_host(&memory, &buffers[i], &shared[i]));
     }
     if (ok)
         remark(j->trial, shared[A] && shared[B] && shared[C]

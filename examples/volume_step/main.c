@@ -22,7 +22,6 @@ static bool run_on(xfer_device *device, const xfer_device_info *info, options *o
 int main(int argc, char **argv)
 {
     options opts = options_parse(argc, argv);
-    setvbuf(stdout, NULL, _IOLBF, 0);
 
     xfer_device *device;
     xfer_device_info info;

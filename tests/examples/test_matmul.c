@@ -14,11 +14,11 @@ enum { STANDARD, PINNED, ZERO_COPY_OUTPUT, ZERO_COPY_ALL, WRAPPED, AUTOMATIC, WA
 static const char *const ways[WAYS] = {"standard",      "pinned",         "zero-copy output",
                                        "zero-copy all", "wrapped malloc", "XFER_AUTO"};
 
-/* The size leaves ragged tiles, and is large enough for a placement to matter. */
+/* The size leaves ragged tiles, and makes whole cache lines, which an integrated GPU can share. */
 static void the_report_has_every_way(void **state)
 {
     (void)state;
-    const char *printed = RUN(0, "--size=131", "--rounds=1");
+    const char *printed = RUN(0, "--size=132", "--rounds=1");
     assert_contains(printed, "every product matches the CPU reference");
 
     bool zero_copy = device_has(XFER_FEATURE_ZERO_COPY);
@@ -35,7 +35,7 @@ static void the_report_has_every_way(void **state)
     assert_contains(after(printed, "XFER_AUTO"),
                     shared ? "A: zero-copy memory. " : "A: pinned and device memory. ");
     assert_contains(after(printed, "XFER_AUTO"), "      C: ");
-    if (!device_has(XFER_FEATURE_GPU))
+    if (shared)
         assert_contains(printed, "      shared: the kernel works on the program's own bytes");
 }
 
