@@ -30,7 +30,7 @@ static void host_free(raw_memory memory)
     free(memory.host);
 }
 
-/* The host device maps in place, so the address outlasts the mapping. */
+/* The host device lends its memory in place, so the address outlasts the lease. */
 static bool host_native(xfer_buffer *buffer, raw_memory *out)
 {
     xfer_buffer_layout layout;
@@ -38,11 +38,11 @@ static bool host_native(xfer_buffer *buffer, raw_memory *out)
         return false;
     xfer_view view = xfer_view_bytes(NULL, layout.bytes); /* With any padding. */
     view.buffer = buffer;
-    void *mapped;
-    if (!succeeded(xfer_map(view, XFER_WRITE, &mapped)))
+    xfer_lease lease;
+    if (!succeeded(xfer_acquire(NULL, view, XFER_WRITE, &lease)))
         return false;
-    *out = (raw_memory){.kind = XFER_DEVICE, .host = mapped};
-    return succeeded(xfer_unmap(view));
+    *out = (raw_memory){.kind = XFER_DEVICE, .host = lease.ptr};
+    return succeeded(xfer_release(&lease));
 }
 
 static void host_copy(raw_memory dst, raw_memory src, size_t bytes)
