@@ -1,6 +1,7 @@
 /* Taking blocks, and growing to have them. reclaim.c has the way back. */
 #include "core/memory/reclaim.h"
 
+#include "core/queue/graphs.h"
 #include "core/queue/queue.h"
 
 #include <stdlib.h>
@@ -256,6 +257,9 @@ xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, xf_taki
         if (seen.overdue)
             (void)xf_pool_collect(pool, false);
     } else {
+        /* Only a caller that may wait is sure to hold no lock. */
+        if (how == XF_TAKE_OR_WAIT)
+            xf_graphs_collect();
         bool refused = false;
         xfer_status status = take_slowly(pool, &r, seen, &refused);
         if (refused && how == XF_TAKE_OR_WAIT) {
@@ -322,6 +326,7 @@ xfer_status xfer_pool_get_stats(xfer_device *device, xfer_kind kind, xfer_pool_s
         return XF_PUBLIC(XF_NULL(out));
     xf_pool *pool = NULL;
     XF_TRY(XF_PUBLIC(use_pool(device, kind, &pool)));
+    xf_graphs_collect();
     pthread_mutex_lock(&pool->lock);
     *out = (xfer_pool_stats){.requested_bytes = pool->requested,
                              .reserved_bytes = pool->reserved,

@@ -1,6 +1,7 @@
 #include "core/memory/reclaim.h"
 
 #include "core/memory/returns.h"
+#include "core/queue/graphs.h"
 #include "core/queue/queue.h"
 #include "core/staging/ring.h"
 
@@ -228,6 +229,7 @@ xfer_status xf_device_trim(xfer_device *device)
 xfer_status xfer_trim(xfer_device *device)
 {
     XF_TRY(XF_PUBLIC(xf_device_use(device, &device)));
+    xf_graphs_collect();
     xf_returns_collect(device, true);
     xfer_status status = xf_device_trim(device);
     xf_device_unref(device);
