@@ -10,12 +10,13 @@
 #include <string.h>
 
 extern const test_subject double_subject, selection_subject, two_gpus_subject, failures_subject,
-    abandoned_subject, capture_subject, strided_subject;
+    abandoned_subject, capture_subject, strided_subject, contexts_subject;
 
 /* Starts the driver and retains a primary context, as cudart would, without making it current. */
 CUcontext retain_context(int device);
 
-/* Nothing is left on the device but the test's one retain. */
+/* Nothing is left on the device, or in the context, but the test's one retain. */
+void assert_nothing_leaked_in(CUcontext context);
 void assert_nothing_leaked(int device);
 
 #endif
