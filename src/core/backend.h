@@ -235,6 +235,7 @@ typedef struct {
     /* For the application's streams, on which no device need be open; NULL in a backend that has no
      * captures. They work in a native context, or with NULL in the thread's current one. */
     bool (*raw_capturing)(void *context, void *stream);
+    xfer_status (*raw_order)(void *context); /* Waits for its default stream. */
     /* The driver's own copy of any pointers. XFER_ERROR_INVALID means that it did nothing. */
     xfer_status (*raw_copy)(void *context, void *stream, void *dst, const void *src, size_t bytes);
     /* Has `release` called when the graph being captured and all its launches are gone, or soon if

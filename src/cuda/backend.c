@@ -292,6 +292,7 @@ const xf_backend xf_cuda_backend = {
     .peer_open = xf_cuda_peer_open,
     .peer_copy = xf_cuda_peer_copy,
     .raw_capturing = xf_cuda_raw_capturing,
+    .raw_order = xf_cuda_raw_order,
     .raw_copy = xf_cuda_raw_copy,
     .raw_keep = xf_cuda_raw_keep,
     .foreign = &xf_cuda_foreign,

@@ -70,6 +70,7 @@ xfer_status xf_cuda_peer_copy(xf_context *context, xf_stream *stream, xf_context
                               const xf_transfer *transfer);
 
 bool xf_cuda_raw_capturing(void *context, void *stream);
+xfer_status xf_cuda_raw_order(void *context);
 xfer_status xf_cuda_raw_copy(void *context, void *stream, void *dst, const void *src, size_t bytes);
 xfer_status xf_cuda_raw_keep(void *context, void *stream, void (*release)(void *), void *object);
 

@@ -12,6 +12,12 @@ bool xf_cuda_raw_capturing(void *context, void *stream)
     return result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || state != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+xfer_status xf_cuda_raw_order(void *context)
+{
+    return xf_cuda_check(IN_CONTEXT(context, cuStreamSynchronize, CU_STREAM_LEGACY),
+                         "cuStreamSynchronize");
+}
+
 xfer_status xf_cuda_raw_copy(void *context, void *stream, void *dst, const void *src, size_t bytes)
 {
     return xf_cuda_copy_status(

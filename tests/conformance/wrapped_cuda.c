@@ -198,6 +198,23 @@ static void work_in_a_wrapped_context_delays_reuse(void)
     assert_ok(xfer_free_ptr(second));
 }
 
+static void memory_of_a_context_that_is_not_wrapped_is_copied_after_its_work(void)
+{
+    fixture_open(NULL);
+    test_memory *src = new_memory(MEMORY_PINNED, MIB);
+    test_memory *dst = new_memory(MEMORY_PINNED, MIB);
+    CUdeviceptr address = 0;
+    hold_stream(fixture.app->own_stream());
+    assert_cuda(cu.cuCtxPushCurrent(cuda_new_context()));
+    assert_cuda(cu.cuMemAlloc(&address, MIB));
+    assert_cuda(cu_extra.cuLaunchHostFunc(NULL, sleep_while_held, NULL));
+    assert_cuda(cu.cuMemcpyHtoDAsync(address, src->host, MIB, NULL));
+    hold_release_soon();
+    assert_ok(xfer_memcpy(dst->host, (void *)address, MIB));
+    cuda_pop();
+    assert_holds(dst, src->seed);
+}
+
 static void fences_and_events_order_each_others_streams(void)
 {
     fixture_open(NULL);
@@ -346,6 +363,7 @@ static const test_case cases[] = {
     TEST_IF(testing_cuda, another_context_is_another_device_and_outlives_it),
     TEST_IF(testing_cuda, a_wrapped_context_is_the_default_while_current_and_owns_its_pointers),
     TEST_IF(testing_cuda, work_in_a_wrapped_context_delays_reuse),
+    TEST_IF(testing_cuda, memory_of_a_context_that_is_not_wrapped_is_copied_after_its_work),
     TEST_IF(testing_cuda, fences_and_events_order_each_others_streams),
     TEST_IF(testing_cuda, bad_handles_are_refused),
     TEST_IF(testing_cuda, the_drop_in_is_done_with_pageable_memory_on_return),
