@@ -81,6 +81,7 @@ static xfer_status over_operand(xfer_device *device, xf_operand *at, xfer_buffer
         .memory = {at->pinned ? XFER_PINNED : XFER_PAGEABLE, at->bytes, .host = at->host}};
     if (at->on_device)
         wrapped.memory = (xf_memory){XFER_DEVICE, at->bytes, .device_address = at->address.offset};
+    wrapped.bars = at->bars;
     return xf_loan_create(device, &wrapped, at->span.start, out);
 }
 

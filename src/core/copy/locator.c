@@ -23,7 +23,7 @@ void xf_locator_learn(xf_locator *locator, const xfer_view *view, const xf_opera
 {
     if (operand->allocation.bytes) {
         const xfer_buffer *buffer = operand->buffer;
-        if ((buffer && (buffer->read_only || buffer->bars || atomic_load(&buffer->leases))) ||
+        if (operand->bars || (buffer && (buffer->read_only || atomic_load(&buffer->leases))) ||
             has_read_only_pin(operand->allocation))
             return;
         size_t before = operand->span.start - operand->allocation.start;

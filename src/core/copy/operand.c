@@ -132,12 +132,16 @@ xfer_status xf_operand_seen_from(xf_operand *operand, const xfer_device *device)
     const xf_caps *caps = &device->caps;
     bool same_backend = operand->home.backend == (int)caps->info.backend;
     bool same_device = xf_device_holds(device, operand->home, operand->context);
-    if (!operand->host && !same_device)
-        return XF_FAIL(
-            XFER_ERROR_UNSUPPORTED, "device memory of %s%s:%d cannot be used on %s",
-            same_backend && operand->home.ordinal == caps->info.ordinal ? "another context of "
-                                                                        : "",
-            xf_backends[operand->home.backend].name, operand->home.ordinal, caps->info.name);
+    if (!operand->host && !same_device) {
+        bool same_gpu = same_backend && operand->home.ordinal == caps->info.ordinal;
+        return XF_FAIL(XFER_ERROR_UNSUPPORTED, "device memory of %s%s:%d cannot be used on %s",
+                       same_gpu ? "another context of " : "",
+                       xf_backends[operand->home.backend].name, operand->home.ordinal,
+                       caps->info.name);
+    }
+    /* The driver can copy the memory of a context that nobody wrapped, but a kernel would fault. */
+    if (!operand->host && operand->context && operand->context != device->native)
+        operand->bars |= XF_BARS_KERNELS;
     operand->on_device &= same_backend;
     operand->pinned &= same_device || (same_backend && caps->pinned_is_portable);
     return XFER_OK;

@@ -15,7 +15,7 @@ typedef struct {
     char *host;     /* Of the view's origin; NULL where the host cannot reach it. */
     xf_address address; /* Of the origin, where `on_device`. Managed memory has both. */
     bool on_device, pinned;
-    unsigned bars;       /* Its buffer's XF_BARS_* bits. */
+    unsigned bars;       /* XF_BARS_* bits. */
     xf_choice home;      /* The device that it was allocated for, or XF_ANY. */
     const void *context; /* The native context that it was allocated in, if any. */
 } xf_operand;
