@@ -1,0 +1,15 @@
+function(add_access_tests device)
+  add_driver_test(conformance.${device}.access LABEL conformance
+                  COMMAND xfer_conformance placements mirrors mirror_model ENV ${ARGN})
+endfunction()
+
+add_access_tests(host XFER_DEFAULT_DEVICE=host)
+if(XFER_HAVE_OPENCL)
+  add_access_tests(opencl XFER_DEFAULT_DEVICE=opencl ${threads})
+  foreach(mode discrete integrated nvidia)
+    add_access_tests(opencl_${mode} ${layer} OPENCL_LAYER_MODE=${mode})
+  endforeach()
+endif()
+if(XFER_HAVE_CUDA)
+  add_access_tests(fake_cuda ${fake} FAKE_CUDA_DELAY_US=10)
+endif()

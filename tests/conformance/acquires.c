@@ -1,5 +1,6 @@
 /* Acquiring buffers of the fixed kinds. */
 #include "leasing.h"
+#include "model.h"
 
 static void each_access_mode_keeps_its_promise(void)
 {
@@ -140,10 +141,47 @@ static void a_host_acquire_waits_for_the_queues(void)
     }
 }
 
+static void kernels_reach_every_kind_in_queue_order(void)
+{
+    for (xfer_kind kind = XFER_AUTO; next_kind(&kind); fixture_clean_up()) {
+        xfer_queue *queue = new_queue();
+        test_memory *memory = new_memory(memory_of_kind(kind), 8 * KIB);
+        xfer_view rows =
+            xfer_view_as_2d(slice(memory->view, 1000, 4 * KIB), 4, (xfer_dim2){9, 5}, -400);
+        size_t seed = noise_fresh();
+        const uint8_t *before = read_view(queue, slice(memory->view, 300, KIB));
+        write_noise(queue, rows, seed);
+        const uint8_t *after = read_view(queue, rows);
+        assert_ok(xfer_queue_wait(queue));
+        assert_noise(before, KIB, memory->seed + 300);
+        assert_noise(after, payload_of(rows), seed);
+        uint8_t *model = model_of(memory) + rows.origin;
+        transfer(NULL, (xfer_lease){.ptr = model}, rows, (uint8_t *)after, true);
+        assert_as_expected(memory);
+    }
+}
+
+static void disjoint_rectangles_of_every_kind_may_be_written_at_once(void)
+{
+    for (xfer_kind kind = XFER_AUTO; next_kind(&kind);) {
+        test_memory *memory = new_memory(memory_of_kind(kind), 4 * KIB);
+        xfer_view image = xfer_view_as_2d(memory->view, 1, (xfer_dim2){64, 64}, 0);
+        xfer_lease left = acquire(NULL, xfer_view_slice(image, 0, 0, 32), XFER_WRITE);
+        xfer_lease right = acquire(NULL, xfer_view_slice(image, 0, 32, 32), XFER_WRITE);
+        ((uint8_t *)left.ptr)[64] = ++model_of(memory)[64];
+        ((uint8_t *)right.ptr)[0] = ++model_of(memory)[32];
+        release(right);
+        release(left);
+        assert_as_expected(memory);
+    }
+}
+
 static const test_case cases[] = {
     TEST(each_access_mode_keeps_its_promise),
     TEST(host_memory_is_lent_in_place),
     TEST(discard_fetches_nothing),
+    TEST(kernels_reach_every_kind_in_queue_order),
+    TEST(disjoint_rectangles_of_every_kind_may_be_written_at_once),
     TEST(readers_share_and_keep_writers_out),
     TEST(writers_keep_everything_out_of_their_bytes),
     TEST(leases_that_are_never_released_share_memory_and_go_with_the_buffer),

@@ -92,6 +92,63 @@ static void freeing_leaves_no_mapping_behind(void)
     assert_int_equal(opencl_layer_get_state().maps, before);
 }
 
+static void touch(xfer_queue *queue, xfer_view view, xfer_access access, size_t seed)
+{
+    xfer_lease lease;
+    assert_ok(xfer_acquire(queue, view, access, &lease));
+    if (!queue && access == XFER_DISCARD)
+        noise_write(lease.ptr, view.extent[0], seed);
+    else if (!queue)
+        assert_noise(lease.ptr, view.extent[0], seed);
+    assert_ok(xfer_release(&lease));
+}
+
+static void an_auto_buffer_that_stays_on_one_queue_needs_no_events(void)
+{
+    open_as("discrete");
+    xfer_queue *queue = new_queue();
+    xfer_buffer *buffer = NULL;
+    assert_ok(xfer_buffer_create(&(xfer_buffer_desc){.bytes = KIB, .use.once = true}, &buffer));
+    xfer_view view = xfer_view_of(free_later(buffer));
+    opencl_layer_state before = opencl_layer_get_state();
+    for (int step = 0; step < 100; step++)
+        touch(queue, view, XFER_WRITE, 0);
+    opencl_layer_state after = opencl_layer_get_state();
+    assert_int_equal(after.events, before.events);
+    assert_int_equal(after.transfers, before.transfers);
+}
+
+static void a_failed_queue_leaves_no_stale_auto_bytes_looking_current(void)
+{
+    open_as("discrete");
+    xfer_queue *doomed = new_queue();
+    xfer_queue *healthy = new_queue();
+    xfer_view view = xfer_view_of(new_buffer(XFER_AUTO, 2 * KIB));
+    xfer_view written = slice(view, 0, KIB);
+    xfer_view uploaded = slice(view, KIB, KIB);
+    size_t seed = noise_fresh();
+    xfer_lease lease;
+    touch(NULL, uploaded, XFER_DISCARD, seed);
+    touch(doomed, written, XFER_DISCARD, 0);
+    opencl_layer_fail_transfer(1);
+    assert_refused(xfer_acquire(doomed, uploaded, XFER_WRITE, &lease), XFER_ERROR_DRIVER,
+                   "CL_OUT_OF_RESOURCES");
+
+    /* The upload that failed is made again. */
+    long transfers = opencl_layer_get_state().transfers;
+    touch(healthy, uploaded, XFER_WRITE, 0);
+    assert_int_equal(opencl_layer_get_state().transfers, transfers + 1);
+    touch(NULL, uploaded, XFER_READ, seed);
+
+    /* What the queue was to write is refused until it has been overwritten. */
+    assert_refused(xfer_acquire(NULL, view, XFER_READ, &lease), XFER_ERROR_DRIVER, "lost");
+    assert_refused(xfer_acquire(healthy, written, XFER_READ, &lease), XFER_ERROR_DRIVER, "lost");
+    touch(NULL, written, XFER_DISCARD, seed + 1);
+    touch(healthy, written, XFER_WRITE, 0);
+    touch(NULL, written, XFER_READ, seed + 1);
+    assert_closes_cleanly();
+}
+
 static void check_last_close(const char *mode)
 {
     open_as(mode);
@@ -184,6 +241,8 @@ static const test_case cases[] = {
     TEST(a_broken_platform_is_an_error_and_no_fallback),
     TEST(maps_pass_the_right_flags_and_copy_nothing),
     TEST(freeing_leaves_no_mapping_behind),
+    TEST(an_auto_buffer_that_stays_on_one_queue_needs_no_events),
+    TEST(a_failed_queue_leaves_no_stale_auto_bytes_looking_current),
     TEST(the_last_close_balances_a_discrete_gpus_objects),
     TEST(the_last_close_balances_an_integrated_gpus_objects),
     TEST(the_last_close_balances_a_cpus_objects),

@@ -12,6 +12,9 @@
 #define MAX_BOXES 128
 #define TIDY_BOXES 64
 
+/* Fewer boxes are quicker as a copy each. */
+#define FEWEST_IN_BATCH 6
+
 typedef struct {
     xf_link link;
     xf_where to;
@@ -101,9 +104,12 @@ static xfer_status submit(xf_mirror *mirror, const move *m, xfer_queue *queue)
     xfer_buffer *src = atomic_load(&mirror->memory[xf_elsewhere(m->to)]);
     const xf_box *boxes = xf_set_boxes(&m->boxes);
     size_t count = m->boxes.count;
-    if (count == 1)
-        return xfer_copy_async(queue, xf_view_of_box(&mirror->grid, boxes, dst),
-                               xf_view_of_box(&mirror->grid, boxes, src));
+    if (count < FEWEST_IN_BATCH) {
+        for (size_t i = 0; i < count; i++)
+            XF_TRY(xfer_copy_async(queue, xf_view_of_box(&mirror->grid, &boxes[i], dst),
+                                   xf_view_of_box(&mirror->grid, &boxes[i], src)));
+        return XFER_OK;
+    }
     xfer_view *views = malloc(2 * count * sizeof *views);
     if (!views)
         return XF_NO_MEMORY();

@@ -15,6 +15,10 @@
 #define SMALL_PAGEABLE_BYTES (256 * XF_KIB)
 #define SMALL_RUNS 512
 
+/* Rows this long in pinned memory are read or written where they are, and need no packing. */
+#define IN_PLACE_RUN 256
+#define IN_PLACE_BYTES (256 * XF_KIB)
+
 /* Fewer driver copies than this are quicker than a block. */
 #define FEWEST_PIECES 6
 
@@ -40,6 +44,7 @@ typedef struct {
     xf_locator locator;
     entry *entries;
     size_t count;
+    bool many;     /* There are enough entries to be worth a table. */
     size_t first;  /* The caller's index for entry 0. */
     bool has_auto; /* Checking stopped at an XFER_AUTO view. */
 } batch;
@@ -111,6 +116,22 @@ static bool recall_entry(const batch *b, size_t index, entry *out)
     return true;
 }
 
+/* Where that suits, turns a copy over the link into one between two addresses of the device's. */
+static bool goes_in_place(const batch *b, xf_copy *copy)
+{
+    const xf_layout *layout = &copy->layout;
+    xf_direction direction = xf_copy_direction(copy);
+    xf_operand *host = &copy->side[xf_host_side_of(direction)];
+    xf_address address;
+    if (!b->many || !layout->axes || layout->run < IN_PLACE_RUN || layout->bytes > IN_PLACE_BYTES ||
+        (direction != XF_UPLOAD && direction != XF_DOWNLOAD) ||
+        !xf_operand_in_reach(host, b->run.device) || xf_operand_address(host, &address) != XFER_OK)
+        return false;
+    host->address = address;
+    host->on_device = true;
+    return true;
+}
+
 /* An empty entry comes back with no bytes. */
 static xfer_status examine_entry(batch *b, size_t index, entry *out)
 {
@@ -120,13 +141,6 @@ static xfer_status examine_entry(batch *b, size_t index, entry *out)
     XF_TRY(check_entry(b, index, &copy));
     if (!layout->bytes)
         return XFER_OK;
-    *out = (entry){index, xf_copy_direction(&copy), .linear = !layout->axes,
-                   .whole = piece_at(&copy, layout->start)};
-    size_t most = xf_copy_is_pageable(&copy) ? SMALL_PAGEABLE_BYTES : SMALL_BYTES;
-    out->small = out->direction != XF_ON_HOST && layout->bytes <= most &&
-                 xf_layout_runs(layout) <= SMALL_RUNS &&
-                 !((copy.side[XF_DST].bars | copy.side[XF_SRC].bars) & XF_BARS_KERNELS);
-
     for (xf_side side = XF_DST; side <= XF_SRC; side++) {
         const xfer_view *view = side == XF_DST ? &b->dst[index] : &b->src[index];
         xf_place known;
@@ -135,12 +149,21 @@ static xfer_status examine_entry(batch *b, size_t index, entry *out)
         if (xf_view_is_plain_bytes(view) && !xf_locator_recall(&b->locator, view, &known))
             xf_locator_learn(&b->locator, view, &copy.side[side]);
     }
+
+    bool in_place = goes_in_place(b, &copy);
+    *out = (entry){index, xf_copy_direction(&copy), .linear = !layout->axes,
+                   .whole = piece_at(&copy, layout->start)};
+    size_t most = xf_copy_is_pageable(&copy) ? SMALL_PAGEABLE_BYTES : SMALL_BYTES;
+    out->small = out->direction != XF_ON_HOST && (in_place || layout->bytes <= most) &&
+                 xf_layout_runs(layout) <= SMALL_RUNS &&
+                 !((copy.side[XF_DST].bars | copy.side[XF_SRC].bars) & XF_BARS_KERNELS);
     return XFER_OK;
 }
 
 static xfer_status check_all(batch *b, size_t count)
 {
     bool sorted = true;
+    b->many = count >= FEWEST_PIECES;
     for (size_t index = 0; index < count; index++) {
         entry *e = &b->entries[b->count];
         if (!recall_entry(b, index, e)) {
@@ -204,7 +227,8 @@ static bool add_entry(batch *b, block *k, const entry *e)
     if (e->linear)
         return add_run(k, e->whole);
     xf_copy copy;
-    bool added = check_entry(b, e->index, &copy) == XFER_OK;
+    bool added = check_entry(b, e->index, &copy) == XFER_OK &&
+                 (xf_copy_direction(&copy) == e->direction || goes_in_place(b, &copy));
     for (size_t run = 0; added && run < xf_layout_runs(&copy.layout); run++) {
         ptrdiff_t at[2];
         xf_layout_locate(&copy.layout, run, at, NULL);

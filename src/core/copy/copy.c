@@ -55,7 +55,7 @@ static xfer_status check_auto(void *context, const xf_auto_views *views)
     /* Acquiring gives up the destination's contents, so a refusal has to come before it. */
     const xf_operand *dst = &c->copy.side[XF_DST];
     const xf_operand *src = &c->copy.side[XF_SRC];
-    bool far = src->on_device &&
+    bool far = src->on_device && dst->buffer &&
                (src->home.backend != dst->home.backend || src->home.ordinal != dst->home.ordinal);
     if (!c->plan && c->desc->strategy == XFER_STRATEGY_AUTO && !far)
         return XFER_OK;
