@@ -13,7 +13,6 @@
 #include <xfer/buffer.h>
 #include <xfer/copy.h>
 #include <xfer/device.h>
-#include <xfer/map.h>
 #include <xfer/placement.h>
 #include <xfer/plan.h>
 #include <xfer/pool.h>
