@@ -26,6 +26,14 @@ static inline size_t xf_clamp(size_t value, size_t low, size_t high)
 {
     return xf_min(xf_max(value, low), high);
 }
+static inline float xf_lesser(float a, float b)
+{
+    return a < b ? a : b;
+}
+static inline float xf_greater(float a, float b)
+{
+    return a > b ? a : b;
+}
 static inline size_t xf_div_up(size_t value, size_t unit)
 {
     return value / unit + (value % unit != 0);

@@ -1,49 +1,68 @@
-#include "core/copy/copy.h"
+/* One call's copy on one device: deciding, ordering, and timing it for the device's timings. */
+#include "core/copy/decide.h"
+#include "core/copy/rect.h"
 #include "core/queue/queue.h"
 
 typedef struct {
-    xfer_device *device;
+    xf_run run;
     const xf_copy *copy;
-    xf_plan plan;
-    xf_turn turn;
+    xf_decision decision;
 } blocking;
 
 static xfer_status run_on(const void *work, xf_stream *stream)
 {
     const blocking *b = work;
-    return xf_run_planned(&(xf_run){b->device, NULL, stream, b->turn, false}, b->copy, &b->plan);
+    xf_run run = b->run;
+    run.stream = stream;
+    return xf_run_planned(&run, b->copy, &b->decision.plan);
 }
 
 /* Whether a stream alone keeps the copy behind earlier work. */
 static bool stream_orders(const blocking *b)
 {
-    const xf_caps *caps = &b->device->caps;
-    if (b->plan.strategy == XF_KERNEL)
-        return true;
-    return b->plan.strategy == XF_DIRECT && !xf_copy_may_read_early(b->copy, caps);
+    const xf_caps *caps = &b->run.device->caps;
+    const xf_copy *copy = b->copy;
+    if (b->decision.plan.strategy != XF_DIRECT)
+        return b->decision.plan.strategy == XF_KERNEL;
+    /* The default stream's wait for the others does not cover a small source, even a pinned one. */
+    bool small_source = caps->default_stream_orders && xf_copy_direction(copy) == XF_UPLOAD &&
+                        copy->layout.run <= caps->eager_upload_bytes &&
+                        !xf_rect_of(&copy->layout, caps->max_pitch[XF_UPLOAD]).axes;
+    return !small_source && !xf_copy_may_read_early(copy, caps);
+}
+
+static xfer_status run_in_turn(blocking *b)
+{
+    xfer_device *device = b->run.device;
+    const xf_decision *decision = &b->decision;
+    XF_TRY(xf_device_order(device));
+    b->run.turn = XF_TURN_NOW;
+    uint64_t start = decision->record ? xf_os_now() : 0;
+    XF_TRY(run_on(b, device->default_stream));
+    if (decision->record)
+        xf_record_add(decision->record, decision->plan.strategy,
+                      (float)(xf_os_now() - start) / decision->model_ns);
+    return XFER_OK;
 }
 
 xfer_status xf_run_blocking(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy)
 {
-    (void)desc;
-    blocking b = {device, copy, xf_run_plan(device, copy), XF_TURN_LATER};
-    if (stream_orders(&b))
-        return xf_device_run_ordered(device, run_on, &b);
-    XF_TRY(xf_device_order(device));
-    b.turn = XF_TURN_NOW;
-    return run_on(&b, device->default_stream);
+    blocking b = {{device, .turn = XF_TURN_LATER, .threads = desc->threads}, .copy = copy};
+    XF_TRY(xf_decide(device, desc, copy, true, &b.decision));
+    /* A copy that is timed waits first, so that its time is its own. */
+    XF_TRY(!b.decision.record && stream_orders(&b) ? xf_device_run_ordered(device, run_on, &b)
+                                                   : run_in_turn(&b));
+    xf_tuning_after_copy(device);
+    return XFER_OK;
 }
 
 xfer_status xf_run_queued(const xfer_copy_desc *desc, const xf_copy *copy)
 {
-    XF_TRY(xf_queue_begin(desc->queue));
-    xf_run run = xf_run_on_queue(desc->queue);
-    return xf_queue_end(desc->queue, xf_run_copy(&run, copy));
-}
-
-xfer_status xf_run_describe(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy,
-                            xfer_plan *out)
-{
-    (void)device, (void)desc, (void)copy, (void)out;
-    return XF_FAIL(XFER_ERROR_UNSUPPORTED, "this version does not describe plans");
+    xfer_queue *queue = desc->queue;
+    xf_decision decision;
+    XF_TRY(xf_decide(queue->device, desc, copy, false, &decision));
+    XF_TRY(xf_queue_begin(queue));
+    xf_run run = xf_run_on_queue(queue);
+    run.threads = desc->threads;
+    return xf_queue_end(queue, xf_run_planned(&run, copy, &decision.plan));
 }

@@ -38,9 +38,6 @@ xfer_status xf_copy_check(const xfer_view *dst, const xfer_view *src, xf_copy *o
 /* Narrows both sides to what holds for `device`, or refuses them. */
 xfer_status xf_copy_seen_from(xf_copy *copy, const xfer_device *device);
 
-/* A blocking copy between good views of equal shape, whatever is mapped. */
-xfer_status xf_copy_views(xfer_view dst, xfer_view src);
-
 /* submit.c: these take a checked copy, which may be empty, and find its device. */
 xfer_status xf_copy_submit(const xfer_copy_desc *desc, xf_copy *copy);
 xfer_status xf_copy_describe(const xfer_copy_desc *desc, xf_copy *copy, xfer_plan *out);
@@ -48,6 +45,7 @@ xfer_status xf_copy_describe(const xfer_copy_desc *desc, xf_copy *copy, xfer_pla
 /* call.c: one call's copy, which is not empty and has been seen from the device. */
 xfer_status xf_run_blocking(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy);
 xfer_status xf_run_queued(const xfer_copy_desc *desc, const xf_copy *copy);
+/* decide.c: the same, for a plan query. */
 xfer_status xf_run_describe(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy,
                             xfer_plan *out);
 
@@ -60,13 +58,15 @@ typedef struct {
     xfer_queue *queue; /* NULL in a blocking call. */
     xf_stream *stream;
     xf_turn turn;
-    bool chained; /* Its steps follow each other on the stream, so a blocking call waits last. */
+    bool chained;   /* Its steps follow each other on the stream, so a blocking call waits last. */
+    bool uncounted; /* It is a probe, which the statistics leave out. */
+    size_t threads; /* 0 unless the caller has chosen. */
 } xf_run;
 
 xf_run xf_run_on_queue(xfer_queue *queue);
 
 /* For a copy that is not empty and has been seen from the run's device. */
-xf_plan xf_run_plan(xfer_device *device, const xf_copy *copy);
+
 xfer_status xf_run_planned(xf_run *run, const xf_copy *copy, const xf_plan *plan);
 xfer_status xf_run_copy(xf_run *run, const xf_copy *copy);
 
@@ -85,7 +85,7 @@ xfer_status xf_run_scratch(xf_run *run, size_t bytes, xfer_buffer **out, xf_oper
 xfer_status xf_run_release(xf_run *run, xfer_buffer *scratch, xfer_status status);
 
 /* For the device's statistics. */
-void xf_run_count(xf_run *run, xf_strategy strategy, size_t bytes);
+void xf_run_count(xf_run *run, xfer_strategy strategy, size_t bytes);
 
 /* direct.c: as many driver copies as the layout takes. */
 xfer_status xf_run_direct(xf_run *run, const xf_copy *copy);

@@ -23,12 +23,6 @@ static xfer_status submit(xf_run *run, const xf_copy *copy, const xf_layout *par
     if (cover->axes)
         return device->ops->copy_rect(device->context, run->stream, &transfer, &cover->rect,
                                       urgency);
-    /* The default stream's wait for the others does not cover a small source, even a pinned one. */
-    if (!run->queue && run->turn != XF_TURN_NOW && device->caps.default_stream_orders &&
-        transfer.direction == XF_UPLOAD && transfer.bytes <= device->caps.eager_upload_bytes) {
-        XF_TRY(xf_device_order(device));
-        run->turn = XF_TURN_NOW;
-    }
     return device->ops->copy(device->context, run->stream, &transfer, urgency, NULL);
 }
 
@@ -53,7 +47,9 @@ static xfer_status copy_part(xf_run *run, const xf_copy *copy, const xf_layout *
     if (status != XFER_ERROR_INVALID ||
         !(part->axes || (xf_copy_is_pageable(copy) && part->run > 1)))
         return status;
-    if (xf_copy_direction(copy) == XF_ON_DEVICE && xf_run_has_kernels(run, xf_layout_runs(part)))
+    if (xf_copy_direction(copy) == XF_ON_DEVICE &&
+        !((copy->side[XF_DST].bars | copy->side[XF_SRC].bars) & XF_BARS_KERNELS) &&
+        xf_run_has_kernels(run, xf_layout_runs(part)))
         return xf_run_kernel(run, &(xf_copy){{copy->side[XF_DST], copy->side[XF_SRC]}, *part});
     size_t axis = xf_layout_outer_axis(part);
     xf_layout half = xf_layout_half(part, axis, false);

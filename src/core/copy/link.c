@@ -16,10 +16,13 @@
 /* Time for libxfer's own short work to end. The default stream may be holding it up, so no more. */
 #define SHORT_COPY (20 * XF_US)
 
+/* Up to here, a queued copy on an idle queue is staged in the call. */
+#define INLINE_BYTES (4 * XF_MIB)
+
 static bool can_gate(const xfer_device *device)
 {
     return (device->caps.info.features & XFER_FEATURE_QUEUED_STAGING) &&
-           !atomic_load(&device->gates_refused) && device->config.forced != XF_FORCE_DIRECT;
+           !atomic_load(&device->gates_refused) && device->profile.forced != XF_DIRECT;
 }
 
 static xfer_status has_turn(xfer_queue *queue, size_t bytes, bool *now)
@@ -95,7 +98,7 @@ xfer_status xf_run_staged(xf_run *run, const xf_host_side *host, xf_address addr
     size_t bytes = host->layout.bytes;
     bool gates = run->queue && can_gate(run->device);
     *staged = false;
-    if (!gates || bytes <= run->device->profile.inline_bytes) {
+    if (!gates || (bytes <= INLINE_BYTES && run->device->profile.forced != XF_STAGED)) {
         XF_TRY(xf_run_find_turn(run, bytes));
         /* On its own, a copy takes the ring's stream, where no other thread's work gets ahead. */
         if (run->turn == XF_TURN_NOW)
@@ -148,7 +151,11 @@ static xfer_status stage_copy(xf_run *run, const xf_copy *copy, const xf_plan *p
     xf_address address =
         xf_address_plus(copy->side[device].address, (size_t)host.layout.start[device]);
     host.layout.start[device] = 0;
-    return xf_run_staged(run, &host, address, plan, done);
+    if (plan->strategy == XF_STAGED)
+        return xf_run_staged(run, &host, address, plan, done);
+    xf_request request = {xf_copy_direction(copy), &host.layout, .threads = run->threads};
+    xf_plan staging = xf_plan_staging(&run->device->profile, &request);
+    return xf_run_staged(run, &host, address, &staging, done);
 }
 
 xfer_status xf_run_link(xf_run *run, const xf_copy *copy, const xf_plan *plan)
@@ -187,5 +194,5 @@ xfer_status xf_run_by_driver(xf_run *run, const xf_copy *copy)
 
 bool xf_run_can_stage(const xf_run *run)
 {
-    return run->device->config.staging_bytes && (run->turn == XF_TURN_NOW || can_gate(run->device));
+    return run->device->profile.rings && (run->turn == XF_TURN_NOW || can_gate(run->device));
 }

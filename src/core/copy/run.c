@@ -1,11 +1,9 @@
 /* From a plan to its strategy, and the strategies that need no more than a few lines. */
-#include "core/copy/copy.h"
-#include "core/copy/cost.h"
+#include "core/copy/decide.h"
 #include "core/copy/launch.h"
 #include "core/memory/buffer.h"
 #include "core/queue/queue.h"
 #include "core/staging/host_job.h"
-#include "core/staging/workers.h"
 
 #include <xfer/xfer.h>
 
@@ -14,56 +12,25 @@
 #define MAX_SCRATCH (128 * XF_MIB)
 #define MIN_SCRATCH (2 * XF_MIB)
 
-#define FEW_RUNS 256 /* Too few for a second thread. */
-
 xf_run xf_run_on_queue(xfer_queue *queue)
 {
-    return (xf_run){queue->device, queue, queue->stream, XF_TURN_UNKNOWN, false};
+    return (xf_run){queue->device, queue, queue->stream, .turn = XF_TURN_UNKNOWN};
 }
 
-void xf_run_count(xf_run *run, xf_strategy strategy, size_t bytes)
+void xf_run_count(xf_run *run, xfer_strategy strategy, size_t bytes)
 {
+    if (run->uncounted)
+        return;
     atomic_fetch_add_explicit(&run->device->moved[strategy].copies, 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&run->device->moved[strategy].bytes, bytes, memory_order_relaxed);
 }
 
-/* Notes a copy that could use the workers, and tells whether it is the first in a while. */
-static bool after_pause(xfer_device *device)
-{
-    uint64_t now = xf_os_now();
-    return now > atomic_exchange(&device->tuning.last_pageable, now) + XF_LINGER;
-}
-
-xf_plan xf_run_plan(xfer_device *device, const xf_copy *copy)
-{
-    const xf_profile *profile = &device->profile;
-    xf_request request = {xf_copy_direction(copy), &copy->layout, xf_copy_is_pageable(copy),
-                          .kernels = true};
-    if (request.direction == XF_UPLOAD || request.direction == XF_DOWNLOAD) {
-        bool large = copy->layout.bytes >=
-                     xf_min(profile->staged_from[XF_UPLOAD], profile->staged_from[XF_DOWNLOAD]);
-        request.cold = (large || (copy->layout.axes && xf_layout_runs(&copy->layout) > FEW_RUNS)) &&
-                       (request.pageable || copy->layout.axes) && after_pause(device);
-        xf_side host = xf_host_side_of(request.direction);
-        request.origin_bits =
-            (uintptr_t)copy->side[host].host | copy->side[xf_other_side(host)].address.offset;
-        request.in_reach = copy->layout.axes && xf_operand_in_reach(&copy->side[host], device);
-    }
-    xf_plan plan = xf_plan_copy(profile, request);
-    if (!plan.uses_kernels ||
-        xf_kernels_ready(device, profile->forced == XF_FORCE_KERNEL ? UINT64_MAX : 0))
-        return plan;
-    request.kernels = false;
-    xf_plan without = xf_plan_copy(profile, request);
-    return xf_kernels_ready(device, without.ns) ? plan : without;
-}
-
 bool xf_run_has_kernels(const xf_run *run, size_t calls_without)
 {
-    xf_forced forced = run->device->config.forced;
-    return forced != XF_FORCE_DIRECT &&
-           xf_kernels_ready(run->device,
-                            forced == XF_FORCE_KERNEL ? UINT64_MAX : calls_without * XF_CALL_NS);
+    const xf_profile *profile = &run->device->profile;
+    float ns = (float)calls_without * profile->figures->of[XF_CALL];
+    return profile->forced != XF_DIRECT &&
+           xf_kernels_ready(run->device, profile->forced == XF_KERNEL ? UINT64_MAX : (uint64_t)ns);
 }
 
 xfer_status xf_run_launch(xf_run *run, const xf_kernel_call *call, size_t bytes)
@@ -187,6 +154,9 @@ static xfer_status run_on_host(xf_run *run, const xf_copy *copy, const xf_plan *
 
 xfer_status xf_run_planned(xf_run *run, const xf_copy *copy, const xf_plan *plan)
 {
+    for (xf_side side = XF_DST; side <= XF_SRC && run->queue; side++)
+        if (copy->side[side].buffer)
+            xf_buffer_note_use(copy->side[side].buffer, run->queue);
     switch (plan->strategy) {
     case XF_CPU:
         return run_on_host(run, copy, plan);
@@ -205,9 +175,8 @@ xfer_status xf_run_planned(xf_run *run, const xf_copy *copy, const xf_plan *plan
 
 xfer_status xf_run_copy(xf_run *run, const xf_copy *copy)
 {
-    for (xf_side side = XF_DST; side <= XF_SRC && run->queue; side++)
-        if (copy->side[side].buffer)
-            xf_buffer_note_use(copy->side[side].buffer, run->queue);
-    xf_plan plan = xf_run_plan(run->device, copy);
-    return xf_run_planned(run, copy, &plan);
+    xf_decision decision;
+    XF_TRY(xf_decide(run->device, &(xfer_copy_desc){run->queue, .threads = run->threads}, copy,
+                     false, &decision));
+    return xf_run_planned(run, copy, &decision.plan);
 }

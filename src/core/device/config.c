@@ -57,35 +57,43 @@ static xfer_status read_number(const char *name, size_t low, size_t high, size_t
     return XFER_OK;
 }
 
-static xfer_status read_strategy(xf_forced *out)
+static xfer_status read_strategy(xfer_strategy *out)
 {
-    static const char *const names[] = {[XF_FORCE_NOTHING] = "auto",
-                                        [XF_FORCE_DIRECT] = "direct",
-                                        [XF_FORCE_STAGED] = "staged",
-                                        [XF_FORCE_KERNEL] = "kernel"};
     const char *text = variable("XFER_STRATEGY");
-    for (size_t i = 0; i < XF_COUNT(names); i++) {
-        if (!text || strcmp(text, names[i]) == 0) {
-            *out = (xf_forced)i;
+    for (*out = XFER_STRATEGY_AUTO; *out < XF_CPU; ++*out)
+        if (!text || strcmp(text, xfer_strategy_name(*out)) == 0)
             return XFER_OK;
-        }
-    }
     return XF_FAIL(XFER_ERROR_INVALID,
-                   "XFER_STRATEGY is \"%.64s\", not auto, direct, staged or kernel", text);
+                   "XFER_STRATEGY is \"%.64s\", not auto, direct, staged, kernel or relayed", text);
+}
+
+static xfer_status read_threads(xf_config *out)
+{
+    size_t most = XF_MAX_WORKERS;
+    size_t exactly = 0;
+    XF_TRY(read_number("XFER_MAX_THREADS", 1, XF_MAX_WORKERS, &most));
+    XF_TRY(read_number("XFER_THREADS", 1, XF_MAX_WORKERS, &exactly));
+    out->all_threads = exactly;
+    out->threads = xf_min(exactly ? exactly : xf_plan_thread_limit(xf_os_cpus()), most);
+    return XFER_OK;
 }
 
 xfer_status xf_config_read(xf_config *out)
 {
     size_t staging_mib = DEFAULT_STAGING_MIB;
     *out = (xf_config){.default_device = {XF_ANY, XF_ANY},
-                       .threads = xf_plan_thread_limit(xf_os_cpus()),
+
                        .host_bytes = xf_os_memory()};
 
     const char *device = variable("XFER_DEFAULT_DEVICE");
     if (device)
         XF_TRY(xf_within("XFER_DEFAULT_DEVICE", xf_choice_parse(device, &out->default_device)));
     XF_TRY(read_strategy(&out->forced));
-    XF_TRY(read_number("XFER_THREADS", 1, XF_MAX_WORKERS, &out->threads));
+    XF_TRY(read_threads(out));
+    const char *profile = variable("XFER_PROFILE");
+    out->fixed_profile = profile;
+    if (profile)
+        XF_TRY(xf_within("XFER_PROFILE", xf_figures_parse(profile, &out->figures)));
     XF_TRY(read_number("XFER_STAGING_MIB", 0, MAX_STAGING_MIB, &staging_mib));
     out->staging_bytes = staging_mib * XF_MIB;
     return XFER_OK;

@@ -2,7 +2,7 @@
 #ifndef XF_CONFIG_H
 #define XF_CONFIG_H
 
-#include "core/copy/plan.h"
+#include "core/policy/plan.h"
 
 /* A device name, parsed. Either field may be XF_ANY. */
 typedef struct {
@@ -13,8 +13,11 @@ typedef struct {
 
 typedef struct {
     xf_choice default_device;
-    xf_forced forced;
-    size_t threads;       /* That copy, the caller included. */
+    xfer_strategy forced;
+    bool fixed_profile;
+    xf_figures figures;   /* Of a fixed profile; those that it leaves out are negative. */
+    size_t threads;       /* The most that copy, the caller included. */
+    bool all_threads;     /* Even where fewer would do. */
     size_t staging_bytes; /* For all rings together. */
     size_t host_bytes;    /* The memory that the process may use. */
 } xf_config;

@@ -55,6 +55,11 @@ void xf_kernels_close(xfer_device *device)
         pthread_join(device->kernels.loader, NULL);
 }
 
+bool xf_kernels_loaded(const xfer_device *device)
+{
+    return atomic_load(&device->kernels.state) == LOADED;
+}
+
 bool xf_kernels_ready(xfer_device *device, uint64_t ns_without)
 {
     xf_kernels *kernels = &device->kernels;
@@ -75,7 +80,7 @@ bool xf_kernels_ready(xfer_device *device, uint64_t ns_without)
     }
     while (wait && atomic_load(&kernels->state) == LOADING)
         xf_os_sleep(XF_MS);
-    return atomic_load(&kernels->state) == LOADED;
+    return xf_kernels_loaded(device);
 }
 
 void xf_kernels_describe(xfer_device *device, xfer_device_info *info)

@@ -24,6 +24,8 @@ void xf_kernels_close(xfer_device *device);
  * loading them if need be, and waits for that only if it is the quicker way. */
 bool xf_kernels_ready(xfer_device *device, uint64_t ns_without);
 
+bool xf_kernels_loaded(const xfer_device *device);
+
 void xf_kernels_describe(xfer_device *device, xfer_device_info *info);
 
 #endif

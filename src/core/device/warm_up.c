@@ -41,7 +41,9 @@ static xfer_status warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
     XF_TRY(xf_check_reserved(desc->reserved, XF_COUNT(desc->reserved)));
     (void)xf_workers_start(device->config.threads - 1);
     (void)xf_kernels_ready(device, UINT64_MAX);
-    if (xf_profile_stages(&device->profile))
+    const xf_profile *profile = &device->profile;
+    if (profile->rings &&
+        (profile->forced == XF_STAGED || (!profile->shared && profile->forced != XF_DIRECT)))
         xf_rings_prepare(device);
 
     xfer_queue *queue = NULL;
@@ -53,6 +55,7 @@ static xfer_status warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
         status = exercise(queue, XFER_PAGEABLE, XF_MIB);
     xfer_queue_destroy(queue);
     XF_TRY(status);
+    xf_tuning_warm_up(device);
 
     /* Last, and with the exercise's blocks back in the pool, so that none of them splits a reserve.
      */

@@ -2,8 +2,8 @@
 #ifndef XF_HOST_JOB_H
 #define XF_HOST_JOB_H
 
-#include "core/copy/plan.h"
 #include "core/os/os.h"
+#include "core/policy/plan.h"
 #include "core/staging/cpu_copy.h"
 
 #define XF_HOST_FEEDS 16

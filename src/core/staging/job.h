@@ -15,7 +15,7 @@
 #ifndef XF_JOB_H
 #define XF_JOB_H
 
-#include "core/copy/plan.h"
+#include "core/policy/plan.h"
 #include "core/staging/host_side.h"
 #include "core/staging/workers.h"
 

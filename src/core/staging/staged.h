@@ -3,7 +3,7 @@
 #ifndef XF_STAGED_H
 #define XF_STAGED_H
 
-#include "core/copy/plan.h"
+#include "core/policy/plan.h"
 #include "core/staging/host_side.h"
 
 /* A copy between any host side and contiguous device memory. */

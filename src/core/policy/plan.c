@@ -1,0 +1,250 @@
+#include "core/policy/plan.h"
+
+#include "core/policy/cost.h"
+
+#define MAX_THREADS 16
+
+/* A thread is slower in company than alone, so filling the link takes this many times the threads
+ * that one's rate suggests. */
+#define CROWDING 1.7F
+/* A thread with less to do than this costs the others as much as it saves them. */
+#define LEAST_SHARE_NS 3500.0F
+
+/* The pause between two chunks on the link, without and with gates. */
+#define CHUNK_GAP_NS 3500.0F
+#define GATED_CHUNK_GAP_NS 14000.0F
+#define MIN_CHUNK (64 * XF_KIB)
+#define MAX_CHUNK (4 * XF_MIB)
+#define MAX_GATED_UPLOAD_CHUNK (8 * XF_MIB) /* Downloads stall with so few slots. */
+
+/* Pieces are small so that a chunk is done early, and is spread over many cores' caches. */
+#define MIN_PIECE (16 * XF_KIB)
+#define MAX_PIECE (64 * XF_KIB)
+#define LEAST_PIECE XF_KIB /* However slow its bytes are. */
+
+/* A smaller destination is left in the cache for whoever reads it next. */
+#define STREAMING_FROM (8 * XF_MIB)
+/* A long upload on many threads is bound by memory if every store goes there. */
+#define MIXED_FROM (128 * XF_MIB)
+#define MIXED_THREADS 7
+
+/* Beyond the latency, nothing else starts in the time that such a direct copy takes. */
+#define QUICK_NS 2000.0F
+#define QUICK_WITHIN_NS 500.0F
+
+/* The driver's copy is steady and leaves the cores free, so a rival has to win clearly; more so on
+ * a queue, where DMA would also have left the device to the application's kernels. */
+#define DIRECT_EDGE 0.97F
+#define QUEUED_DMA_EDGE 0.8F
+
+size_t xf_plan_thread_limit(size_t cpus)
+{
+    return xf_clamp(cpus, 1, MAX_THREADS);
+}
+
+size_t xf_request_word(const xf_request *request)
+{
+    const xf_layout *layout = request->layout;
+    size_t bits = request->origin_bits | layout->run | XF_UNIT |
+                  (size_t)(layout->start[XF_DST] | layout->start[XF_SRC]);
+    for (size_t axis = 0; axis < layout->axes; axis++)
+        bits |= (size_t)(layout->stride[XF_DST][axis] | layout->stride[XF_SRC][axis]);
+    return xf_bit(xf_lowest_bit(bits));
+}
+
+/* As many as keep the link, or the memory, busy and each have a fair share. */
+static size_t threads_that_pay(const xf_profile *profile, xf_direction direction, size_t bytes,
+                               size_t work)
+{
+    const xf_figures *f = profile->figures;
+    xf_direction way = xf_threads_way(direction);
+    float thread = xf_figure_for(f, XF_THREAD_RATE, way);
+    float sink = xf_figure_for(f, direction == XF_ON_HOST ? XF_TEAM_RATE : XF_DMA_RATE, way);
+    float filling = CROWDING * sink * ((float)work / (float)bytes) / thread + 0.5F;
+    float sharing = (float)work / thread / LEAST_SHARE_NS;
+    return (size_t)xf_greater(xf_lesser(xf_lesser(filling, sharing), (float)profile->threads), 1);
+}
+
+/* The link idles while the first chunk is filled, and for a moment between chunks. Their sum is
+ * least at the geometric mean of the copy and what the link moves in that moment. */
+static size_t chunk_for(size_t bytes, float gap_bytes, size_t most)
+{
+    size_t log2_sum = xf_log2(bytes) + xf_log2((size_t)gap_bytes + 1);
+    return xf_clamp(xf_bit(log2_sum / 2), MIN_CHUNK, most);
+}
+
+static xf_stores stores_for(xf_direction direction, size_t bytes, size_t threads)
+{
+    if (direction != XF_UPLOAD)
+        return bytes >= STREAMING_FROM ? XF_STREAMING : XF_CACHED;
+    /* DMA from a core's cache is slow, so uploads leave as little there as they can. */
+    return bytes >= MIXED_FROM && threads >= MIXED_THREADS ? XF_MIXED : XF_STREAMING;
+}
+
+static xf_plan share_out(const xf_profile *profile, xf_direction direction, size_t bytes,
+                         size_t work, size_t threads)
+{
+    if (!threads)
+        threads = profile->all_threads ? profile->threads
+                                       : threads_that_pay(profile, direction, bytes, work);
+    xf_plan plan = {.threads = xf_min(threads, xf_div_up(work, MIN_PIECE))};
+    float link = xf_figure_for(profile->figures, XF_DMA_RATE, xf_threads_way(direction));
+    plan.chunk = chunk_for(bytes, link * CHUNK_GAP_NS, MAX_CHUNK);
+    plan.gated_chunk = chunk_for(bytes, link * GATED_CHUNK_GAP_NS,
+                                 direction == XF_UPLOAD ? MAX_GATED_UPLOAD_CHUNK : MAX_CHUNK);
+
+    size_t weight = work / bytes;
+    size_t share =
+        xf_clamp(xf_min(plan.chunk, bytes) * weight / plan.threads / 2, MIN_PIECE, MAX_PIECE);
+    plan.piece = xf_bit(xf_log2(xf_max(share / weight, LEAST_PIECE)));
+    plan.stores = stores_for(direction, bytes, plan.threads);
+    return plan;
+}
+
+xf_plan xf_plan_threads(const xf_profile *profile, xf_direction direction, size_t bytes,
+                        size_t work)
+{
+    return share_out(profile, direction, bytes, work, 0);
+}
+
+xf_plan xf_plan_staging(const xf_profile *profile, const xf_request *request)
+{
+    size_t work = xf_cost_work(request->layout, xf_host_side_of(request->direction));
+    xf_plan plan =
+        share_out(profile, request->direction, request->layout->bytes, work, request->threads);
+    plan.strategy = XF_STAGED;
+    plan.ns = xf_cost_staged(profile->figures, request, &plan, work);
+    return plan;
+}
+
+static xf_plan plan_on_host(const xf_profile *profile, const xf_request *request)
+{
+    const xf_layout *layout = request->layout;
+    size_t work = xf_max(xf_cost_work(layout, XF_DST), xf_cost_work(layout, XF_SRC));
+    xf_plan plan = share_out(profile, XF_ON_HOST, layout->bytes, work, request->threads);
+    plan.strategy = XF_CPU;
+    plan.ns = xf_cost_cpu(profile->figures, request, &plan, work);
+    return plan;
+}
+
+static xf_plan plan_leg(const xf_profile *profile, xf_request request, const xf_layout *host_order,
+                        xf_side scratch)
+{
+    xf_layout layout = *host_order;
+    xf_layout_pack(&layout, scratch);
+    xf_layout_normalise(&layout, XF_DST);
+    request.layout = &layout;
+    request.barred = false;
+    return xf_plan_copy(profile, &request);
+}
+
+static xf_plan plan_relayed(const xf_profile *profile, const xf_request *request,
+                            const xf_layout *host_order)
+{
+    xf_side host = xf_host_side_of(request->direction);
+    xf_plan plan = plan_leg(profile, *request, host_order, xf_other_side(host));
+    xf_plan within = plan_leg(profile, (xf_request){XF_ON_DEVICE, .kernels = request->kernels},
+                              host_order, host);
+    plan.host_needs_turn = plan.strategy == XF_STAGED;
+    plan.strategy = XF_RELAYED;
+    plan.ns = xf_cost_relayed(profile->figures, plan.ns, within.ns);
+    plan.uses_kernels |= within.uses_kernels;
+    return plan;
+}
+
+static void offer(xf_routes *routes, xf_plan plan, bool eligible)
+{
+    routes->by[plan.strategy] = plan;
+    routes->possible |= xf_bit(plan.strategy);
+    routes->eligible |= eligible ? xf_bit(plan.strategy) : 0;
+}
+
+static void offer_link_routes(const xf_profile *profile, const xf_request *request, xf_routes *out)
+{
+    xf_side host = xf_host_side_of(request->direction);
+    xf_side device = xf_other_side(host);
+    xf_layout order = *request->layout;
+    xf_layout_normalise(&order, device);
+    if (profile->rings && (request->pageable || order.axes) &&
+        xf_layout_is_packed(&order, device)) {
+        xf_request ordered = *request;
+        ordered.layout = &order;
+        /* With shared memory, a ring would only add a second copy. */
+        offer(out, xf_plan_staging(profile, &ordered),
+              !profile->shared || profile->forced == XF_STAGED);
+    }
+    xf_layout_normalise(&order, host);
+    if (!xf_layout_is_packed(&order, device))
+        offer(out, plan_relayed(profile, request, &order), true);
+}
+
+static xf_plan plan_direct(const xf_profile *profile, const xf_request *request)
+{
+    return (xf_plan){XF_DIRECT, .ns = xf_cost_direct(profile->figures, profile->caps, request)};
+}
+
+void xf_plan_routes(const xf_profile *profile, const xf_request *request, xf_routes *out)
+{
+    out->possible = out->eligible = 0;
+    if (request->direction == XF_ON_HOST) {
+        offer(out, plan_on_host(profile, request), true);
+        return;
+    }
+    if (request->barred) {
+        xf_layout order = *request->layout;
+        xf_layout_normalise(&order, xf_host_side_of(request->direction));
+        offer(out, plan_relayed(profile, request, &order), true);
+        return;
+    }
+    bool crosses = request->direction != XF_ON_DEVICE;
+    offer(out, plan_direct(profile, request), true);
+    if (request->layout->axes && request->kernels && (!crosses || request->in_reach))
+        offer(out,
+              (xf_plan){XF_KERNEL, xf_cost_kernel(profile->figures, request), .uses_kernels = true},
+              !(crosses && profile->forced == XF_STAGED));
+    if (crosses && (request->pageable || request->layout->axes))
+        offer_link_routes(profile, request, out);
+}
+
+bool xf_plan_at_a_glance(const xf_profile *profile, const xf_request *request, xf_plan *out)
+{
+    if (request->direction == XF_ON_HOST || request->barred ||
+        profile->forced != XFER_STRATEGY_AUTO)
+        return false;
+    *out = plan_direct(profile, request);
+    return out->ns - xf_figure_for(profile->figures, XF_LATENCY, request->direction) <
+           (request->direction == XF_ON_DEVICE ? QUICK_WITHIN_NS : QUICK_NS);
+}
+
+xfer_strategy xf_routes_pick(const xf_profile *profile, const xf_request *request,
+                             const xf_routes *routes)
+{
+    if (routes->eligible & xf_bit(profile->forced))
+        return profile->forced;
+    /* A relay's legs can be staged, or kernels, where the whole cannot. */
+    if (profile->forced != XFER_STRATEGY_AUTO && (routes->eligible & xf_bit(XF_RELAYED)))
+        return XF_RELAYED;
+
+    bool dma = request->queued && !request->pageable && request->direction != XF_ON_DEVICE;
+    xfer_strategy best = XFER_STRATEGY_AUTO;
+    float least = 0;
+    XF_EACH_STRATEGY (strategy, routes->eligible) {
+        float edge = strategy != XF_DIRECT ? 1 : dma ? QUEUED_DMA_EDGE : DIRECT_EDGE;
+        float ns = routes->by[strategy].ns * edge;
+        if (!best || ns < least) {
+            best = strategy;
+            least = ns;
+        }
+    }
+    return best;
+}
+
+xf_plan xf_plan_copy(const xf_profile *profile, const xf_request *request)
+{
+    xf_plan plan;
+    if (xf_plan_at_a_glance(profile, request, &plan))
+        return plan;
+    xf_routes routes;
+    xf_plan_routes(profile, request, &routes);
+    return routes.by[xf_routes_pick(profile, request, &routes)];
+}
