@@ -39,3 +39,22 @@ if(TARGET halo_mpi)
     add_halo_test(cuda "the_*;--if-present" XFER_DEFAULT_DEVICE=cuda)
   endif()
 endif()
+
+# A sanitized library needs its run-time, which pkg-config does not name.
+if(XFER_INSTALL AND XFER_HAVE_CUDA AND CMAKE_CUDA_COMPILER AND
+   NOT CMAKE_C_FLAGS MATCHES "-fsanitize")
+  set(environment
+      EXAMPLE=${PROJECT_SOURCE_DIR}/examples/port_cuda BUILD=${PROJECT_BINARY_DIR}
+      WORK=${CMAKE_CURRENT_BINARY_DIR}/port_cuda LIBDIR=${CMAKE_INSTALL_LIBDIR}
+      NVCC=${CMAKE_CUDA_COMPILER} CMAKE=${CMAKE_COMMAND} PKG_CONFIG=${PKG_CONFIG_EXECUTABLE})
+  foreach(step build run)
+    add_test(NAME porting.port_cuda.${step} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/port_cuda.sh ${step})
+    set_tests_properties(porting.port_cuda.${step} PROPERTIES LABELS "examples;packaging"
+                         TIMEOUT 300 SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
+  endforeach()
+  set_tests_properties(porting.port_cuda.build PROPERTIES FIXTURES_SETUP port_cuda)
+  set_tests_properties(porting.port_cuda.run PROPERTIES FIXTURES_REQUIRED port_cuda)
+endif()
+
+add_test(NAME porting.names COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/names.sh
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
