@@ -27,7 +27,9 @@ typedef enum {
     BENCH_BOX_FILL,
     BENCH_BATCH,
     BENCH_SCRATCH, /* Memory that a strided copy takes for itself. */
-    BENCH_RANDOM   /* Many boxes, drawn from a seed. */
+    BENCH_RANDOM,  /* Many boxes, drawn from a seed. */
+    BENCH_CHOICE,  /* Many copies from a seed, each beside every forced strategy. */
+    BENCH_PLANNING
 } bench_family;
 
 typedef enum {
@@ -88,6 +90,7 @@ typedef struct {
 } bench_pair;
 
 typedef struct bench_shape bench_shape;
+typedef struct choice_survey choice_survey;
 
 enum { BENCH_WORST_SHAPES = 10 };
 
@@ -115,11 +118,12 @@ typedef struct {
     char target[64];         /* Empty where none applies. */
     bool met;
 
-    const char *reference;    /* The plain copy of the payload that the target is about, or NULL. */
+    const char *reference;    /* What the target is about, if not the driver's way; or NULL. */
     double reference_seconds; /* NAN without one. */
     double reference_share;   /* libxfer's rate over the reference's. */
     double scratch_bytes;     /* What a copy took from the device pool, else NAN. */
     bench_survey survey;      /* `seconds` are then geometric means. It is kept on failure too. */
+    const choice_survey *choices; /* The same; NULL for other cases. */
 } bench_result;
 
 struct bench_shape {
@@ -139,7 +143,7 @@ typedef struct {
     const char *device; /* NULL: the default device. */
     size_t max_bytes;   /* Bounds the working sets; choosing cases by size is up to the caller. */
     double seconds;     /* A case repeats for this long, or until it has its fewest samples. */
-    uint32_t shapes;    /* Of the random case. */
+    uint32_t shapes;    /* Of a random case; 0 for its own default. */
     uint32_t seed;      /* With max_bytes, it decides those shapes. */
 } bench_options;
 
@@ -160,6 +164,9 @@ const char *bench_style_name(bench_style style);
 const char *bench_direction(const bench_case *which);
 xfer_kind bench_outer_kind(const bench_case *which);
 
+/* How many shapes a case draws; 0 if it is not a random one. */
+size_t bench_shape_count(const bench_options *options, const bench_case *which);
+
 /* NULL on failure, with the cause in bench_problem(). */
 bench_session *bench_open(const bench_options *options);
 void bench_close(bench_session *session);
@@ -171,7 +178,8 @@ bench_pinned_rate bench_pinned_rate_of(const bench_session *session);
 /* Runs one case and judges it. A failure spoils that case only. */
 void bench_run(bench_session *session, const bench_case *which, bench_result *out);
 
-/* Targets are for discrete GPUs; with few cores only "never slower" is asked of them. */
+/* The policy's targets hold everywhere. The others are for discrete GPUs, and with few cores only
+ * "never slower" is asked of them. */
 bool bench_has_targets(const bench_machine *machine);
 bool bench_has_few_cores(const bench_machine *machine);
 

@@ -39,6 +39,12 @@ xfer_kind bench_outer_kind(const bench_case *which)
     return which->dst == XFER_DEVICE ? which->src : which->dst;
 }
 
+size_t bench_shape_count(const bench_options *options, const bench_case *which)
+{
+    size_t usual = which->family == BENCH_RANDOM ? 500 : which->family == BENCH_CHOICE ? 300 : 0;
+    return usual && options->shapes ? options->shapes : usual;
+}
+
 void case_list_add(case_list *list, const bench_case *which)
 {
     if (list->count < list->capacity)
@@ -146,6 +152,7 @@ size_t bench_list(bench_case *out, size_t capacity)
 {
     case_list list = {out, capacity, 0};
     add_transfers(&list);
+    add_policy_cases(&list);
     add_strided_cases(&list);
     add(&list, (bench_case){.family = BENCH_STAGING}, SIZES(256 * MIB), "staging/rings/16-queues");
     add(&list, (bench_case){.family = BENCH_IDLE}, SIZES(4 * MIB), "staging/idle-cpu/200ms-after");

@@ -13,5 +13,6 @@ typedef struct {
 void case_list_add(case_list *list, const bench_case *which);
 
 void add_strided_cases(case_list *list);
+void add_policy_cases(case_list *list);
 
 #endif

@@ -18,14 +18,17 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* NAN for a side that did not run. Leaves the side's samples sorted. */
-static double median(side who)
+double median_of(double *values, size_t count)
 {
-    size_t count = taken[who];
     if (count == 0)
         return NAN;
-    qsort(samples[who], count, sizeof(double), ascending);
-    return (samples[who][(count - 1) / 2] + samples[who][count / 2]) / 2;
+    qsort(values, count, sizeof *values, ascending);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+static double median(side who)
+{
+    return median_of(samples[who], taken[who]);
 }
 
 static side faster_driver_way(void)
@@ -45,12 +48,18 @@ static void run_block(const measure_plan *plan, side who)
         taken[who]++;
 }
 
-/* The side that starts changes from round to round. */
+/* The side that starts changes from round to round. Rivals share libxfer's workers and rings, so
+ * among them the direction changes too, and no side always follows the same one. */
 static void run_round(const measure_plan *plan, side dropped, size_t round)
 {
-    size_t sides = (size_t)(plan->last - plan->first) + 1;
+    side order[SIDE_COUNT];
+    size_t sides = 0;
+    for (side who = plan->first; who < SIDE_COUNT; who++)
+        if (who <= plan->last || (who >= SIDE_RIVAL && plan->rivals & 1U << (who - SIDE_RIVAL)))
+            order[sides++] = who;
+    bool backwards = plan->rivals && round % 2 == 1;
     for (size_t turn = 0; turn < sides && problem_none(); turn++) {
-        side who = (side)(plan->first + (round + turn) % sides);
+        side who = order[(round + (backwards ? sides - 1 - turn : turn)) % sides];
         if (who != dropped)
             run_block(plan, who);
     }
@@ -80,6 +89,10 @@ bool measure(const measure_plan *plan, double budget, measurement *out)
                          .reference_median = median(SIDE_REFERENCE),
                          .driver_side = driver_side,
                          .samples = MAX_SAMPLES};
+    for (side who = 0; who < SIDE_COUNT; who++) {
+        out->medians[who] = median(who);
+        out->taken[who] = taken[who];
+    }
     if (taken[SIDE_XFER] > 0)
         out->xfer_worst = samples[SIDE_XFER][taken[SIDE_XFER] - 1];
     for (side who = plan->first; who <= plan->last; who++)

@@ -5,8 +5,17 @@
 #include "bench.h"
 
 /* SIDE_REFERENCE is an easier job to compare with. SIDE_DRIVER_ALT is a second way for the driver
- * to do the same job; its faster way counts. */
-typedef enum { SIDE_REFERENCE, SIDE_XFER, SIDE_DRIVER, SIDE_DRIVER_ALT, SIDE_COUNT } side;
+ * to do the same job; its faster way counts. From SIDE_RIVAL on they are other ways for libxfer to
+ * do it. */
+enum { MAX_RIVALS = 5 };
+typedef enum {
+    SIDE_REFERENCE,
+    SIDE_XFER,
+    SIDE_DRIVER,
+    SIDE_DRIVER_ALT,
+    SIDE_RIVAL,
+    SIDE_COUNT = SIDE_RIVAL + MAX_RIVALS
+} side;
 
 typedef struct {
     /* Does `repeats` repeats on one side and stores the seconds that each took. A slow side may
@@ -14,6 +23,7 @@ typedef struct {
     void (*block)(void *context, side who, double *seconds);
     void *context;
     side first, last;
+    unsigned rivals; /* Bit i: SIDE_RIVAL + i takes part too. */
     unsigned repeats;
     unsigned min_rounds;
     bool skip_warm_up;
@@ -25,10 +35,15 @@ typedef struct {
     double reference_median;
     double xfer_worst;
     side driver_side;
-    size_t samples; /* Of the side that has the fewest. */
+    size_t samples;             /* Of the side that has the fewest. */
+    double medians[SIDE_COUNT]; /* NAN for a side that took no part. */
+    size_t taken[SIDE_COUNT];
 } measurement;
 
 /* Runs rounds for `budget` seconds, and at least `min_rounds`. False if there was a problem. */
 bool measure(const measure_plan *plan, double budget, measurement *out);
+
+/* NAN if there are none. Leaves them sorted. */
+double median_of(double *values, size_t count);
 
 #endif

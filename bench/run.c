@@ -23,6 +23,8 @@ static family_runner *const runners[] = {
     [BENCH_BATCH] = run_batch,
     [BENCH_SCRATCH] = run_scratch,
     [BENCH_RANDOM] = run_random,
+    [BENCH_CHOICE] = run_choice,
+    [BENCH_PLANNING] = run_planning,
 };
 
 static const bench_result no_figures = {
@@ -59,11 +61,19 @@ void result_end(bench_result *out)
         out->ratio = out->seconds.driver / out->seconds.xfer;
         return;
     }
-    bench_survey survey = out->survey;
+    bench_result spoiled = *out;
     *out = no_figures;
-    out->survey = survey;
+    out->survey = spoiled.survey;
+    out->choices = spoiled.choices;
     out->outcome = problem_outcome();
     snprintf(out->reason, sizeof out->reason, "%s", bench_problem());
+}
+
+void result_refer(bench_result *out, const char *reference, double seconds)
+{
+    out->reference = reference;
+    out->reference_seconds = seconds;
+    out->reference_share = seconds / out->seconds.xfer;
 }
 
 void bench_run(bench_session *session, const bench_case *which, bench_result *out)

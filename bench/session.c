@@ -58,6 +58,7 @@ void bench_close(bench_session *session)
     xfer_queue_destroy(session->queue);
     xfer_device_close(session->device);
     free(session->shapes);
+    free(session->choices.shapes);
     free(session);
 }
 

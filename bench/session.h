@@ -3,6 +3,7 @@
 #define BENCH_SESSION_H
 
 #include "arena.h"
+#include "policy/choice.h"
 
 struct bench_session {
     bench_options options;
@@ -15,6 +16,7 @@ struct bench_session {
     bench_pinned_rate pinned_rate;
     double spin_rounds_per_second; /* 0 until the spin kernel has been timed. */
     bench_shape *shapes;           /* Of the last random case. */
+    choice_survey choices;
 };
 
 static inline size_t smaller(size_t a, size_t b)

@@ -1,5 +1,7 @@
-/* What libxfer promises on a discrete GPU. Pure functions of a case and its figures. */
+/* What libxfer promises. Pure functions of a case and its figures. */
 #include "bench.h"
+
+#include "policy/choice.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -142,6 +144,27 @@ static void judge_with_cores(const bench_machine *machine, const bench_case *whi
     case BENCH_RANDOM:
         require_ratio(result, 3);
         break;
+    default:
+        break;
+    }
+}
+
+/* False for a case that is not the policy's. */
+static bool judge_policy(const bench_case *which, bench_result *result)
+{
+    switch (which->family) {
+    case BENCH_CHOICE:
+        require(result, "first", result->choices->scores[CHOICE_FIRST].met);
+        require(result, "settled", result->choices->scores[CHOICE_SETTLED].met);
+        return true;
+    case BENCH_PLANNING:
+        if (which->box.extent.y > 1)
+            require(result, "< 1 us", result->seconds.xfer < MICROSECOND);
+        else
+            require(result, "< 200 ns", result->seconds.xfer < 0.2 * MICROSECOND);
+        return true;
+    default:
+        return false;
     }
 }
 
@@ -152,7 +175,7 @@ void bench_judge(const bench_machine *machine, const bench_case *which, bench_re
     /* A copy within the host is timed beside memcpy, which waits for no queue and is no driver. */
     bool within_host =
         which->family == BENCH_COPY && which->dst != XFER_DEVICE && which->src != XFER_DEVICE;
-    if (!bench_has_targets(machine) || within_host)
+    if (judge_policy(which, result) || !bench_has_targets(machine) || within_host)
         return;
     if (!bench_has_few_cores(machine))
         judge_with_cores(machine, which, result);

@@ -40,8 +40,9 @@ static int run_cases(const bench_request *request, const bench_case *cases, size
 
     for (size_t i = 0; i < count; i++) {
         bench_result result;
-        if (cases[i].family == BENCH_RANDOM)
-            table_seed(table, &request->run);
+        size_t shapes = bench_shape_count(&request->run, &cases[i]);
+        if (shapes > 0)
+            table_seed(table, shapes, request->run.seed);
         show_progress(terminal, i, count, cases[i].name);
         bench_run(session, &cases[i], &result);
         if (terminal)

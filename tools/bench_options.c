@@ -13,7 +13,7 @@
 #include <sys/random.h>
 
 #define DEFAULT_SECONDS 0.05
-enum { DEFAULT_SHAPES = 500, MAX_SHAPES = 100000 };
+enum { MAX_SHAPES = 100000 };
 
 const char bench_usage[] =
     "Usage: xfer bench [OPTION]...\n\n"
@@ -23,7 +23,7 @@ const char bench_usage[] =
     "                 'copy/*/up/*/16MiB'; may be repeated\n"
     "  --max-size N   only cases that span at most N bytes, such as 4096, 64K or 16MiB\n"
     "  --seconds S    time to spend on a case, beyond its fewest repeats (default 0.05)\n"
-    "  --shapes N     how many shapes strided/random draws (default 500)\n"
+    "  --shapes N     how many shapes strided/random and policy/choice draw (500 and 300)\n"
     "  --seed N       draw the shapes of an earlier run with the same --max-size; else fresh ones\n"
     "  --list         print the names of the cases and stop\n"
     "  --json         print JSON, and the table on standard error\n"
@@ -33,7 +33,9 @@ const char bench_usage[] =
     "\"plain\" is the time of a contiguous copy of the same payload, and then libxfer's rate as a\n"
     "share of that copy's. It is libxfer's own copy for a change of layout, else the driver's.\n"
     "\"no slower\" allows 5% or 1 us, and \"none slower\" 10% or 2 us for each random shape.\n"
-    "Targets apply to discrete GPUs.\n\n"
+    "For policy/choice, \"plain\" is the best forced strategy, and a choice is \"near\" within "
+    "10%\n"
+    "or 2 us of it. The policy's targets apply to every device, the others to discrete GPUs.\n\n"
     "Exit status: 0 success, 1 a failure or a wrong byte, 2 bad usage, 3 a missed target.\n";
 
 /* Gives what follows the digits, or NULL. */
@@ -96,8 +98,7 @@ bool bench_request_parse(int argc, char **argv, bench_request *request)
         {"help", no_argument, NULL, 'h'},
         {NULL, 0, NULL, 0},
     };
-    request->run = (bench_options){
-        .max_bytes = SIZE_MAX, .seconds = DEFAULT_SECONDS, .shapes = DEFAULT_SHAPES};
+    request->run = (bench_options){.max_bytes = SIZE_MAX, .seconds = DEFAULT_SECONDS};
     /* Should this fail, the seed is 0, and is reported like any other. */
     (void)!getentropy(&request->run.seed, sizeof request->run.seed);
     for (;;) {

@@ -2,7 +2,7 @@
 #ifndef TOOLS_REPORT_H
 #define TOOLS_REPORT_H
 
-#include "bench.h"
+#include "policy/choice.h"
 
 #include <stdio.h>
 
@@ -13,8 +13,8 @@ typedef struct {
 } report_summary;
 
 void table_begin(FILE *out, const bench_machine *machine);
-/* Comes before the random case runs, so that a crash can be repeated too. */
-void table_seed(FILE *out, const bench_options *options);
+/* Comes before a random case runs, so that a crash can be repeated too. */
+void table_seed(FILE *out, size_t shapes, uint32_t seed);
 void table_row(FILE *out, const bench_case *which, const bench_result *result);
 void table_end(FILE *out, const report_summary *summary);
 

@@ -26,6 +26,13 @@ static void put_string(FILE *out, const char *text)
     fputc('"', out);
 }
 
+/* Opens an object, whose first member is a string. */
+static void begin_object(FILE *out, const char *key, const char *text)
+{
+    fprintf(out, "{\"%s\": ", key);
+    put_string(out, text);
+}
+
 /* The add functions write a member that is not its object's first. */
 static void add_string(FILE *out, const char *key, const char *text)
 {
@@ -53,8 +60,7 @@ static void add_bool(FILE *out, const char *key, bool value)
 
 void json_begin(FILE *out, const bench_machine *machine)
 {
-    fputs("{\"device\": ", out);
-    put_string(out, machine->device.name);
+    begin_object(out, "device", machine->device.name);
     add_string(out, "model", machine->device.model);
     add_number(out, "cores", machine->cores);
     add_string(out, "huge_pages", machine->huge_pages);
@@ -65,8 +71,7 @@ void json_begin(FILE *out, const bench_machine *machine)
 /* Opens an object with the members that cases and random shapes have in common. */
 static void begin_timing(FILE *out, const bench_case *which, const bench_result *result)
 {
-    fputs("{\"name\": ", out);
-    put_string(out, which->name);
+    begin_object(out, "name", which->name);
     add_number(out, "bytes", (double)which->bytes);
     add_string(out, "outcome", outcome_names[result->outcome]);
     add_string(out, "reason", result->reason);
@@ -114,6 +119,98 @@ static void add_survey(FILE *out, const bench_survey *survey)
     fputs("\n  ]", out);
 }
 
+static void add_end(FILE *out, const char *name, choice_end end)
+{
+    fprintf(out, ", \"%s_offset\": %zu, \"%s_strides\": [%td, %td, %td]", name, end.offset, name,
+            end.stride[0], end.stride[1], end.stride[2]);
+}
+
+static void add_stage(FILE *out, const choice_shape *shape, choice_stage stage)
+{
+    const xfer_plan *plan = &shape->plans[stage];
+    choice_verdict verdict = choice_judge(shape, stage);
+    add_literal(out, choice_stage_name(stage), "");
+    begin_object(out, "strategy", xfer_strategy_name(plan->chosen.strategy));
+    add_string(out, "reason", plan->reason);
+    add_number(out, "seconds", verdict.seconds);
+    add_number(out, "ratio", verdict.ratio);
+    add_bool(out, "near", verdict.near);
+    add_number(out, "error", verdict.error);
+    add_literal(out, "routes", "[");
+    const xfer_route *route;
+    for (size_t i = 0; (route = plan_route(plan, i)); i++) {
+        fputs(i == 0 ? "" : ", ", out);
+        begin_object(out, "strategy", xfer_strategy_name(route->strategy));
+        add_number(out, "predicted_seconds", route->seconds);
+        add_number(out, "threads", (double)route->threads);
+        add_number(out, "chunk_bytes", (double)route->chunk_bytes);
+        add_bool(out, "timed", route->timed);
+        fputc('}', out);
+    }
+    fputs("]}", out);
+}
+
+/* By strategy; "auto" is the unforced copy. */
+static void add_timings(FILE *out, const choice_shape *shape)
+{
+    add_literal(out, "measured", "{");
+    for (xfer_strategy each = XFER_STRATEGY_AUTO; each <= XFER_STRATEGY_CPU; each++) {
+        fprintf(out, "%s\"%s\": {\"samples\": %zu", each == XFER_STRATEGY_AUTO ? "" : ", ",
+                xfer_strategy_name(each), shape->timings[each].samples);
+        add_number(out, "seconds", shape->timings[each].seconds);
+        fputc('}', out);
+    }
+    fputc('}', out);
+}
+
+static void put_choice(FILE *out, const choice_shape *shape)
+{
+    const bench_case *which = &shape->copy.which;
+    xfer_dim3 extent = which->box.extent;
+    begin_object(out, "name", which->name);
+    add_number(out, "bytes", (double)which->bytes);
+    add_string(out, "outcome", outcome_names[shape->outcome]);
+    add_string(out, "form", shape->copy.form);
+    add_string(out, "direction", bench_direction(which));
+    add_string(out, "kind", xfer_kind_name(bench_outer_kind(which)));
+    add_number(out, "elem_size", (double)which->box.elem_size);
+    fprintf(out, ", \"extent\": [%zu, %zu, %zu]", extent.x, extent.y, extent.z);
+    add_end(out, "src", shape->copy.src);
+    add_end(out, "dst", shape->copy.dst);
+    for (choice_stage stage = 0; stage < CHOICE_STAGES; stage++)
+        add_stage(out, shape, stage);
+    add_timings(out, shape);
+    add_string(out, "best", xfer_strategy_name(choice_best(shape)));
+    add_bool(out, "remeasured", shape->remeasured);
+    fputc('}', out);
+}
+
+static void add_choices(FILE *out, const choice_survey *survey)
+{
+    add_literal(out, "choices", survey ? "" : "null");
+    if (!survey)
+        return;
+    begin_object(out, "profile", survey->profile.text);
+    add_number(out, "probe_seconds", survey->profile.probe_seconds);
+    add_number(out, "seed", survey->seed);
+    for (choice_stage stage = 0; stage < CHOICE_STAGES; stage++) {
+        const choice_score *score = &survey->scores[stage];
+        add_literal(out, choice_stage_name(stage), "");
+        begin_object(out, "target", CHOICE_TARGET);
+        add_number(out, "near_share", score->near_share);
+        add_number(out, "worst_ratio", score->worst_ratio);
+        add_number(out, "median_error", score->median_error);
+        add_bool(out, "met", score->met);
+        fputc('}', out);
+    }
+    add_literal(out, "shapes", "[");
+    for (size_t i = 0; i < survey->count; i++) {
+        fputs(i == 0 ? "\n    " : ",\n    ", out);
+        put_choice(out, &survey->shapes[i]);
+    }
+    fputs("\n  ]}", out);
+}
+
 void json_row(FILE *out, const bench_case *which, const bench_result *result, bool first)
 {
     fputs(first ? "\n  " : ",\n  ", out);
@@ -132,6 +229,7 @@ void json_row(FILE *out, const bench_case *which, const bench_result *result, bo
     add_string(out, "target", result->target);
     add_literal(out, "met", !result->target[0] ? "null" : result->met ? "true" : "false");
     add_survey(out, &result->survey);
+    add_choices(out, result->choices);
     fputc('}', out);
     fflush(out);
 }

@@ -12,17 +12,16 @@ void table_begin(FILE *out, const bench_machine *machine)
     fprintf(out, "%s: %s; %u usable cores; huge pages: %s\n", machine->device.name,
             machine->device.model, machine->cores, machine->huge_pages);
     if (!bench_has_targets(machine))
-        fputs("No targets apply: they are for discrete GPUs.\n", out);
+        fputs("Only the policy's targets apply: the others are for discrete GPUs.\n", out);
     else if (bench_has_few_cores(machine))
-        fputs("With so few cores, the only target is to be no slower than the driver.\n", out);
+        fputs("With so few cores, a copy only has to be no slower than the driver.\n", out);
     fprintf(out, "\n" NAME_COLUMN FIGURE_COLUMNS " %s\n", "case", "libxfer", "driver", "GB/s",
             "driver", "ratio", "pinned", "plain", "share", "route", "target");
 }
 
-void table_seed(FILE *out, const bench_options *options)
+void table_seed(FILE *out, size_t shapes, uint32_t seed)
 {
-    fprintf(out, "Drawing %" PRIu32 " random shapes; --seed %" PRIu32 " repeats them.\n",
-            options->shapes, options->seed);
+    fprintf(out, "Drawing %zu random shapes; --seed %" PRIu32 " repeats them.\n", shapes, seed);
     fflush(out);
 }
 
@@ -78,6 +77,33 @@ static void print_survey(FILE *out, const bench_survey *survey)
     }
 }
 
+static void print_choice(FILE *out, const choice_shape *shape)
+{
+    fprintf(out, "  " NAME_COLUMN, shape->copy.which.name);
+    for (choice_stage stage = 0; stage < CHOICE_STAGES; stage++)
+        fprintf(out, " %s %s %s,", choice_stage_name(stage),
+                xfer_strategy_name(shape->plans[stage].chosen.strategy),
+                figure_of(choice_judge(shape, stage).ratio, "x").text);
+    xfer_strategy best = choice_best(shape);
+    fprintf(out, " best %s %s\n", xfer_strategy_name(best),
+            figure_of_seconds(shape->timings[best].seconds).text);
+}
+
+static void print_choices(FILE *out, const choice_survey *survey)
+{
+    fprintf(out, "  geometric means of %zu shapes; probes took %s. Target: %s.\n", survey->count,
+            figure_of_seconds(survey->profile.probe_seconds).text, CHOICE_TARGET);
+    for (choice_stage stage = 0; stage < CHOICE_STAGES; stage++) {
+        const choice_score *score = &survey->scores[stage];
+        fprintf(out, "  %s choice: %s near the best, worst %s, median prediction error %s: %s\n",
+                choice_stage_name(stage), figure_of(score->near_share * 100, "%").text,
+                figure_of(score->worst_ratio, "x").text,
+                figure_of(score->median_error * 100, "%").text, score->met ? "met" : "MISSED");
+    }
+    for (size_t i = 0; i < BENCH_WORST_SHAPES && survey->worst[i]; i++)
+        print_choice(out, survey->worst[i]);
+}
+
 void table_row(FILE *out, const bench_case *which, const bench_result *result)
 {
     fprintf(out, NAME_COLUMN, which->name);
@@ -91,6 +117,8 @@ void table_row(FILE *out, const bench_case *which, const bench_result *result)
     fputc('\n', out);
     if (result->survey.worst[0])
         print_survey(out, &result->survey);
+    if (result->choices)
+        print_choices(out, result->choices);
     fflush(out);
 }
 

@@ -32,5 +32,7 @@ figure figure_of_bytes(double bytes)
 
 figure figure_of_seconds(double seconds)
 {
+    if (seconds < 1e-6)
+        return figure_of(seconds * 1e9, " ns");
     return seconds < 1e-3 ? figure_of(seconds * 1e6, " us") : figure_of(seconds * 1e3, " ms");
 }

@@ -9,7 +9,6 @@
 #define SLOT_BYTES (32 * MIB)
 #define BLOCK_SECONDS 6e-3
 #define ROUNDED_ARENA_BYTES (256 * MIB)
-enum { REPEATS = 16 };
 
 contest contest_of(bench_session *session, const bench_case *which)
 {
@@ -74,7 +73,7 @@ void contest_enter_reference(contest *c, arena_owner owner)
     c->lanes[SIDE_REFERENCE].owner = owner;
 }
 
-static region_site slot_of(const operand *end, size_t slot)
+region_site operand_slot(const operand *end, size_t slot)
 {
     return (region_site){end->memory, end->base + slot * end->where.bytes, &end->where};
 }
@@ -84,7 +83,7 @@ static size_t count_slots(const contest *c)
     const lane *own = &c->lanes[SIDE_XFER];
     size_t allowed = smaller(c->slot_bytes, c->session->options.max_bytes);
     size_t fitting = allowed / larger(own->dst.where.bytes, own->src.where.bytes);
-    return own->dst.memory || fitting == 0 ? 1 : smaller(fitting, REPEATS);
+    return own->dst.memory || fitting == 0 ? 1 : smaller(fitting, CONTEST_REPEATS);
 }
 
 /* Growing is dear, so that all but the largest arenas grow to a power of two. */
@@ -124,7 +123,7 @@ bool contest_prepare(contest *c)
     }
     for (const lane *l = c->lanes; l <= &c->lanes[SIDE_DRIVER]; l++)
         for (size_t slot = 0; l->move && slot < c->slots && problem_none(); slot++)
-            region_write(c->session, slot_of(&l->dst, slot), NULL, c->guards);
+            region_write(c->session, operand_slot(&l->dst, slot), NULL, c->guards);
     return problem_none();
 }
 
@@ -139,21 +138,22 @@ static void refresh(const contest *c, repeat *r)
     region_write(c->session, r->src, &r->data, r->data);
 }
 
-static void run_repeats(contest *c, side who, size_t most, double *seconds)
+size_t contest_run_block(contest *c, side who, size_t most, double *seconds)
 {
     const lane *l = &c->lanes[who];
     bool device_source = l->src.memory && !l->src.memory->raw.host;
     size_t slots = smaller(c->slots, most);
-    repeat repeats[REPEATS] = {0};
+    repeat repeats[CONTEST_REPEATS] = {0};
     for (size_t slot = 0; slot < slots; slot++) {
-        repeats[slot] = (repeat){.dst = slot_of(&l->dst, slot), .src = slot_of(&l->src, slot)};
+        repeats[slot] =
+            (repeat){.dst = operand_slot(&l->dst, slot), .src = operand_slot(&l->src, slot)};
         if (device_source)
             refresh(c, &repeats[slot]);
     }
 
     xfer_copy_stats before, after;
     if (!succeeded(xfer_copy_get_stats(c->session->device, &before)))
-        return;
+        return 0;
     size_t done = 0;
     double end = machine_now() + c->block_seconds;
     for (size_t slot = 0; done < most && problem_none() && (done == 0 || machine_now() < end);
@@ -169,17 +169,18 @@ static void run_repeats(contest *c, side who, size_t most, double *seconds)
 
     for (size_t slot = 0; slot < smaller(slots, done) && problem_none(); slot++)
         region_check(c->session, repeats[slot].dst, repeats[slot].data, c->guards, l->owner);
+    return done;
 }
 
 static void run_block(void *context, side who, double *seconds)
 {
-    run_repeats(context, who, REPEATS, seconds);
+    contest_run_block(context, who, CONTEST_REPEATS, seconds);
 }
 
 bool contest_run_once(contest *c, bench_result *out)
 {
     double seconds;
-    run_repeats(c, SIDE_XFER, 1, &seconds);
+    contest_run_block(c, SIDE_XFER, 1, &seconds);
     out->samples = 1;
     transfer_name_route(c->routes, out);
     return problem_none();
@@ -192,7 +193,7 @@ bool contest_measure(contest *c, unsigned min_rounds, double budget, bench_resul
                          .context = c,
                          .first = reference->move ? SIDE_REFERENCE : SIDE_XFER,
                          .last = c->lanes[SIDE_DRIVER].move ? SIDE_DRIVER : SIDE_XFER,
-                         .repeats = REPEATS,
+                         .repeats = CONTEST_REPEATS,
                          .min_rounds = min_rounds,
                          .skip_warm_up = out->samples > 0};
     measurement found;

@@ -9,7 +9,8 @@
 #include "measure.h"
 #include "strided/region.h"
 
-enum { CONTEST_ROUNDS = 3 }; /* The fewest that give a median. */
+enum { CONTEST_ROUNDS = 3 };   /* The fewest that give a median. */
+enum { CONTEST_REPEATS = 16 }; /* The most in a block. */
 
 typedef struct contest contest;
 
@@ -63,6 +64,11 @@ bool contest_prepare(contest *c);
  * skips the warm-up if `out` is from an earlier call. */
 bool contest_run_once(contest *c, bench_result *out);
 bool contest_measure(contest *c, unsigned min_rounds, double budget, bench_result *out);
+
+/* So does this, for a case with a measure_plan of its own: one block of at most `most` repeats.
+ * Returns how many it did. */
+size_t contest_run_block(contest *c, side who, size_t most, double *seconds);
+region_site operand_slot(const operand *end, size_t slot);
 
 /* Prepares and measures as a case of its own does, and compares with the pinned rate too. */
 void contest_run(contest *c, bench_result *out);

@@ -75,12 +75,13 @@ static void summarise(bench_result *out)
 void run_random(bench_session *session, const bench_case *which, bench_result *out)
 {
     const bench_options *options = &session->options;
+    size_t count = bench_shape_count(options, which);
     free(session->shapes);
-    session->shapes = checked_calloc(options->shapes, sizeof *session->shapes);
+    session->shapes = checked_calloc(count, sizeof *session->shapes);
     if (!session->shapes)
         return;
     dice d = dice_from(options->seed);
-    for (size_t i = 0; i < options->shapes; i++) {
+    for (size_t i = 0; i < count; i++) {
         bench_shape *shape = &session->shapes[i];
         char number[24];
         snprintf(number, sizeof number, "%zu", i);
@@ -89,7 +90,6 @@ void run_random(bench_session *session, const bench_case *which, bench_result *o
         measure_shape(session, shape);
     }
     problem_clear();
-    out->survey =
-        (bench_survey){.shapes = session->shapes, .count = options->shapes, .seed = options->seed};
+    out->survey = (bench_survey){.shapes = session->shapes, .count = count, .seed = options->seed};
     summarise(out);
 }

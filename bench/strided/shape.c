@@ -82,16 +82,21 @@ static size_t log_uniform(dice *d, size_t least, size_t most)
     return smaller(most, (size_t)((double)least * pow(range, erand48(d->state))));
 }
 
-static size_t draw_elem_size(dice *d)
+size_t draw_elem_size(dice *d)
 {
     static const size_t usual[] = {1, 2, 3, 4, 8, 12, 16, 32, 64};
     return dice_below(d, 4) > 0 ? usual[dice_below(d, sizeof usual / sizeof *usual)]
                                 : 1 + dice_below(d, MAX_ELEM_SIZE);
 }
 
-static xfer_dim3 draw_extent(dice *d, size_t elem_size, size_t max_payload)
+size_t draw_payload(dice *d, size_t max_payload)
 {
-    size_t payload = log_uniform(d, MIN_PAYLOAD, max_payload);
+    return log_uniform(d, MIN_PAYLOAD, max_payload);
+}
+
+xfer_dim3 draw_extent(dice *d, size_t elem_size, size_t max_payload)
+{
+    size_t payload = draw_payload(d, max_payload);
     size_t x = log_uniform(d, 1, smaller(MAX_ROW, payload / 2) / elem_size);
     size_t rows = smaller(payload / (x * elem_size), MAX_ROWS);
     size_t z = rows >= 4 && dice_below(d, 2) ? log_uniform(d, 2, rows / 2) : 1;
@@ -114,30 +119,35 @@ static bench_placement draw_crop(dice *d, const bench_box *box, size_t span)
     return box_cropped(box, margin, origin);
 }
 
-static bench_placement draw_placement(dice *d, const bench_box *box, size_t span)
+bench_placement draw_placement(dice *d, const bench_box *box, size_t span, bool packed)
 {
-    bench_placement place = dice_below(d, 3) == 0 ? box_packed(box) : draw_crop(d, box, span);
+    bench_placement place =
+        packed || dice_below(d, 3) == 0 ? box_packed(box) : draw_crop(d, box, span);
     if (dice_below(d, 8) == 0) /* Not even aligned to its element. */
         place.offset += 1 + dice_below(d, MAX_SKEW);
     return place;
 }
 
+void draw_path(dice *d, bench_case *which)
+{
+    size_t path = dice_below(d, 5);
+    which->dst = which->src = XFER_DEVICE;
+    if (path < 4)
+        *(path % 2 ? &which->dst : &which->src) = path / 2 ? XFER_PINNED : XFER_PAGEABLE;
+}
+
 bench_case draw_box(dice *d, size_t max_bytes)
 {
     size_t span = smaller(max_bytes, MAX_SPAN);
-    bench_case which = {.family = BENCH_RANDOM, .dst = XFER_DEVICE, .src = XFER_DEVICE};
+    bench_case which = {.family = BENCH_RANDOM};
     which.style = dice_below(d, 2) ? BENCH_QUEUED : BENCH_BLOCKING;
-
-    /* Up and down with each kind of host memory, and within the device, are equally likely. */
-    size_t path = dice_below(d, 5);
-    if (path < 4)
-        *(path % 2 ? &which.dst : &which.src) = path / 2 ? XFER_PINNED : XFER_PAGEABLE;
+    draw_path(d, &which);
 
     bench_box *box = &which.box;
     box->elem_size = draw_elem_size(d);
     box->extent = draw_extent(d, box->elem_size, span / 2);
-    box->dst = draw_placement(d, box, span);
-    box->src = draw_placement(d, box, span);
+    box->dst = draw_placement(d, box, span, false);
+    box->src = draw_placement(d, box, span, false);
     case_take_sizes(&which);
     return which;
 }

@@ -32,6 +32,17 @@ typedef struct {
 dice dice_from(uint32_t seed);
 size_t dice_below(dice *d, size_t bound);
 
+/* Up and down with each kind of host memory, and within the device, are equally likely. */
+void draw_path(dice *d, bench_case *which);
+
+/* Payloads are log-uniform from 1 KiB. */
+size_t draw_payload(dice *d, size_t max_payload);
+size_t draw_elem_size(dice *d);
+xfer_dim3 draw_extent(dice *d, size_t elem_size, size_t max_payload);
+
+/* In an array of at most `span` bytes, which is twice the payload or more. */
+bench_placement draw_placement(dice *d, const bench_box *box, size_t span, bool packed);
+
 /* A box that one 2D or 3D call of a driver can copy, in arrays of at most `max_bytes`, which is at
  * least MIN_RANDOM_SPAN. The case has no name yet. */
 bench_case draw_box(dice *d, size_t max_bytes);

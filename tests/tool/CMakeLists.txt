@@ -6,7 +6,7 @@ set_tests_properties(tool.logic PROPERTIES LABELS tool)
 # The same command over a libxfer that misbehaves, to show that the benchmark notices.
 add_executable(xfer_faulty faults.c $<TARGET_OBJECTS:xfer_tool>)
 target_link_libraries(xfer_faulty PRIVATE xfer_bench)
-target_link_options(xfer_faulty PRIVATE LINKER:--wrap=xfer_copy)
+target_link_options(xfer_faulty PRIVATE LINKER:--wrap=xfer_copy,--wrap=xfer_copy_with)
 add_dependencies(xfer_faulty xfer_tool)
 
 # Runs the command with ARGS. It must exit with STATUS (0), and its output must match the regular
@@ -33,6 +33,7 @@ set(needs_kernel "free-under-kernel|ordered-busy")
 set(one_copy bench --seconds 0 --max-size 4K --filter copy/pageable/up/blocking/4KiB)
 set(one_box bench --seconds 0 --max-size 8M --filter box/pageable/up/blocking/600Bx84x84)
 set(random bench --seconds 0 --max-size 16K --filter random)
+set(choice bench --seconds 0 --max-size 16K --filter choice --seed 1)
 
 # One case of each strided kind that `quick` is too small for.
 set(strided bench --json --seconds 0 --max-size 66M)
@@ -87,7 +88,8 @@ add_tool_test(info.unknown_default ARGS info ENV XFER_DEFAULT_DEVICE=cuda:99
 add_tool_test(info.no_open ARGS info ENV XFER_STRATEGY=fastest STATUS 1
               STDOUT "\n  host .*kernels +unknown, as the device does not open: [^\n]*fastest")
 
-add_tool_test(bench.host ARGS ${quick} --device host --check REPORT NOT_RUN ${needs_kernel})
+add_tool_test(bench.host ARGS ${quick} --device host REPORT NOT_RUN ${needs_kernel})
+add_tool_test(bench.no_target ARGS ${one_copy} --device host --check)
 add_tool_test(bench.table ARGS ${one_copy} --device host
               STDOUT "usable cores.*blocking/4KiB +[0-9.]+ [um]s +[0-9.]+ [um]s.*1 measured"
               STDERR "1/1. copy/pageable")
@@ -110,6 +112,13 @@ add_tool_test(notices.short-rows PROGRAM xfer_faulty ARGS ${one_box} --device ho
 add_tool_test(notices.upside-down PROGRAM xfer_faulty ARGS ${random} --device host --json --seed 1
               --shapes 8 ENV FAULT=upside-down STATUS 1 STDERR "FAILED: shape [0-9]+/.*wrong byte"
               STDOUT "\"failed\".*\"seed\": 1,.*\"7/")
+add_tool_test(notices.choice PROGRAM xfer_faulty ARGS ${choice} --device host --shapes 3
+              ENV FAULT=last-byte STATUS 1 STDOUT "FAILED: shape 0/.*wrong byte")
+add_tool_test(miss.choice PROGRAM xfer_faulty ARGS ${choice} --device host --shapes 1 --check
+              ENV FAULT=bad-choice STATUS 3
+              STDOUT "first choice: 100% near.*settled choice: 0.00% near[^\n]*MISSED\n  0/")
+add_tool_test(choice.forms ARGS ${choice} --device host --shapes 100 --json
+              STDOUT "\"flip\"" STDERR "--seed 1 repeats.*means of 100 shapes")
 foreach(fault last-byte stale)
   add_tool_test(notices.${fault} PROGRAM xfer_faulty ARGS ${one_copy} --device host
                 ENV FAULT=${fault} STATUS 1 STDOUT "FAILED: libxfer left a wrong byte")

@@ -1,4 +1,4 @@
-/* Stands between the benchmark and xfer_copy, and misbehaves as $FAULT says. */
+/* Stands between the benchmark and libxfer's copies, and misbehaves as $FAULT says. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,6 +7,8 @@
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chose these names. */
 xfer_status __real_xfer_copy(xfer_view dst, xfer_view src);
 xfer_status __wrap_xfer_copy(xfer_view dst, xfer_view src);
+xfer_status __real_xfer_copy_with(const xfer_copy_desc *desc, xfer_view dst, xfer_view src);
+xfer_status __wrap_xfer_copy_with(const xfer_copy_desc *desc, xfer_view dst, xfer_view src);
 
 static bool fault_is(const char *name)
 {
@@ -36,5 +38,13 @@ xfer_status __wrap_xfer_copy(xfer_view dst, xfer_view src)
     if (fault_is("slow"))
         usleep(100 * 1000);
     return __real_xfer_copy(dst, src);
+}
+
+xfer_status __wrap_xfer_copy_with(const xfer_copy_desc *desc, xfer_view dst, xfer_view src)
+{
+    size_t width = dst.extent[0] - fault_is("last-byte");
+    if (fault_is("bad-choice") && desc->strategy == XFER_STRATEGY_AUTO)
+        usleep(5 * 1000);
+    return __real_xfer_copy_with(desc, with_width(dst, width), with_width(src, width));
 }
 /* NOLINTEND(bugprone-reserved-identifier) */

@@ -1,7 +1,7 @@
 /* The parts of the benchmark that need no device: verdicts, sampling and test data. */
 #include "measure.h"
 #include "pattern.h"
-#include "strided/shape.h"
+#include "policy/draw.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -317,6 +317,91 @@ static void one_wrong_byte_is_found_anywhere(void **state)
     free(block);
 }
 
+static void random_copies_cover_every_form_within_bounds(void **state)
+{
+    (void)state;
+    static const char *const forms[] = {"linear", "box", "flip", "step", "transpose"};
+    const size_t limits[] = {MIN_CHOICE_SPAN, 256 * MIB};
+    for (size_t limit = 0; limit < 2; limit++) {
+        size_t counts[5] = {0}, largest = 0;
+        dice d = dice_from(3);
+        for (size_t i = 0; i < 3000; i++) {
+            choice_copy copy = draw_copy(&d, limits[limit], i);
+            for (size_t form = 0; form < 5; form++)
+                counts[form] += strcmp(copy.form, forms[form]) == 0;
+            assert_in_range(copy.which.bytes, 1, 64 * MIB);
+            assert_in_range(region_of_end(&copy, copy.dst).bytes, copy.which.bytes,
+                            3 * limits[limit]);
+            assert_in_range(region_of_end(&copy, copy.src).bytes, copy.which.bytes,
+                            3 * limits[limit]);
+            largest = copy.which.bytes > largest ? copy.which.bytes : largest;
+        }
+        assert_in_range(counts[0], 900, 1100);
+        assert_true(counts[1] > counts[0] && counts[2] > 0 && counts[3] > 0 && counts[4] > 0);
+        assert_true(largest > limits[limit] / 5);
+    }
+}
+
+/* Direct is the first choice and staged the settled one, as predicted. Times are in microseconds.
+ */
+static choice_shape raced(double unforced, double direct, double staged)
+{
+    choice_shape shape = {.copy.which.bytes = MIB};
+    for (size_t i = 0; i < CHOICE_STRATEGIES; i++)
+        shape.timings[i].seconds = NAN;
+    shape.timings[XFER_STRATEGY_AUTO].seconds = unforced * 1e-6;
+    shape.timings[XFER_STRATEGY_DIRECT].seconds = direct * 1e-6;
+    shape.timings[XFER_STRATEGY_STAGED].seconds = staged * 1e-6;
+    shape.plans[CHOICE_FIRST].chosen =
+        (xfer_route){.strategy = XFER_STRATEGY_DIRECT, .seconds = direct * 1e-6};
+    shape.plans[CHOICE_SETTLED].chosen =
+        (xfer_route){.strategy = XFER_STRATEGY_STAGED, .seconds = unforced * 1e-6};
+    return shape;
+}
+
+/* Of 40 shapes, `odd_count` are `odd` and the others perfect. */
+static choice_survey scored(choice_shape odd, size_t odd_count)
+{
+    static choice_shape shapes[40];
+    choice_survey survey = {.shapes = shapes, .count = 40};
+    for (size_t i = 0; i < survey.count; i++)
+        shapes[i] = i < odd_count ? odd : raced(100, 100, 100);
+    choice_summarise(&survey);
+    return survey;
+}
+
+static void choices_need_the_share_the_worst_and_the_prediction(void **state)
+{
+    (void)state;
+    assert_true(scored(raced(109, 100, 100), 40).scores[CHOICE_SETTLED].met);
+    assert_true(scored(raced(3.9, 2, 2), 40).scores[CHOICE_SETTLED].met);
+    assert_true(scored(raced(129, 100, 100), 2).scores[CHOICE_SETTLED].met);
+    assert_false(scored(raced(111, 100, 100), 3).scores[CHOICE_SETTLED].met);
+    assert_false(scored(raced(131, 100, 100), 1).scores[CHOICE_SETTLED].met);
+
+    choice_survey learned = scored(raced(100, 200, 100), 2);
+    assert_true(learned.scores[CHOICE_SETTLED].met && !learned.scores[CHOICE_FIRST].met);
+    assert_float_equal(learned.scores[CHOICE_FIRST].worst_ratio, 2, 1e-6);
+    assert_true(learned.worst[1] && learned.worst[1] != learned.worst[0] && !learned.worst[2]);
+
+    choice_shape mispredicted = raced(100, 100, 100);
+    mispredicted.plans[CHOICE_FIRST].chosen.seconds = 79e-6;
+    assert_true(scored(mispredicted, 19).scores[CHOICE_FIRST].met);
+    assert_false(scored(mispredicted, 21).scores[CHOICE_FIRST].met);
+    mispredicted.copy.which.bytes = 63 * KIB;
+    assert_true(scored(mispredicted, 21).scores[CHOICE_FIRST].met);
+}
+
+static void planning_has_a_target_on_every_device(void **state)
+{
+    (void)state;
+    const bench_machine cpu = {.cores = 2};
+    assert_boundary(&cpu, "policy/planning/pinned/up/linear/4KiB", timed(0.19, NAN, NAN),
+                    timed(0.21, NAN, NAN));
+    assert_boundary(&gpu, "policy/planning/pinned/up/strided/256Bx64x64", timed(0.9, NAN, NAN),
+                    timed(1.1, NAN, NAN));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -328,6 +413,9 @@ int main(void)
         cmocka_unit_test(strided_cases_answer_to_the_driver_or_to_a_plain_copy),
         cmocka_unit_test(random_shapes_need_the_mean_and_no_loss),
         cmocka_unit_test(random_shapes_are_varied_bounded_and_repeatable),
+        cmocka_unit_test(random_copies_cover_every_form_within_bounds),
+        cmocka_unit_test(choices_need_the_share_the_worst_and_the_prediction),
+        cmocka_unit_test(planning_has_a_target_on_every_device),
         cmocka_unit_test(a_slow_side_may_take_fewer_samples),
         cmocka_unit_test(runs_are_pieces_of_the_whole_pattern),
         cmocka_unit_test(sides_alternate_and_the_drivers_faster_median_counts),
