@@ -1,6 +1,6 @@
 add_subdirectory(${PROJECT_SOURCE_DIR}/bench ${PROJECT_BINARY_DIR}/bench)
 
-add_executable(xfer_tool main.c info.c bench_command.c bench_options.c report_json.c report_table.c
-                         units.c)
+add_executable(xfer_tool main.c info.c bench_command.c bench_options.c explain.c explain_options.c
+                         parse.c report_json.c report_table.c units.c)
 set_target_properties(xfer_tool PROPERTIES OUTPUT_NAME xfer)
 target_link_libraries(xfer_tool PRIVATE xfer_bench xfer::xfer)

@@ -1,15 +1,11 @@
 #include "bench_options.h"
 
-#include "commands.h"
+#include "parse.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <fnmatch.h>
-#include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/random.h>
 
 #define DEFAULT_SECONDS 0.05
@@ -38,49 +34,11 @@ const char bench_usage[] =
     "or 2 us of it. The policy's targets apply to every device, the others to discrete GPUs.\n\n"
     "Exit status: 0 success, 1 a failure or a wrong byte, 2 bad usage, 3 a missed target.\n";
 
-/* Gives what follows the digits, or NULL. */
-static const char *parse_digits(const char *text, unsigned long long *out)
-{
-    char *rest;
-    errno = 0;
-    *out = strtoull(text, &rest, 10);
-    return isdigit((unsigned char)text[0]) && errno == 0 ? rest : NULL;
-}
-
-static bool parse_count(const char *text, uint32_t least, uint32_t most, uint32_t *out)
-{
-    unsigned long long count;
-    const char *rest = parse_digits(text, &count);
-    *out = (uint32_t)count;
-    return rest && *rest == '\0' && count >= least && count <= most;
-}
-
-static bool parse_size(const char *text, size_t *out)
-{
-    static const char *const suffixes[][2] = {{"", "B"}, {"K", "KiB"}, {"M", "MiB"}, {"G", "GiB"}};
-    unsigned long long count;
-    const char *suffix = parse_digits(text, &count);
-    if (!suffix || count == 0)
-        return false;
-    for (size_t unit = 0; unit < sizeof suffixes / sizeof *suffixes; unit++) {
-        if (strcasecmp(suffix, suffixes[unit][0]) == 0 ||
-            strcasecmp(suffix, suffixes[unit][1]) == 0)
-            return !__builtin_mul_overflow(count, (size_t)1 << (10 * unit), out);
-    }
-    return false;
-}
-
 static bool parse_seconds(const char *text, double *out)
 {
     char *end;
     *out = strtod(text, &end);
     return end != text && *end == '\0' && isfinite(*out) && *out >= 0;
-}
-
-static bool refuse(const char *problem, const char *text)
-{
-    complain(STATUS_USAGE, "%s '%s'; try xfer bench --help", problem, text);
-    return false;
 }
 
 bool bench_request_parse(int argc, char **argv, bench_request *request)
@@ -102,10 +60,11 @@ bool bench_request_parse(int argc, char **argv, bench_request *request)
     /* Should this fail, the seed is 0, and is reported like any other. */
     (void)!getentropy(&request->run.seed, sizeof request->run.seed);
     for (;;) {
-        const char *argument = argv[optind];
-        switch (getopt_long(argc, argv, "+:h", known, NULL)) {
-        case -1:
-            return optind == argc || refuse("unexpected argument", argv[optind]);
+        switch (next_option(argc, argv, known)) {
+        case OPTIONS_END:
+            return true;
+        case OPERAND:
+            return refuse(argv[0], "unexpected argument", optarg);
         case 'd':
             request->run.device = optarg;
             break;
@@ -114,19 +73,19 @@ bool bench_request_parse(int argc, char **argv, bench_request *request)
             break;
         case 'm':
             if (!parse_size(optarg, &request->run.max_bytes))
-                return refuse("--max-size takes a size such as 16MiB, not", optarg);
+                return refuse(argv[0], "--max-size takes a size such as 16MiB, not", optarg);
             break;
         case 's':
             if (!parse_seconds(optarg, &request->run.seconds))
-                return refuse("--seconds takes a number from 0 up, not", optarg);
+                return refuse(argv[0], "--seconds takes a number from 0 up, not", optarg);
             break;
         case 'n':
             if (!parse_count(optarg, 1, MAX_SHAPES, &request->run.shapes))
-                return refuse("--shapes takes a count from 1 to 100000, not", optarg);
+                return refuse(argv[0], "--shapes takes a count from 1 to 100000, not", optarg);
             break;
         case 'r':
             if (!parse_count(optarg, 0, UINT32_MAX, &request->run.seed))
-                return refuse("--seed takes a whole number below 2^32, not", optarg);
+                return refuse(argv[0], "--seed takes a whole number below 2^32, not", optarg);
             break;
         case 'l':
             request->list = true;
@@ -140,10 +99,8 @@ bool bench_request_parse(int argc, char **argv, bench_request *request)
         case 'h':
             request->help = true;
             break;
-        case ':':
-            return refuse("a value is missing after", argument);
         default:
-            return refuse("unknown option", argument);
+            return false;
         }
     }
 }

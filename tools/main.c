@@ -11,6 +11,8 @@ static const struct {
 } commands[] = {
     {"info", "show the devices, what each can do, and the state of each driver", info_command},
     {"bench", "time libxfer beside the raw driver", bench_command},
+    {"explain", "tell how a copy would go, or where a buffer would be put, and why",
+     explain_command},
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
 
@@ -30,7 +32,7 @@ static void print_usage(FILE *out)
 {
     fputs("Usage: xfer COMMAND [OPTION]...\n       xfer --help | --version\n\n", out);
     for (int i = 0; i < COMMAND_COUNT; i++)
-        fprintf(out, "  %-7s%s\n", commands[i].name, commands[i].summary);
+        fprintf(out, "  %-9s%s\n", commands[i].name, commands[i].summary);
     fputs("\nEach command takes --help.\n", out);
 }
 

@@ -44,7 +44,7 @@ foreach(case box/pageable/down/queued/600Bx84x84 wide/pinned/up/blocking/5763Bx1
   list(APPEND strided --filter ${case})
 endforeach()
 
-add_tool_test(help ARGS --help STDOUT "info .*bench ")
+add_tool_test(help ARGS --help STDOUT "info .*bench .*explain ")
 add_tool_test(version ARGS --version STDOUT "^xfer ${PROJECT_VERSION}\n$")
 add_tool_test(bench_help ARGS bench --help STDOUT "--max-size N")
 add_tool_test(no_command STATUS 2 STDERR "^Usage: xfer")
@@ -162,3 +162,5 @@ if(XFER_HAVE_CUDA)
   add_tool_test(miss.checked PROGRAM xfer_faulty ARGS ${one_copy} --device cuda --check
                 ENV ${fake} FAULT=slow STATUS 3 STDERR "1 of 1 cases missed")
 endif()
+
+include(explain.cmake)
