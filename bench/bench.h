@@ -29,7 +29,9 @@ typedef enum {
     BENCH_SCRATCH, /* Memory that a strided copy takes for itself. */
     BENCH_RANDOM,  /* Many boxes, drawn from a seed. */
     BENCH_CHOICE,  /* Many copies from a seed, each beside every forced strategy. */
-    BENCH_PLANNING
+    BENCH_PLANNING,
+    BENCH_PLACEMENT, /* A kernel's whole pass with XFER_AUTO, beside each fixed kind. */
+    BENCH_EDITS      /* An XFER_AUTO frame with a few changes, beside uploading all of it. */
 } bench_family;
 
 typedef enum {
@@ -58,6 +60,14 @@ typedef enum {
     BENCH_BOTTOM_UP
 } bench_layout;
 
+typedef enum {
+    BENCH_STREAM,
+    BENCH_STENCIL,
+    BENCH_MATMUL,
+    BENCH_GENERATE,
+    BENCH_WORKLOADS
+} bench_workload;
+
 /* Where a box lies in its array, in bytes. A slice is a whole number of rows. */
 typedef struct {
     size_t offset, row_pitch, slice_pitch;
@@ -80,6 +90,7 @@ typedef struct {
     size_t pattern_bytes; /* Of a fill. */
     bench_box box;        /* Of a strided case. */
     bench_layout layout;
+    bench_workload workload;
 } bench_case;
 
 typedef enum { BENCH_MEASURED, BENCH_NOT_RUN, BENCH_FAILED } bench_outcome;
@@ -88,6 +99,14 @@ typedef enum { BENCH_MEASURED, BENCH_NOT_RUN, BENCH_FAILED } bench_outcome;
 typedef struct {
     double xfer, driver;
 } bench_pair;
+
+/* Another way to do a case's job. */
+typedef struct {
+    const char *name; /* NULL: none. */
+    double seconds;
+} bench_rival;
+
+enum { BENCH_MAX_RIVALS = 5 };
 
 typedef struct bench_shape bench_shape;
 typedef struct choice_survey choice_survey;
@@ -122,7 +141,9 @@ typedef struct {
     double reference_seconds; /* NAN without one. */
     double reference_share;   /* libxfer's rate over the reference's. */
     double scratch_bytes;     /* What a copy took from the device pool, else NAN. */
-    bench_survey survey;      /* `seconds` are then geometric means. It is kept on failure too. */
+    double copied_bytes;      /* What XFER_AUTO moved for one repeat, else NAN. */
+    bench_rival rivals[BENCH_MAX_RIVALS];
+    bench_survey survey; /* `seconds` are then geometric means. It is kept on failure too. */
     const choice_survey *choices; /* The same; NULL for other cases. */
 } bench_result;
 
@@ -185,6 +206,9 @@ bool bench_has_few_cores(const bench_machine *machine);
 
 /* Whether a random shape counts as lost to the driver. */
 bool bench_shape_is_slower(bench_pair seconds);
+
+/* Whether libxfer is within 10% of the reference, or ahead. */
+bool bench_is_near_reference(const bench_result *result);
 
 /* Sets the `target` and `met` of a measured result. */
 void bench_judge(const bench_machine *machine, const bench_case *which, bench_result *result);

@@ -5,9 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A list of sizes, ended by 0. */
-#define SIZES(...) ((const size_t[]){__VA_ARGS__, 0})
-
 static const char *const style_names[] = {
     [BENCH_BLOCKING] = "blocking",
     [BENCH_QUEUED] = "queued",
@@ -67,9 +64,8 @@ static void append_size(char *name, size_t capacity, size_t bytes)
     }
 }
 
-/* One case for each size, named by the format and then the size. */
-__attribute__((format(printf, 4, 5))) static void add(case_list *list, bench_case like,
-                                                      const size_t *sizes, const char *format, ...)
+void case_list_add_sizes(case_list *list, bench_case like, const size_t *sizes, const char *format,
+                         ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -87,8 +83,8 @@ static void add_copies(case_list *list, xfer_kind dst, xfer_kind src, bench_styl
                        const size_t *sizes)
 {
     bench_case like = {.family = BENCH_COPY, .style = style, .dst = dst, .src = src};
-    add(list, like, sizes, "copy/%s/%s/%s", xfer_kind_name(bench_outer_kind(&like)),
-        bench_direction(&like), style_names[style]);
+    case_list_add_sizes(list, like, sizes, "copy/%s/%s/%s", xfer_kind_name(bench_outer_kind(&like)),
+                        bench_direction(&like), style_names[style]);
 }
 
 static void add_up_and_down(case_list *list, xfer_kind host, bench_style style, const size_t *sizes)
@@ -128,8 +124,8 @@ static void add_transfers(case_list *list)
         for (bench_style style = BENCH_BLOCKING; style <= BENCH_QUEUED; style++) {
             bench_case like = {
                 .family = BENCH_FILL, .style = style, .dst = XFER_DEVICE, .pattern_bytes = period};
-            add(list, like, SIZES(4 * KIB, 64 * MIB), "fill/device/%zu-byte/%s", period,
-                style_names[style]);
+            case_list_add_sizes(list, like, SIZES(4 * KIB, 64 * MIB), "fill/device/%zu-byte/%s",
+                                period, style_names[style]);
         }
     }
 }
@@ -140,12 +136,15 @@ static void add_pool_cases(case_list *list, xfer_kind kind)
     /* Host memory cannot be handed out again while a kernel may use it, whatever the queue. */
     bench_style last = kind == XFER_DEVICE ? BENCH_ORDERED_BUSY : BENCH_ORDERED;
     for (bench_style style = BENCH_PRIVATE; style <= last; style++)
-        add(list, (bench_case){.family = BENCH_REUSE, .style = style, .dst = kind},
-            SIZES(4 * KIB, 64 * MIB), "alloc/%s/again/%s", name, style_names[style]);
-    add(list, (bench_case){.family = BENCH_BUSY_FREE, .style = BENCH_HANDED_OUT, .dst = kind},
+        case_list_add_sizes(list, (bench_case){.family = BENCH_REUSE, .style = style, .dst = kind},
+                            SIZES(4 * KIB, 64 * MIB), "alloc/%s/again/%s", name,
+                            style_names[style]);
+    case_list_add_sizes(
+        list, (bench_case){.family = BENCH_BUSY_FREE, .style = BENCH_HANDED_OUT, .dst = kind},
         SIZES(4 * MIB), "alloc/%s/free-under-kernel", name);
-    add(list, (bench_case){.family = BENCH_EXCESS, .style = BENCH_PRIVATE, .dst = kind},
-        SIZES(GIB + 4 * KIB), "alloc/%s/excess", name);
+    case_list_add_sizes(list,
+                        (bench_case){.family = BENCH_EXCESS, .style = BENCH_PRIVATE, .dst = kind},
+                        SIZES(GIB + 4 * KIB), "alloc/%s/excess", name);
 }
 
 size_t bench_list(bench_case *out, size_t capacity)
@@ -154,9 +153,12 @@ size_t bench_list(bench_case *out, size_t capacity)
     add_transfers(&list);
     add_policy_cases(&list);
     add_strided_cases(&list);
-    add(&list, (bench_case){.family = BENCH_STAGING}, SIZES(256 * MIB), "staging/rings/16-queues");
-    add(&list, (bench_case){.family = BENCH_IDLE}, SIZES(4 * MIB), "staging/idle-cpu/200ms-after");
-    add(&list,
+    case_list_add_sizes(&list, (bench_case){.family = BENCH_STAGING}, SIZES(256 * MIB),
+                        "staging/rings/16-queues");
+    case_list_add_sizes(&list, (bench_case){.family = BENCH_IDLE}, SIZES(4 * MIB),
+                        "staging/idle-cpu/200ms-after");
+    case_list_add_sizes(
+        &list,
         (bench_case){.family = BENCH_FIRST_ALLOC, .style = BENCH_HANDED_OUT, .dst = XFER_PINNED},
         SIZES(16 * MIB, 256 * MIB, 2 * GIB), "alloc/pinned/first");
     add_pool_cases(&list, XFER_PINNED);

@@ -12,6 +12,13 @@ typedef struct {
 
 void case_list_add(case_list *list, const bench_case *which);
 
+/* A list of sizes, ended by 0. */
+#define SIZES(...) ((const size_t[]){__VA_ARGS__, 0})
+
+/* One case for each size, named by the format and then the size. */
+__attribute__((format(printf, 4, 5))) void
+case_list_add_sizes(case_list *list, bench_case like, const size_t *sizes, const char *format, ...);
+
 void add_strided_cases(case_list *list);
 void add_policy_cases(case_list *list);
 

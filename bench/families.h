@@ -11,7 +11,7 @@ family_runner run_staging, run_idle;
 family_runner run_first_alloc, run_reuse, run_busy_free, run_excess;
 family_runner run_box; /* Beside the driver's 2D or 3D copy. */
 family_runner run_volume, run_box_fill, run_layout, run_batch, run_scratch, run_random;
-family_runner run_choice, run_planning;
+family_runner run_choice, run_planning, run_placement, run_edits;
 
 /* A result before any figure is in, and after its case has run. */
 void result_begin(bench_result *out);

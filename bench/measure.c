@@ -100,3 +100,21 @@ bool measure(const measure_plan *plan, double budget, measurement *out)
             out->samples = taken[who];
     return true;
 }
+
+measure_plan measure_among_rivals(measure_block *block, void *context, unsigned rivals,
+                                  unsigned repeats, unsigned min_rounds)
+{
+    return (measure_plan){.block = block,
+                          .context = context,
+                          .first = SIDE_XFER,
+                          .last = SIDE_XFER,
+                          .rivals = rivals,
+                          .repeats = repeats,
+                          .min_rounds = min_rounds,
+                          .skip_warm_up = true};
+}
+
+double measure_hopeless(double quickest)
+{
+    return fmax(30e-3, 5 * quickest);
+}

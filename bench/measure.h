@@ -7,20 +7,21 @@
 /* SIDE_REFERENCE is an easier job to compare with. SIDE_DRIVER_ALT is a second way for the driver
  * to do the same job; its faster way counts. From SIDE_RIVAL on they are other ways for libxfer to
  * do it. */
-enum { MAX_RIVALS = 5 };
 typedef enum {
     SIDE_REFERENCE,
     SIDE_XFER,
     SIDE_DRIVER,
     SIDE_DRIVER_ALT,
     SIDE_RIVAL,
-    SIDE_COUNT = SIDE_RIVAL + MAX_RIVALS
+    SIDE_COUNT = SIDE_RIVAL + BENCH_MAX_RIVALS
 } side;
 
+/* Does `repeats` repeats on one side and stores the seconds that each took. A slow side may stop
+ * after any of them. */
+typedef void measure_block(void *context, side who, double *seconds);
+
 typedef struct {
-    /* Does `repeats` repeats on one side and stores the seconds that each took. A slow side may
-     * stop after any of them. */
-    void (*block)(void *context, side who, double *seconds);
+    measure_block *block;
     void *context;
     side first, last;
     unsigned rivals; /* Bit i: SIDE_RIVAL + i takes part too. */
@@ -39,6 +40,14 @@ typedef struct {
     double medians[SIDE_COUNT]; /* NAN for a side that took no part. */
     size_t taken[SIDE_COUNT];
 } measurement;
+
+/* A plan for libxfer and some rivals, all of which are warm. */
+measure_plan measure_among_rivals(measure_block *block, void *context, unsigned rivals,
+                                  unsigned repeats, unsigned min_rounds);
+
+/* Beside a repeat that took `quickest`, a rival that takes longer than this is not worth the wait.
+ */
+double measure_hopeless(double quickest);
 
 /* Runs rounds for `budget` seconds, and at least `min_rounds`. False if there was a problem. */
 bool measure(const measure_plan *plan, double budget, measurement *out);

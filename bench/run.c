@@ -25,6 +25,8 @@ static family_runner *const runners[] = {
     [BENCH_RANDOM] = run_random,
     [BENCH_CHOICE] = run_choice,
     [BENCH_PLANNING] = run_planning,
+    [BENCH_PLACEMENT] = run_placement,
+    [BENCH_EDITS] = run_edits,
 };
 
 static const bench_result no_figures = {
@@ -37,6 +39,7 @@ static const bench_result no_figures = {
     .reference_seconds = NAN,
     .reference_share = NAN,
     .scratch_bytes = NAN,
+    .copied_bytes = NAN,
 };
 
 static bool device_can(const xfer_device_info *device, const bench_case *which)

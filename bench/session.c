@@ -76,3 +76,12 @@ double session_used_bytes(const bench_session *session)
 {
     return session->driver->used_bytes ? session->driver->used_bytes() : NAN;
 }
+
+raw_memory session_leased_memory(const bench_session *session, const xfer_lease *lease)
+{
+    if (session->machine.device.backend == XFER_BACKEND_HOST)
+        return (raw_memory){.kind = XFER_DEVICE, .host = lease->ptr};
+    if (lease->ptr)
+        return (raw_memory){.kind = XFER_DEVICE, .handle = lease->ptr};
+    return (raw_memory){.kind = XFER_DEVICE, .handle = lease->handle, .offset = lease->offset};
+}

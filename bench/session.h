@@ -32,4 +32,7 @@ static inline size_t larger(size_t a, size_t b)
 /* Device memory in use, by anyone; NAN if the driver does not tell. */
 double session_used_bytes(const bench_session *session);
 
+/* What a lease on a queue stands for. */
+raw_memory session_leased_memory(const bench_session *session, const xfer_lease *lease);
+
 #endif

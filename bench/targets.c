@@ -27,6 +27,11 @@ bool bench_shape_is_slower(bench_pair seconds)
     return seconds.xfer > fmax(seconds.driver * 1.1, seconds.driver + 2 * MICROSECOND);
 }
 
+bool bench_is_near_reference(const bench_result *result)
+{
+    return result->reference_share >= 1 / 1.1;
+}
+
 /* Adds a condition to the result's target. */
 static void require(bench_result *result, const char *text, bool holds)
 {
@@ -150,9 +155,20 @@ static void judge_with_cores(const bench_machine *machine, const bench_case *whi
 }
 
 /* False for a case that is not the policy's. */
-static bool judge_policy(const bench_case *which, bench_result *result)
+static bool judge_policy(const bench_machine *machine, const bench_case *which,
+                         bench_result *result)
 {
+    bool shared = machine->device.features & XFER_FEATURE_SHARED_MEMORY;
     switch (which->family) {
+    case BENCH_PLACEMENT:
+    case BENCH_EDITS:
+        if (which->family == BENCH_PLACEMENT)
+            require(result, "within 10% of the best", bench_is_near_reference(result));
+        else if (!shared && which->bytes >= 64 * MIB) /* Latency bounds a small frame. */
+            require_ratio(result, 15);
+        if (shared)
+            require(result, "nothing copied", result->copied_bytes == 0);
+        return true;
     case BENCH_CHOICE:
         require(result, "first", result->choices->scores[CHOICE_FIRST].met);
         require(result, "settled", result->choices->scores[CHOICE_SETTLED].met);
@@ -175,7 +191,7 @@ void bench_judge(const bench_machine *machine, const bench_case *which, bench_re
     /* A copy within the host is timed beside memcpy, which waits for no queue and is no driver. */
     bool within_host =
         which->family == BENCH_COPY && which->dst != XFER_DEVICE && which->src != XFER_DEVICE;
-    if (judge_policy(which, result) || !bench_has_targets(machine) || within_host)
+    if (judge_policy(machine, which, result) || !bench_has_targets(machine) || within_host)
         return;
     if (!bench_has_few_cores(machine))
         judge_with_cores(machine, which, result);

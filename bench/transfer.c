@@ -1,6 +1,7 @@
 #include "transfer.h"
 
 #include "machine.h"
+#include "problem.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -77,6 +78,14 @@ void transfer_record(const bench_case *which, const measurement *found, double l
     out->pinned_share = out->rate.xfer / link_rate;
     out->reference_seconds = found->reference_median;
     out->reference_share = found->reference_median / found->median.xfer;
+}
+
+double transfer_copied_bytes(const bench_session *session)
+{
+    xfer_copy_stats stats;
+    if (!succeeded(xfer_copy_get_stats(session->device, &stats)))
+        return NAN;
+    return (double)(stats.direct_bytes + stats.staged_bytes + stats.cpu_bytes + stats.kernel_bytes);
 }
 
 unsigned transfer_routes(const xfer_copy_stats *before, const xfer_copy_stats *after)

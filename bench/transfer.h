@@ -15,6 +15,9 @@ double transfer_link_rate(bench_session *session, const bench_case *which);
 void transfer_record(const bench_case *which, const measurement *found, double link_rate,
                      bench_result *out);
 
+/* All that libxfer has moved on the device so far. */
+double transfer_copied_bytes(const bench_session *session);
+
 /* One bit for each route that was taken between two readings. */
 unsigned transfer_routes(const xfer_copy_stats *before, const xfer_copy_stats *after);
 void transfer_name_route(unsigned routes, bench_result *out);

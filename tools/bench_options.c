@@ -29,9 +29,10 @@ const char bench_usage[] =
     "\"plain\" is the time of a contiguous copy of the same payload, and then libxfer's rate as a\n"
     "share of that copy's. It is libxfer's own copy for a change of layout, else the driver's.\n"
     "\"no slower\" allows 5% or 1 us, and \"none slower\" 10% or 2 us for each random shape.\n"
-    "For policy/choice, \"plain\" is the best forced strategy, and a choice is \"near\" within "
-    "10%\n"
-    "or 2 us of it. The policy's targets apply to every device, the others to discrete GPUs.\n\n"
+    "For policy/choice, \"plain\" is the best forced strategy, and \"near\" is within 10% or 2 "
+    "us.\n"
+    "For auto/, it is the best fixed kind, and the route is the host's memory for input>output.\n"
+    "The targets of those cases apply to every device, and the others to discrete GPUs.\n\n"
     "Exit status: 0 success, 1 a failure or a wrong byte, 2 bad usage, 3 a missed target.\n";
 
 static bool parse_seconds(const char *text, double *out)

@@ -211,6 +211,22 @@ static void add_choices(FILE *out, const choice_survey *survey)
     fputs("\n  ]}", out);
 }
 
+static void add_rivals(FILE *out, const bench_rival *rivals)
+{
+    const char *joint = "";
+    add_literal(out, "rivals", "[");
+    for (const bench_rival *rival = rivals; rival < rivals + BENCH_MAX_RIVALS; rival++) {
+        if (!rival->name)
+            continue;
+        fputs(joint, out);
+        begin_object(out, "name", rival->name);
+        add_number(out, "seconds", rival->seconds);
+        fputc('}', out);
+        joint = ", ";
+    }
+    fputc(']', out);
+}
+
 void json_row(FILE *out, const bench_case *which, const bench_result *result, bool first)
 {
     fputs(first ? "\n  " : ",\n  ", out);
@@ -223,6 +239,8 @@ void json_row(FILE *out, const bench_case *which, const bench_result *result, bo
     add_number(out, "reference_share", result->reference_share);
     add_number(out, "held_bytes", result->held_bytes);
     add_number(out, "scratch_bytes", result->scratch_bytes);
+    add_number(out, "copied_bytes", result->copied_bytes);
+    add_rivals(out, result->rivals);
     add_number(out, "xfer_device_bytes", result->device_bytes.xfer);
     add_number(out, "driver_device_bytes", result->device_bytes.driver);
     add_string(out, "driver_way", result->driver_way);

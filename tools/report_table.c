@@ -49,6 +49,17 @@ static void print_bytes(FILE *out, const char *label, bench_pair bytes)
                 figure_of_bytes(bytes.driver).text);
 }
 
+static void print_rivals(FILE *out, const bench_rival *rivals)
+{
+    const char *joint = "\n  beside";
+    for (const bench_rival *rival = rivals; rival < rivals + BENCH_MAX_RIVALS; rival++) {
+        if (!rival->name)
+            continue;
+        fprintf(out, "%s %s %s", joint, rival->name, figure_of_seconds(rival->seconds).text);
+        joint = ",";
+    }
+}
+
 static void print_verdict(FILE *out, const bench_result *result)
 {
     if (result->target[0])
@@ -58,6 +69,10 @@ static void print_verdict(FILE *out, const bench_result *result)
     print_bytes(out, "  device pool, beside the rings above",
                 (bench_pair){result->scratch_bytes, NAN});
     print_bytes(out, "  device memory taken", result->device_bytes);
+    print_rivals(out, result->rivals);
+    if (!isnan(result->copied_bytes))
+        fprintf(out, "%s XFER_AUTO copied %s", result->rivals[0].name ? ";" : "\n ",
+                figure_of_bytes(result->copied_bytes).text);
 }
 
 static void print_survey(FILE *out, const bench_survey *survey)

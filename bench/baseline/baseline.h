@@ -43,6 +43,16 @@ typedef struct {
     xfer_kind src_kind;
 } raw_batch;
 
+/* A kernel of workloads.cl and its arguments. The memory is whole buffers; `in` may be none.
+ * `count` is a multiple of 256. */
+typedef struct {
+    bench_workload kernel;
+    raw_memory in, out;
+    uint32_t count, width, seed;
+} raw_launch;
+
+extern const char *const raw_kernel_names[BENCH_WORKLOADS];
+
 typedef struct {
     /* Works in the device's own context, on an ordinary stream or command queue of its own.
      * It takes the native side of `queue`, as any application with kernels does. */
@@ -82,6 +92,10 @@ typedef struct {
      * It goes on libxfer's queue or on the baseline's own. */
     bool (*load_spin)(void);
     void (*spin)(bool on_xfer_queue, raw_memory out, uint32_t rounds);
+
+    /* These go on libxfer's queue, and are not flushed. */
+    bool (*load_workloads)(void);
+    void (*launch)(const raw_launch *launch);
 } baseline;
 
 extern const baseline baseline_cuda, baseline_opencl, baseline_host;

@@ -23,7 +23,7 @@ typedef struct {
 #endif
 } extra_api;
 
-enum { WIDEST_ACCESS = 16 };
+enum { WIDEST_ACCESS = 16, BLOCK_THREADS = 256 };
 
 /* An old version and target, which every driver can compile. */
 static const char spin_ptx[] = ".version 6.3\n"
@@ -47,13 +47,17 @@ static const char spin_ptx[] = ".version 6.3\n"
                                "    ret;\n"
                                "}\n";
 
+/* Empty in a build without nvcc. */
+extern const unsigned char bench_workloads_fatbin[];
+extern const size_t bench_workloads_fatbin_bytes;
+
 static xf_cuda_api cu;
 static extra_api extra;
 static struct cuda_state {
     bool context_pushed, has_pool;
     CUstream stream, xfer_stream;
-    CUmodule module;
-    CUfunction spin;
+    CUmodule module, workload_module;
+    CUfunction spin, workloads[BENCH_WORKLOADS];
 } state;
 
 static bool check(CUresult result, const char *call, bench_outcome otherwise)
@@ -112,6 +116,8 @@ static void cuda_close(void)
     CUcontext popped;
     if (state.module)
         CALL(cu, cuModuleUnload, state.module);
+    if (state.workload_module)
+        CALL(cu, cuModuleUnload, state.workload_module);
     if (state.stream)
         CALL(cu, cuStreamDestroy, state.stream);
     if (state.context_pushed)
@@ -275,12 +281,37 @@ static double cuda_used_bytes(void)
     return CALL(cu, cuMemGetInfo, &unused, &total) ? (double)(total - unused) : NAN;
 }
 
-/* A driver may come without its PTX compiler, which is no failure of libxfer's. */
+/* A driver may be unable to run these, say for want of a PTX compiler. That is no failure of
+ * libxfer's. */
+static bool load_kernel(CUmodule *module, const void *image, const char *name, CUfunction *out)
+{
+    return (*module ||
+            check(cu.cuModuleLoadData(module, image), "cuModuleLoadData", BENCH_NOT_RUN)) &&
+           check(cu.cuModuleGetFunction(out, *module, name), "cuModuleGetFunction", BENCH_NOT_RUN);
+}
+
 static bool cuda_load_spin(void)
 {
-    return (state.module || check(cu.cuModuleLoadData(&state.module, spin_ptx), "cuModuleLoadData",
-                                  BENCH_NOT_RUN)) &&
-           CALL(cu, cuModuleGetFunction, &state.spin, state.module, "spin");
+    return load_kernel(&state.module, spin_ptx, "spin", &state.spin);
+}
+
+static bool cuda_load_workloads(void)
+{
+    if (bench_workloads_fatbin_bytes == 0)
+        problem_set(BENCH_NOT_RUN, "this command was built without nvcc");
+    for (bench_workload each = 0; each < BENCH_WORKLOADS && problem_none(); each++)
+        load_kernel(&state.workload_module, bench_workloads_fatbin, raw_kernel_names[each],
+                    &state.workloads[each]);
+    return problem_none();
+}
+
+static void cuda_launch(const raw_launch *launch)
+{
+    raw_launch values = *launch;
+    CUdeviceptr in = raw_address(launch->in), out = raw_address(launch->out);
+    void *arguments[] = {&in, &out, &values.count, &values.width, &values.seed};
+    CALL(cu, cuLaunchKernel, state.workloads[launch->kernel], launch->count / BLOCK_THREADS, 1, 1,
+         BLOCK_THREADS, 1, 1, 0, state.xfer_stream, arguments, NULL);
 }
 
 static void cuda_spin(bool on_xfer_queue, raw_memory out, uint32_t rounds)
@@ -311,4 +342,6 @@ const baseline baseline_cuda = {
     .used_bytes = cuda_used_bytes,
     .load_spin = cuda_load_spin,
     .spin = cuda_spin,
+    .load_workloads = cuda_load_workloads,
+    .launch = cuda_launch,
 };

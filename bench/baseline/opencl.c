@@ -16,12 +16,14 @@ static const char spin_source[] = "kernel void spin(global uint *out, uint round
                                   "    *out = value;\n"
                                   "}\n";
 
+extern const unsigned char bench_workloads_source[];
+
 static xf_opencl_api cl;
 static struct opencl_state {
     cl_context context;
     cl_device_id device;
     cl_command_queue queue, xfer_queue;
-    cl_kernel spin;
+    cl_kernel spin, workloads[BENCH_WORKLOADS];
 } state;
 
 static bool check(cl_int error, const char *call)
@@ -55,6 +57,8 @@ static void opencl_close(void)
 {
     if (state.spin)
         CALL(cl, clReleaseKernel, state.spin);
+    for (size_t i = 0; i < BENCH_WORKLOADS && state.workloads[i]; i++)
+        CALL(cl, clReleaseKernel, state.workloads[i]);
     if (state.queue) {
         opencl_wait();
         CALL(cl, clReleaseCommandQueue, state.queue);
@@ -166,21 +170,50 @@ static double opencl_used_bytes(void)
     return nvml_used_bytes(uuid);
 }
 
-static bool opencl_load_spin(void)
+/* Makes those of the kernels that do not exist yet. */
+static bool load_kernels(const char *source, const char *const *names, size_t count,
+                         cl_kernel *kernels)
 {
-    if (state.spin)
+    if (kernels[count - 1])
         return true;
     cl_int error;
-    const char *source = spin_source;
     cl_program program = cl.clCreateProgramWithSource(state.context, 1, &source, NULL, &error);
     if (!check(error, "clCreateProgramWithSource"))
         return false;
-    if (CALL(cl, clBuildProgram, program, 1, &state.device, "", NULL, NULL)) {
-        state.spin = cl.clCreateKernel(program, "spin", &error);
-        check(error, "clCreateKernel");
+    bool loaded = CALL(cl, clBuildProgram, program, 1, &state.device, "", NULL, NULL);
+    for (size_t i = 0; i < count && loaded; i++) {
+        if (!kernels[i])
+            kernels[i] = cl.clCreateKernel(program, names[i], &error);
+        loaded = check(error, "clCreateKernel");
     }
     CALL(cl, clReleaseProgram, program);
-    return state.spin != NULL;
+    return loaded;
+}
+
+static bool opencl_load_spin(void)
+{
+    return load_kernels(spin_source, (const char *const[]){"spin"}, 1, &state.spin);
+}
+
+static bool opencl_load_workloads(void)
+{
+    return load_kernels((const char *)bench_workloads_source, raw_kernel_names, BENCH_WORKLOADS,
+                        state.workloads);
+}
+
+static void opencl_launch(const raw_launch *launch)
+{
+    cl_kernel kernel = state.workloads[launch->kernel];
+    const cl_mem buffers[] = {launch->in.handle, launch->out.handle};
+    const cl_uint numbers[] = {launch->count, launch->width, launch->seed};
+    size_t threads = launch->count;
+    for (cl_uint i = 0; i < 2; i++)
+        CALL(cl, clSetKernelArg, kernel, i, sizeof(cl_mem), &buffers[i]);
+    for (cl_uint i = 0; i < 3; i++)
+        CALL(cl, clSetKernelArg, kernel, 2 + i, sizeof numbers[i], &numbers[i]);
+    if (problem_none())
+        CALL(cl, clEnqueueNDRangeKernel, state.xfer_queue, kernel, 1, NULL, &threads, NULL, 0, NULL,
+             NULL);
 }
 
 static void opencl_spin(bool on_xfer_queue, raw_memory out, uint32_t rounds)
@@ -207,4 +240,6 @@ const baseline baseline_opencl = {
     .used_bytes = opencl_used_bytes,
     .load_spin = opencl_load_spin,
     .spin = opencl_spin,
+    .load_workloads = opencl_load_workloads,
+    .launch = opencl_launch,
 };

@@ -29,6 +29,25 @@ static void add_planning(case_list *list, const char *form, size_t elem_size, xf
     }
 }
 
+static void add_placements(case_list *list)
+{
+    static const char *const names[BENCH_WORKLOADS] = {"stream-once", "stencil", "matrix-product",
+                                                       "write-once"};
+    for (bench_workload each = 0; each < BENCH_WORKLOADS; each++)
+        case_list_add_sizes(list, (bench_case){.family = BENCH_PLACEMENT, .workload = each},
+                            SIZES(16 * KIB, 128 * KIB, MIB, 16 * MIB, 256 * MIB), "auto/%s",
+                            names[each]);
+}
+
+static void add_edits(case_list *list, const char *frame, xfer_dim2 extent)
+{
+    bench_case which = {.family = BENCH_EDITS,
+                        .box = {.elem_size = 4, .extent = {extent.x, extent.y, 1}}};
+    which.bytes = box_payload(&which.box);
+    snprintf(which.name, sizeof which.name, "auto/edits/%s-RGBA", frame);
+    case_list_add(list, &which);
+}
+
 void add_policy_cases(case_list *list)
 {
     case_list_add(list, &(bench_case){.name = "policy/choice",
@@ -37,4 +56,7 @@ void add_policy_cases(case_list *list)
     add_planning(list, "linear/4KiB", 1, (xfer_dim3){4 * KIB, 1, 1});
     add_planning(list, "linear/16MiB", 1, (xfer_dim3){16 * MIB, 1, 1});
     add_planning(list, "strided/256Bx64x64", 4, (xfer_dim3){64, 64, 64});
+    add_placements(list);
+    add_edits(list, "720p", (xfer_dim2){1280, 720});
+    add_edits(list, "8K", (xfer_dim2){7680, 4320});
 }

@@ -17,13 +17,11 @@
 #define SHAPE_SHARE 0.3
 #define SECOND_SHARE 1.0
 
-#define HOPELESS_SECONDS 30e-3
-#define HOPELESS_RATIO 5.0
 #define CONTENDING_RATIO 1.5
 
 enum { LESSONS = 16, SECOND_ROUNDS = 9 };
 
-_Static_assert((int)CHOICE_STRATEGIES - 1 <= (int)MAX_RIVALS, "each strategy is a rival");
+_Static_assert((int)CHOICE_STRATEGIES - 1 <= (int)BENCH_MAX_RIVALS, "each strategy is a rival");
 
 typedef struct {
     choice_shape *shape;
@@ -94,7 +92,7 @@ static double teach(trial *t)
  * it takes two slow ones to drop it. */
 static bool try_out(trial *t, const xfer_route *route, bool chosen, double quickest)
 {
-    double hopeless = fmax(HOPELESS_SECONDS, HOPELESS_RATIO * quickest), seconds = NAN;
+    double hopeless = measure_hopeless(quickest), seconds = NAN;
     if (!chosen && route->seconds > hopeless)
         return false;
     for (int attempt = 0; attempt < 2; attempt++)
@@ -106,14 +104,7 @@ static bool try_out(trial *t, const xfer_route *route, bool chosen, double quick
 
 static bool measure_rivals(trial *t, unsigned rivals, unsigned min_rounds, double share)
 {
-    measure_plan plan = {.block = run_block,
-                         .context = t,
-                         .first = SIDE_XFER,
-                         .last = SIDE_XFER,
-                         .rivals = rivals,
-                         .repeats = CONTEST_REPEATS,
-                         .min_rounds = min_rounds,
-                         .skip_warm_up = true};
+    measure_plan plan = measure_among_rivals(run_block, t, rivals, CONTEST_REPEATS, min_rounds);
     measurement found;
     if (!measure(&plan, t->contest.session->options.seconds * share, &found))
         return false;

@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 
+enum { ROUNDS = 9 };
 enum { CALLS = 256 }; /* In one sample, since a call takes little longer than reading the clock. */
 
 typedef struct {
@@ -47,12 +48,7 @@ void run_planning(bench_session *session, const bench_case *which, bench_result 
     question q = {0};
     xfer_buffer *dst = create_end(session, box, which->dst, box->dst, &q.dst);
     xfer_buffer *src = create_end(session, box, which->src, box->src, &q.src);
-    measure_plan plan = {.block = run_block,
-                         .context = &q,
-                         .first = SIDE_XFER,
-                         .last = SIDE_XFER,
-                         .repeats = 1,
-                         .min_rounds = 9};
+    measure_plan plan = measure_among_rivals(run_block, &q, 0, 1, ROUNDS);
     measurement found;
     if (dst && src && measure(&plan, session->options.seconds, &found)) {
         out->seconds.xfer = found.median.xfer;

@@ -29,7 +29,7 @@ function(add_tool_test name)
 endfunction()
 
 set(quick bench --json --seconds 0 --max-size 4MiB --shapes 12 --seed 1)
-set(needs_kernel "free-under-kernel|ordered-busy")
+set(needs_kernel "free-under-kernel|ordered-busy|^auto/.*iB$")
 set(one_copy bench --seconds 0 --max-size 4K --filter copy/pageable/up/blocking/4KiB)
 set(one_box bench --seconds 0 --max-size 8M --filter box/pageable/up/blocking/600Bx84x84)
 set(random bench --seconds 0 --max-size 16K --filter random)
