@@ -1,6 +1,7 @@
 add_library(xfer_bench STATIC
   alloc.c arena.c cases.c copy.c footprint.c machine.c measure.c parallel.c pattern.c problem.c
   run.c session.c spin.c targets.c transfer.c baseline/host.c
+  interop/across.c interop/cases.c interop/streams.c
   policy/cases.c policy/choice.c policy/draw.c policy/edits.c policy/placement.c
   policy/planning.c policy/score.c policy/workload.c
   strided/batch.c strided/box.c strided/cases.c strided/contest.c strided/layout.c strided/random.c

@@ -1,5 +1,5 @@
 /* Times libxfer beside the raw driver. Prints nothing: reports are the caller's business.
- * One session at a time, used from one thread. */
+ * One session at a time for each backend, all used from one thread. */
 #ifndef BENCH_H
 #define BENCH_H
 
@@ -30,8 +30,12 @@ typedef enum {
     BENCH_RANDOM,  /* Many boxes, drawn from a seed. */
     BENCH_CHOICE,  /* Many copies from a seed, each beside every forced strategy. */
     BENCH_PLANNING,
-    BENCH_PLACEMENT, /* A kernel's whole pass with XFER_AUTO, beside each fixed kind. */
-    BENCH_EDITS      /* An XFER_AUTO frame with a few changes, beside uploading all of it. */
+    BENCH_PLACEMENT,     /* A kernel's whole pass with XFER_AUTO, beside each fixed kind. */
+    BENCH_EDITS,         /* An XFER_AUTO frame with a few changes, beside uploading all of it. */
+    BENCH_WRAPPED,       /* On the application's stream or queue, beside libxfer's own. */
+    BENCH_DROP_IN,       /* xfer_cuda_memcpy_async. */
+    BENCH_BEHIND_KERNEL, /* The time in the call of a copy that has to wait its turn. */
+    BENCH_ACROSS         /* Between CUDA and OpenCL. */
 } bench_family;
 
 typedef enum {
@@ -91,6 +95,7 @@ typedef struct {
     bench_box box;        /* Of a strided case. */
     bench_layout layout;
     bench_workload workload;
+    xfer_backend from; /* Of a copy between devices. */
 } bench_case;
 
 typedef enum { BENCH_MEASURED, BENCH_NOT_RUN, BENCH_FAILED } bench_outcome;

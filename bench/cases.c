@@ -152,6 +152,7 @@ size_t bench_list(bench_case *out, size_t capacity)
     case_list list = {out, capacity, 0};
     add_transfers(&list);
     add_policy_cases(&list);
+    add_interop_cases(&list);
     add_strided_cases(&list);
     case_list_add_sizes(&list, (bench_case){.family = BENCH_STAGING}, SIZES(256 * MIB),
                         "staging/rings/16-queues");

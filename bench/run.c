@@ -27,6 +27,10 @@ static family_runner *const runners[] = {
     [BENCH_PLANNING] = run_planning,
     [BENCH_PLACEMENT] = run_placement,
     [BENCH_EDITS] = run_edits,
+    [BENCH_WRAPPED] = run_wrapped,
+    [BENCH_DROP_IN] = run_drop_in,
+    [BENCH_BEHIND_KERNEL] = run_behind_kernel,
+    [BENCH_ACROSS] = run_across,
 };
 
 static const bench_result no_figures = {

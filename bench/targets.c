@@ -101,6 +101,7 @@ static void judge_with_cores(const bench_machine *machine, const bench_case *whi
         break;
     case BENCH_FILL:
     case BENCH_BOX_FILL:
+    case BENCH_DROP_IN:
         require_no_slower(result);
         break;
     case BENCH_STAGING:
@@ -134,6 +135,7 @@ static void judge_with_cores(const bench_machine *machine, const bench_case *whi
         require(result, "90% plain", result->reference_share >= 0.9);
         break;
     case BENCH_VOLUME:
+    case BENCH_WRAPPED:
         require(result, "within 5% of plain", result->reference_share >= 1 / 1.05);
         break;
     case BENCH_LAYOUT:
@@ -148,6 +150,14 @@ static void judge_with_cores(const bench_machine *machine, const bench_case *whi
         break;
     case BENCH_RANDOM:
         require_ratio(result, 3);
+        break;
+    case BENCH_BEHIND_KERNEL:
+        if (machine->device.backend == XFER_BACKEND_CUDA)
+            require(result, "< 1 ms", result->seconds.xfer < 1e-3);
+        break;
+    case BENCH_ACROSS:
+        if (which->bytes >= 256 * MIB)
+            require_ratio(result, 1.5);
         break;
     default:
         break;

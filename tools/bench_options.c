@@ -32,7 +32,8 @@ const char bench_usage[] =
     "For policy/choice, \"plain\" is the best forced strategy, and \"near\" is within 10% or 2 "
     "us.\n"
     "For auto/, it is the best fixed kind, and the route is the host's memory for input>output.\n"
-    "The targets of those cases apply to every device, and the others to discrete GPUs.\n\n"
+    "For interop/, it is libxfer's own queue, or a download and an upload at the same time.\n"
+    "The targets of policy/ and auto/ apply to every device, the others to discrete GPUs.\n\n"
     "Exit status: 0 success, 1 a failure or a wrong byte, 2 bad usage, 3 a missed target.\n";
 
 static bool parse_seconds(const char *text, double *out)

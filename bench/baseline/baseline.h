@@ -93,6 +93,10 @@ typedef struct {
     bool (*load_spin)(void);
     void (*spin)(bool on_xfer_queue, raw_memory out, uint32_t rounds);
 
+    /* libxfer on the baseline's own stream: as a wrapped queue, and in place of `copy_async`. */
+    bool (*wrap_queue)(xfer_queue **out);
+    void (*drop_in_copy_async)(raw_memory dst, raw_memory src, size_t bytes);
+
     /* These go on libxfer's queue, and are not flushed. */
     bool (*load_workloads)(void);
     void (*launch)(const raw_launch *launch);

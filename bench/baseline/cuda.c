@@ -322,6 +322,17 @@ static void cuda_spin(bool on_xfer_queue, raw_memory out, uint32_t rounds)
          on_xfer_queue ? state.xfer_stream : state.stream, arguments, NULL);
 }
 
+static bool cuda_wrap_queue(xfer_queue **out)
+{
+    return succeeded(xfer_cuda_wrap_stream(state.stream, out));
+}
+
+static void cuda_drop_in_copy_async(raw_memory dst, raw_memory src, size_t bytes)
+{
+    succeeded(xfer_cuda_memcpy_async((void *)raw_address(dst), (const void *)raw_address(src),
+                                     bytes, state.stream));
+}
+
 const baseline baseline_cuda = {
     .open = cuda_open,
     .close = cuda_close,
@@ -342,6 +353,8 @@ const baseline baseline_cuda = {
     .used_bytes = cuda_used_bytes,
     .load_spin = cuda_load_spin,
     .spin = cuda_spin,
+    .wrap_queue = cuda_wrap_queue,
+    .drop_in_copy_async = cuda_drop_in_copy_async,
     .load_workloads = cuda_load_workloads,
     .launch = cuda_launch,
 };

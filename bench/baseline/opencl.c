@@ -226,6 +226,11 @@ static void opencl_spin(bool on_xfer_queue, raw_memory out, uint32_t rounds)
         CALL(cl, clFlush, queue);
 }
 
+static bool opencl_wrap_queue(xfer_queue **out)
+{
+    return succeeded(xfer_opencl_wrap_queue(state.queue, out));
+}
+
 const baseline baseline_opencl = {
     .open = opencl_open,
     .close = opencl_close,
@@ -240,6 +245,7 @@ const baseline baseline_opencl = {
     .used_bytes = opencl_used_bytes,
     .load_spin = opencl_load_spin,
     .spin = opencl_spin,
+    .wrap_queue = opencl_wrap_queue,
     .load_workloads = opencl_load_workloads,
     .launch = opencl_launch,
 };

@@ -168,7 +168,8 @@ size_t contest_run_block(contest *c, side who, size_t most, double *seconds)
         c->routes |= transfer_routes(&before, &after);
 
     for (size_t slot = 0; slot < smaller(slots, done) && problem_none(); slot++)
-        region_check(c->session, repeats[slot].dst, repeats[slot].data, c->guards, l->owner);
+        region_check(c->session, repeats[slot].dst, repeats[slot].data, c->guards,
+                     who == SIDE_XFER ? OWNER_XFER : l->owner);
     return done;
 }
 

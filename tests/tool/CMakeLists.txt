@@ -88,7 +88,7 @@ add_tool_test(info.unknown_default ARGS info ENV XFER_DEFAULT_DEVICE=cuda:99
 add_tool_test(info.no_open ARGS info ENV XFER_STRATEGY=fastest STATUS 1
               STDOUT "\n  host .*kernels +unknown, as the device does not open: [^\n]*fastest")
 
-add_tool_test(bench.host ARGS ${quick} --device host REPORT NOT_RUN ${needs_kernel})
+add_tool_test(bench.host ARGS ${quick} --device host REPORT NOT_RUN "${needs_kernel}|interop")
 add_tool_test(bench.no_target ARGS ${one_copy} --device host --check)
 add_tool_test(bench.table ARGS ${one_copy} --device host
               STDOUT "usable cores.*blocking/4KiB +[0-9.]+ [um]s +[0-9.]+ [um]s.*1 measured"
@@ -127,7 +127,7 @@ endforeach()
 if(XFER_HAVE_OPENCL)
   add_tool_test(info.opencl ARGS info ENV XFER_DEFAULT_DEVICE=opencl
                 STDOUT "opencl +ready.*opencl:[0-9]+ [^\n]*.default..*kernels +loaded")
-  add_tool_test(bench.opencl ARGS ${quick} --device opencl REPORT)
+  add_tool_test(bench.opencl ARGS ${quick} --device opencl REPORT NOT_RUN memcpy-async)
   add_tool_test(strided.opencl ARGS ${strided} --device opencl REPORT NOT_RUN batch-call)
 endif()
 
@@ -144,6 +144,10 @@ if(XFER_HAVE_CUDA)
                 NOT_RUN "${needs_kernel}|strided/fill")
   add_tool_test(strided.cuda ARGS ${strided} --device cuda ENV ${fake} FAKE_CUDA_DELAY_US=0
                 REPORT NOT_RUN batch-call)
+  if(XFER_HAVE_OPENCL)
+    add_tool_test(across ARGS bench --json --seconds 0 --max-size 16M --filter interop/*-to-*
+                  --device cuda ENV ${fake} REPORT STDOUT "both ways at once")
+  endif()
   add_tool_test(strided.route ARGS ${one_box} --device cuda ENV ${fake} XFER_STRATEGY=kernel
                 STDOUT " staged.kernel +(4x|no slower): ")
   add_tool_test(notices.overrun.cuda PROGRAM xfer_faulty ARGS ${one_box} --device cuda

@@ -99,7 +99,7 @@ function(check_case row listed_name)
     require(${name} held_bytes GREATER_EQUAL 0)
   elseif(name MATCHES "scratch")
     require(${name} held_bytes GREATER_EQUAL 0 AND scratch_bytes GREATER_EQUAL 0)
-  elseif(name MATCHES "planar|interleave|bottom-up|transpose|bricks")
+  elseif(name MATCHES "planar|interleave|bottom-up|transpose|bricks|wrapped")
     require(${name} xfer_seconds GREATER 0 AND reference STREQUAL "libxfer linear"
             AND reference_share GREATER 0)
   elseif(name MATCHES "^policy/")

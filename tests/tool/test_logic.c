@@ -402,6 +402,32 @@ static void planning_has_a_target_on_every_device(void **state)
                     timed(1.1, NAN, NAN));
 }
 
+static bench_result placed(double share, double copied_bytes)
+{
+    return (bench_result){.reference_share = share, .copied_bytes = copied_bytes};
+}
+
+static void placement_answers_to_the_best_kind_and_to_shared_memory(void **state)
+{
+    (void)state;
+    const bench_machine cpu = {.device.features = XFER_FEATURE_SHARED_MEMORY, .cores = 2};
+    assert_boundary(&gpu, "auto/stencil/1MiB", placed(0.92, 1), placed(0.9, 1));
+    assert_boundary(&cpu, "auto/stencil/1MiB", placed(0.92, 0), placed(0.92, 1));
+    assert_boundary(&gpu, "auto/edits/8K-RGBA", timed(10, 151, NAN), timed(10, 149, NAN));
+    assert_boundary(&cpu, "auto/edits/8K-RGBA", placed(NAN, 0), placed(NAN, 1));
+}
+
+static void interop_cases_have_their_own_targets(void **state)
+{
+    (void)state;
+    const char *across = "interop/cuda-to-opencl/256MiB";
+    assert_boundary(&gpu, "interop/wrapped/pinned/up/4KiB", placed(0.96, 0), placed(0.95, 0));
+    assert_boundary(&gpu, "interop/call-behind-kernel/pageable/up/256MiB", timed(999, 1e5, NAN),
+                    timed(1001, 1e5, NAN));
+    assert_boundary(&gpu, across, timed(100, 151, 0.8), timed(100, 149, 0.8));
+    assert_boundary(&gpu, across, timed(100, 120, 0.91), timed(100, 120, 0.89));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -416,6 +442,8 @@ int main(void)
         cmocka_unit_test(random_copies_cover_every_form_within_bounds),
         cmocka_unit_test(choices_need_the_share_the_worst_and_the_prediction),
         cmocka_unit_test(planning_has_a_target_on_every_device),
+        cmocka_unit_test(placement_answers_to_the_best_kind_and_to_shared_memory),
+        cmocka_unit_test(interop_cases_have_their_own_targets),
         cmocka_unit_test(a_slow_side_may_take_fewer_samples),
         cmocka_unit_test(runs_are_pieces_of_the_whole_pattern),
         cmocka_unit_test(sides_alternate_and_the_drivers_faster_median_counts),
