@@ -91,7 +91,7 @@ add_tool_test(info.no_open ARGS info ENV XFER_STRATEGY=fastest STATUS 1
 add_tool_test(bench.host ARGS ${quick} --device host REPORT NOT_RUN "${needs_kernel}|interop")
 add_tool_test(bench.no_target ARGS ${one_copy} --device host --check)
 add_tool_test(bench.table ARGS ${one_copy} --device host
-              STDOUT "usable cores.*blocking/4KiB +[0-9.]+ [um]s +[0-9.]+ [um]s.*1 measured"
+              STDOUT "usable cores.*blocking/4KiB +[0-9.]+ [num]s +[0-9.]+ [num]s.*1 measured"
               STDERR "1/1. copy/pageable")
 add_tool_test(bench.large REPORT
               ARGS bench --json --seconds 0 --device host --max-size 256M --filter untouched

@@ -22,7 +22,7 @@ add_usage_test(pitch_without_slices "with slices" 8x8 pinned device --to-pitch 8
 
 set(explain explain --device host)
 add_tool_test(explain.host ARGS ${explain} 4MiB pageable device
-              STDOUT "shape +4 MiB\nfrom +pageable\nto +device\n\nstrategy +cpu +[0-9.]+ [um]s .*\nreason +[A-Z].*\nXFER_PROFILE=")
+              STDOUT "shape +4 MiB\nfrom +pageable\nto +device\n\nstrategy +cpu +[0-9.]+ [num]s .*\nreason +[A-Z].*\nXFER_PROFILE=")
 add_tool_test(explain.pitches ARGS ${explain} 100x20x3 --elem-size 4 --from-pitch 512,16K pinned device
               STDOUT "100x20x3 elements of 4 B\nfrom +pinned, rows 512 B apart, slices 16384 B apart\n")
 add_tool_test(explain.short_pitch ARGS ${explain} 100x20 --to-pitch 99 pinned device

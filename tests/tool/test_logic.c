@@ -233,7 +233,7 @@ static void scripted_block(void *context, side who, double *seconds)
 {
     static const double usual[SIDE_COUNT] = {[SIDE_XFER] = 2, 7, 5};
     unsigned *blocks = context;
-    for (int other = SIDE_XFER; other < SIDE_COUNT; other++)
+    for (int other = SIDE_XFER; other <= SIDE_DRIVER_ALT; other++)
         assert_true(blocks[who] <= blocks[other]);
     seconds[0] = 50;
     seconds[1] = seconds[2] = blocks[who]++ == 0 ? 1000 : usual[who];
