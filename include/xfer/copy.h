@@ -19,8 +19,8 @@ extern "C" {
  *  packed. They must share no byte, and `dst` must not overlap itself.
  *
  *  Starts after the work that cudaMemcpy would wait for, which includes the device's queues unless
- *  they are independent. On return the data is visible to the host and to every stream. Device
- *  memory on both sides must belong to one device. */
+ *  they are independent. On return the data is visible to the host and to every stream. The two
+ *  sides may be the memory of different devices. */
 XFER_API xfer_status xfer_copy(xfer_view dst, xfer_view src);
 
 /** xfer_copy() for raw pointers. */
@@ -28,8 +28,9 @@ XFER_API xfer_status xfer_memcpy(void *dst, const void *src, size_t bytes);
 
 /** Reads and writes in queue order, among your own kernels on that queue. Memory that is not
  *  libxfer's is borrowed until the copy completes; libxfer's own may be freed at once. Device
- *  memory must belong to the queue's device. The call may do the copy before it returns, but does
- *  not wait for your earlier work, short of the back-pressure limits in docs/ordering.md. */
+ *  memory must belong to the queue's device; where both sides are device memory, one of them must.
+ *  The call may do the copy before it returns, but does not wait for your earlier work, short of
+ * the back-pressure limits in docs/ordering.md. */
 XFER_API xfer_status xfer_copy_async(xfer_queue *queue, xfer_view dst, xfer_view src);
 
 /** Queues `count` copies of any sizes, shapes and directions; small ones travel together. Each

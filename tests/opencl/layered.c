@@ -129,6 +129,8 @@ static void a_failed_queue_leaves_no_stale_auto_bytes_looking_current(void)
     size_t seed = noise_fresh();
     xfer_lease lease;
     touch(NULL, uploaded, XFER_DISCARD, seed);
+    touch(doomed, uploaded, XFER_WRITE, 0);
+    touch(NULL, uploaded, XFER_WRITE, seed);
     touch(doomed, written, XFER_DISCARD, 0);
     opencl_layer_fail_transfer(1);
     assert_refused(xfer_acquire(doomed, uploaded, XFER_WRITE, &lease), XFER_ERROR_DRIVER,

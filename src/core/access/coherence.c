@@ -186,7 +186,7 @@ static xfer_status move_now(xf_mirror *mirror, const xf_lease *lease, xf_where t
     }
     xfer_status status = move_on(mirror, lease, to, queue, true);
     pthread_mutex_unlock(&mirror->lock);
-    if (status == XFER_OK || !xf_queue_capturing(queue))
+    if (!xf_queue_capturing(queue))
         status = xf_first_failure(status, xf_queue_drain(queue, NULL));
     if (borrowed) {
         xf_queue_give_back(queue);

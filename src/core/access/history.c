@@ -24,7 +24,7 @@ typedef struct xf_use {
     xf_stamp stamp; /* With a reference on the queue. */
     xf_box box;
     unsigned touches, writes;
-    bool written_off; /* Its queue has failed, and its bytes have been counted as lost. */
+    bool accounted; /* It is known to have ended well, or its bytes have been counted as lost. */
 } xf_use;
 
 static xf_mark *mark_of(xfer_queue *queue, xfer_status *status)
@@ -180,11 +180,19 @@ static bool always(const xf_box *hull, const void *context)
     return true;
 }
 
+static bool is_settled(const xf_use *use)
+{
+    /* Its queue records a failure before it counts the work as done. */
+    return is_reached(&use->stamp) &&
+           (!use->writes || use->accounted || !has_failed(use->stamp.queue));
+}
+
 /* A failed queue does not tell how far it got, so all that it was to write counts as lost. */
 static xfer_status write_off(xf_history *history)
 {
     for (xf_use *use = history->uses; use < history->uses + history->count; use++) {
-        if (!use->writes || use->written_off || !has_failed(use->stamp.queue))
+        use->accounted |= is_settled(use);
+        if (!use->writes || use->accounted || !has_failed(use->stamp.queue))
             continue;
         for (size_t side = 0; side < XF_COUNT(history->lost); side++)
             if ((use->writes & xf_bit(side)) && !xf_set_add(&history->lost[side], &use->box))
@@ -193,7 +201,7 @@ static xfer_status write_off(xf_history *history)
             history->failed = use->stamp.queue;
             atomic_fetch_add(&history->failed->refs, 1);
         }
-        use->written_off = true;
+        use->accounted = true;
     }
     return XFER_OK;
 }
@@ -320,14 +328,7 @@ xfer_status xf_history_follow(xf_history *history, pthread_mutex_t *lock, xfer_q
 static bool are_alike(const xf_use *a, const xf_use *b)
 {
     return a->stamp.queue == b->stamp.queue && a->touches == b->touches && a->writes == b->writes &&
-           !a->written_off;
-}
-
-static bool is_settled(const xf_use *use)
-{
-    /* Its queue records a failure before it counts the work as done. */
-    return is_reached(&use->stamp) &&
-           (!use->writes || use->written_off || !has_failed(use->stamp.queue));
+           !a->accounted;
 }
 
 /* Drops the uses that are over, or that `fresh` stands for. */

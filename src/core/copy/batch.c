@@ -1,7 +1,8 @@
 /* Batches. Small entries are cut into pieces, which cross the link as one block and reach their
  * places through one kernel; the others are ordinary copies. */
 #include "core/access/copies.h"
-#include "core/copy/copy.h"
+#include "core/copy/across.h"
+#include "core/copy/capture.h"
 #include "core/copy/launch.h"
 #include "core/copy/locator.h"
 #include "core/memory/buffer.h"
@@ -58,14 +59,20 @@ typedef struct {
     size_t bytes; /* Packed, for a block that crosses the link. */
 } block;
 
-static xfer_status check_entry(batch *b, size_t index, xf_copy *copy)
+static xfer_status within_entry(const batch *b, size_t index, xfer_status status)
 {
-    xfer_status status = xf_copy_check(&b->dst[index], &b->src[index], copy);
-    if (status == XFER_OK && copy->layout.bytes)
-        status = xf_copy_seen_from(copy, b->run.device);
     if (status != XFER_OK)
         xf_error_set("entry %zu: %s", b->first + index, xfer_last_error());
     return status;
+}
+
+/* Where `across` is given, a copy between two devices is let through, and it tells. */
+static xfer_status check_entry(batch *b, size_t index, xf_copy *copy, bool *across)
+{
+    XF_TRY(within_entry(b, index, xf_copy_check(&b->dst[index], &b->src[index], copy)));
+    if (!copy->layout.bytes || (across && (*across = xf_copy_is_across(copy, b->run.device))))
+        return XFER_OK;
+    return within_entry(b, index, xf_copy_seen_from(copy, b->run.device));
 }
 
 static piece piece_at(const xf_copy *copy, const ptrdiff_t at[2])
@@ -138,8 +145,10 @@ static xfer_status examine_entry(batch *b, size_t index, entry *out)
     xf_copy copy;
     const xf_layout *layout = &copy.layout;
     *out = (entry){.index = index};
-    XF_TRY(check_entry(b, index, &copy));
-    if (!layout->bytes)
+    bool across = false;
+    XF_TRY(check_entry(b, index, &copy, &across));
+    out->whole.bytes = across ? layout->run : 0;
+    if (!layout->bytes || across)
         return XFER_OK;
     for (xf_side side = XF_DST; side <= XF_SRC; side++) {
         const xfer_view *view = side == XF_DST ? &b->dst[index] : &b->src[index];
@@ -184,8 +193,22 @@ static xfer_status run_singly(batch *b, const entry *first, const entry *end)
 {
     for (const entry *e = first; e < end; e++) {
         xf_copy copy;
-        XF_TRY(check_entry(b, e->index, &copy));
-        XF_TRY(xf_run_copy(&b->run, &copy));
+        bool across = false;
+        XF_TRY(check_entry(b, e->index, &copy, &across));
+        XF_TRY(across ? xf_run_across(&b->run, &copy) : xf_run_copy(&b->run, &copy));
+    }
+    return XFER_OK;
+}
+
+/* Checks all entries for a graph capture or, with `records`, captures them. */
+static xfer_status capture_all(batch *b, bool records)
+{
+    xfer_copy_desc desc = {.queue = b->run.queue};
+    for (const entry *e = b->entries; e < b->entries + b->count; e++) {
+        xf_copy copy;
+        XF_TRY(check_entry(b, e->index, &copy, NULL));
+        XF_TRY(within_entry(b, e->index,
+                            records ? xf_capture_copy(&desc, &copy) : xf_capture_check(&copy)));
     }
     return XFER_OK;
 }
@@ -227,7 +250,7 @@ static bool add_entry(batch *b, block *k, const entry *e)
     if (e->linear)
         return add_run(k, e->whole);
     xf_copy copy;
-    bool added = check_entry(b, e->index, &copy) == XFER_OK &&
+    bool added = check_entry(b, e->index, &copy, NULL) == XFER_OK &&
                  (xf_copy_direction(&copy) == e->direction || goes_in_place(b, &copy));
     for (size_t run = 0; added && run < xf_layout_runs(&copy.layout); run++) {
         ptrdiff_t at[2];
@@ -355,9 +378,14 @@ static xfer_status submit(void *context, const xf_auto_views *views)
     b->run.chained = true;
     if (!b->count)
         return xf_queue_status(queue);
-    XF_TRY(xf_queue_begin(queue));
+    xfer_status status = xf_queue_begin(queue);
+    if (xf_capture_wanted(queue, status)) {
+        XF_TRY(capture_all(b, false));
+        return capture_all(b, true);
+    }
+    XF_TRY(status);
     block k = {0};
-    xfer_status status = run_all(b, &k);
+    status = run_all(b, &k);
     free(k.pieces);
     free(k.segments);
     return xf_queue_end(queue, status);

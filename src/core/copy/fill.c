@@ -1,6 +1,6 @@
 /* Fills with a pattern of any length, from drivers that take only a few. */
 #include "core/access/copies.h"
-#include "core/copy/copy.h"
+#include "core/copy/capture.h"
 #include "core/copy/launch.h"
 #include "core/queue/queue.h"
 #include "core/staging/host_job.h"
@@ -149,6 +149,14 @@ static xfer_status copy_from_host_tile(xf_run *run, const fill *f, xf_copy *copy
     return status;
 }
 
+static bool kernel_fills(const xf_run *run, const fill *f, const xf_layout *part,
+                         xf_kernel_call *call)
+{
+    return f->dst.on_device && !(f->dst.bars & XF_BARS_KERNELS) &&
+           xf_call_for_fill(part, f->dst.address, f->pattern, f->period, call) &&
+           xf_run_has_kernels(run, 2);
+}
+
 static xfer_status fill_part(xf_run *run, const fill *f, const xf_layout *part);
 
 /* Takes long runs one by one, and a run that is too long for a tile in stretches. */
@@ -170,9 +178,7 @@ static xfer_status fill_part(xf_run *run, const fill *f, const xf_layout *part)
     if (!part->axes && (f->dst.on_device || by_cpu))
         return fill_range(run, f, &f->dst, part->start[XF_DST], part->run);
     xf_kernel_call call;
-    if (f->dst.on_device && !(f->dst.bars & XF_BARS_KERNELS) &&
-        xf_call_for_fill(part, f->dst.address, f->pattern, f->period, &call) &&
-        xf_run_has_kernels(run, 2))
+    if (kernel_fills(run, f, part, &call))
         return xf_run_launch(run, &call, part->bytes);
     if (part->run > LONG_RUN)
         return fill_in_parts(run, f, part);
@@ -222,6 +228,17 @@ static xfer_status fill_queued(const fill *f, xfer_queue *queue)
     return fill_part(&run, f, &f->layout);
 }
 
+static xfer_status fill_captured(const fill *f, xfer_queue *queue)
+{
+    xf_run run = xf_run_on_queue(queue);
+    xf_kernel_call call;
+    if (!f->dst.on_device || (f->layout.axes && !kernel_fills(&run, f, &f->layout, &call)))
+        return XF_FAIL(XFER_ERROR_UNSUPPORTED, "a graph capture cannot take a fill of host memory, "
+                                               "or a strided one that no kernel can do");
+    XF_TRY(xf_capture_begin(queue, f->dst.buffer, NULL));
+    return xf_capture_end(queue, fill_queued(f, queue));
+}
+
 typedef struct {
     xfer_queue *queue;
     const void *pattern;
@@ -244,7 +261,10 @@ static xfer_status run_request(void *context, const xf_auto_views *views)
         return r->queue ? xf_queue_status(r->queue) : XFER_OK;
     if (r->queue) {
         XF_TRY(xf_operand_seen_from(&f->dst, r->queue->device));
-        XF_TRY(xf_queue_begin(r->queue));
+        xfer_status begun = xf_queue_begin(r->queue);
+        if (xf_capture_wanted(r->queue, begun))
+            return fill_captured(f, r->queue);
+        XF_TRY(begun);
         return xf_queue_end(r->queue, fill_queued(f, r->queue));
     }
     xfer_device *device = NULL;
