@@ -23,6 +23,8 @@ int main(int argc, char **argv)
         fprintf(stderr, "%s: name the device to test in XFER_DEFAULT_DEVICE\n", argv[0]);
         return EXIT_FAILURE;
     }
+    /* Many tests expect a route. An empty value lets the device be measured all the same. */
+    setenv("XFER_PROFILE", "default", 0);
     /* CUDA streams that share a hardware queue would hold each other up when a test holds one. */
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
     return run_subjects(subjects, COUNT(subjects), argc, argv);
