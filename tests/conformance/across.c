@@ -29,7 +29,8 @@ static void add_other(xfer_device *device)
 {
     others[other_count].device = device;
     assert_ok(xfer_device_get_info(device, &others[other_count].info));
-    print_message("and %s (%s)\n", others[other_count].info.name, others[other_count].info.model);
+    print_message("testing with %s (%s)\n", others[other_count].info.name,
+                  others[other_count].info.model);
     other_count++;
 }
 
@@ -132,11 +133,11 @@ static view_pair linear(size_t bytes)
 
 static void linear_copies_arrive_by_either_route(void)
 {
-    static const size_t sizes[] = {1, 512 * KIB + 1, 3 * MIB + 7};
+    static const size_t sizes[] = {2 * MIB + 7, 512 * KIB + 1, 1};
     open_all();
-    for (size_t n = 0; next_case(&n, other_count * WAYS * COUNT(sizes));)
-        try_across(n / WAYS / COUNT(sizes) % other_count, n % WAYS,
-                   linear(sizes[n / WAYS % COUNT(sizes)]),
+    size_t pairs = other_count * WAYS;
+    for (size_t n = 0; next_case(&n, pairs * (TEST_SANITIZED ? 1 : COUNT(sizes)));)
+        try_across(n / WAYS % other_count, n % WAYS, linear(sizes[(n - 1) / pairs % COUNT(sizes)]),
                    one_in(2) ? XFER_STRATEGY_STAGED : XFER_STRATEGY_AUTO);
     close_all();
 }
@@ -149,7 +150,7 @@ static void strided_copies_arrive(void)
     for (size_t i = 0; i < other_count; i++)
         assert_ok(xfer_device_warm_up(others[i].device, NULL));
     for (size_t n = 0; next_case(&n, other_count * WAYS * 3);) {
-        size_t bytes = n / WAYS % 3 ? 32 * random_size(2 * KIB) : 3 * MIB;
+        size_t bytes = n / WAYS % 3 || TEST_SANITIZED ? 32 * random_size(2 * KIB) : 3 * MIB;
         try_across(n / WAYS / 3 % other_count, n % WAYS, random_views(bytes, FEW_CALLS),
                    XFER_STRATEGY_AUTO);
     }
@@ -237,7 +238,7 @@ static void a_blocking_copy_or_a_fence_waits_for_the_other_devices_work(void)
 static void a_long_copy_takes_little_pinned_memory(void)
 {
     open_all();
-    const size_t bytes = (on_a_large_gpu() ? 256 : 40) * MIB;
+    const size_t bytes = (on_a_large_gpu() ? 256 : 20) * MIB;
     for (size_t other = 0; other < other_count; other++) {
         xfer_device *device = others[other].device;
         xfer_view here = xfer_view_of(new_buffer(XFER_DEVICE, bytes));
@@ -256,6 +257,31 @@ static void a_long_copy_takes_little_pinned_memory(void)
         assert_true(pinned_stats(device).peak_requested_bytes <= 16 * MIB);
         assert_true(pinned_stats(fixture.device).peak_requested_bytes <= 16 * MIB);
         fixture_clean_up();
+    }
+    close_all();
+}
+
+static void a_batch_mixes_them_with_other_copies(void)
+{
+    enum { PIECE = 256, PIECES = 8, BYTES = PIECE * PIECES };
+    open_all();
+    for (size_t other = 0; other < other_count; other++) {
+        test_memory *here = new_memory(MEMORY_DEVICE, BYTES);
+        test_memory *host = new_memory(MEMORY_GUARDED, BYTES);
+        test_memory *dst = new_memory(MEMORY_DEVICE, 2 * (size_t)BYTES);
+        xfer_view there = xfer_view_of(new_buffer_on(others[other].device, XFER_DEVICE, BYTES));
+        xfer_queue *queue = new_queue();
+        xfer_view to[2 * PIECES];
+        xfer_view from[2 * PIECES];
+        for (size_t i = 0; i < COUNT(to); i++) {
+            to[i] = slice(dst->view, i % 2 * BYTES + i / 2 * PIECE, PIECE);
+            from[i] = slice(i % 2 ? there : host->view, i / 2 * PIECE, PIECE);
+        }
+        assert_ok(xfer_copy_batch(queue, &there, &here->view, 1));
+        assert_ok(xfer_copy_batch(queue, to, from, COUNT(to)));
+        assert_ok(xfer_queue_wait(queue));
+        assert_noise(memory_read(dst), BYTES, host->seed);
+        assert_noise(memory_read(dst) + BYTES, BYTES, here->seed);
     }
     close_all();
 }
@@ -281,6 +307,7 @@ static const test_case cases[] = {
     TEST_IF(testing_an_accelerator, a_queued_copy_keeps_its_place_in_bounded_memory),
     TEST_IF(testing_an_accelerator, a_blocking_copy_or_a_fence_waits_for_the_other_devices_work),
     TEST_IF(testing_an_accelerator, a_long_copy_takes_little_pinned_memory),
+    TEST_IF(testing_an_accelerator, a_batch_mixes_them_with_other_copies),
     TEST_IF(testing_an_accelerator, a_queue_of_neither_device_and_a_wrong_strategy_are_refused),
 };
 

@@ -89,6 +89,69 @@ static void random_shapes_replay_with_the_contents_of_the_time(void)
     }
 }
 
+static void batches_and_fills_replay(void)
+{
+    expect_graphs();
+    region host = new_region(MEMORY_PINNED, packed(4, (xfer_dim3){16, 8, 1}));
+    region device = new_region(MEMORY_DEVICE, host.view);
+    region back = new_region(MEMORY_PINNED, host.view);
+    region filled = new_region(MEMORY_DEVICE, host.view);
+    region column = {filled.memory,
+                     xfer_view_crop(filled.view, (xfer_dim3){4, 1, 0}, (xfer_dim3){4, 6, 1})};
+    const uint8_t pattern[] = {1, 2, 3, 4, 5, 6, 7, 8};
+    xfer_queue *queue = new_wrapped_queue(CU_STREAM_NON_BLOCKING);
+    xfer_view to[] = {device.view, back.view};
+    xfer_view from[] = {host.view, filled.view};
+
+    begin();
+    assert_ok(xfer_fill_async(queue, filled.view, pattern, sizeof pattern));
+    expect_fill(filled, pattern, sizeof pattern);
+    if (uses_kernels()) {
+        assert_ok(xfer_fill_async(queue, column.view, pattern + 4, 4));
+        expect_fill(column, pattern + 4, 4);
+    } else {
+        assert_refused(xfer_fill_async(queue, column.view, pattern, 4), XFER_ERROR_UNSUPPORTED,
+                       "capture");
+    }
+    assert_ok(xfer_copy_batch(queue, to, from, COUNT(to)));
+    CUgraphExec graph = end();
+    memory_scramble(host.memory);
+    expect_copy(device, host);
+    expect_copy(back, filled);
+    replay(graph);
+    discard(graph);
+    assert_as_expected(device.memory);
+    assert_as_expected(back.memory);
+}
+
+static void a_transpose_is_captured_as_one_kernel(void)
+{
+    expect_graphs();
+    region src = new_region(MEMORY_PINNED, packed(4, (xfer_dim3){256, 256, 1}));
+    region dst = new_region(MEMORY_DEVICE, src.view);
+    ptrdiff_t along = dst.view.stride[0];
+    dst.view.stride[0] = dst.view.stride[1];
+    dst.view.stride[1] = along;
+    xfer_queue *queue = new_wrapped_queue(CU_STREAM_NON_BLOCKING);
+    xfer_copy_stats before = copy_stats();
+    xfer_plan plan;
+    begin();
+    assert_ok(xfer_copy_plan(&(xfer_copy_desc){.queue = queue}, dst.view, src.view, &plan));
+    assert_ok(xfer_copy_async(queue, dst.view, src.view));
+    CUgraphExec graph = end();
+    expect_copy(dst, src);
+    replay(graph);
+    discard(graph);
+    assert_as_expected(dst.memory);
+    assert_int_equal(plan.chosen.strategy, XFER_STRATEGY_KERNEL);
+    assert_int_equal(copy_stats_since(before).kernel_copies, 1);
+}
+
+static bool on_cuda_with_kernels(void)
+{
+    return on_cuda() && uses_kernels();
+}
+
 static void check_memory_is_kept(bool by_drop_in)
 {
     const size_t bytes = 4 * KIB;
@@ -149,6 +212,7 @@ static void what_cannot_be_replayed_is_refused_and_spoils_nothing(void)
     test_memory *pinned = new_memory(MEMORY_PINNED, MIB);
     test_memory *pageable = new_memory(MEMORY_GUARDED, MIB);
     xfer_view other = new_memory(MEMORY_PINNED, MIB)->view;
+    xfer_view automatic = xfer_view_of(new_buffer(XFER_AUTO, MIB));
     xfer_queue *legacy = NULL;
     assert_ok(xfer_cuda_wrap_stream(NULL, &legacy));
     destroy_later(legacy);
@@ -166,6 +230,7 @@ static void what_cannot_be_replayed_is_refused_and_spoils_nothing(void)
     assert_not_captured(xfer_copy_with(&staged, device->view, pinned->view));
     assert_not_captured(xfer_copy_batch(queue, to, from, 2));
     assert_not_captured(xfer_fill_async(queue, pageable->view, "", 1));
+    assert_not_captured(xfer_copy_async(queue, automatic, pinned->view));
     assert_not_captured(xfer_queue_wait(queue));
     assert_not_captured(xfer_queue_after(queue, outside));
     assert_not_captured(xfer_copy_async(legacy, device->view, pinned->view));
@@ -235,6 +300,8 @@ static void the_drop_in_leaves_pageable_memory_to_the_drivers_capture(void)
 
 static const test_case cases[] = {
     TEST_IF(on_cuda, random_shapes_replay_with_the_contents_of_the_time),
+    TEST_IF(on_cuda, batches_and_fills_replay),
+    TEST_IF(on_cuda_with_kernels, a_transpose_is_captured_as_one_kernel),
     TEST_IF(on_cuda, a_graph_keeps_memory_that_is_freed),
     TEST_IF(on_cuda, so_does_a_graph_with_the_drop_in),
     TEST_IF(on_cuda, a_pointer_stays_good_after_its_graph),

@@ -1,6 +1,9 @@
 #include "core/copy/capture.h"
 
+#include "core/copy/decide.h"
 #include "core/queue/graphs.h"
+
+#define REPLAYABLE (xf_bit(XF_DIRECT) | xf_bit(XF_KERNEL))
 
 xfer_status xf_capture_begin(xfer_queue *queue, xfer_buffer *a, xfer_buffer *b)
 {
@@ -30,11 +33,18 @@ xfer_status xf_capture_check(const xf_copy *copy)
 
 static xfer_status plan(const xfer_copy_desc *desc, const xf_copy *copy, xf_plan *out)
 {
+    xfer_device *device = desc->queue->device;
     XF_TRY(xf_capture_check(copy));
-    if (desc->strategy > XFER_STRATEGY_DIRECT)
+    if (!desc->strategy) {
+        *out = xf_decide_among(device, copy, REPLAYABLE);
+        return XFER_OK;
+    }
+    if (!(REPLAYABLE & xf_bit(desc->strategy)))
         return XF_FAIL(XFER_ERROR_UNSUPPORTED,
                        "a graph capture can take only the direct and kernel strategies");
-    *out = (xf_plan){.strategy = XF_DIRECT};
+    xf_decision decision;
+    XF_TRY(xf_decide(device, desc, copy, false, &decision));
+    *out = decision.plan;
     return XFER_OK;
 }
 
@@ -51,7 +61,7 @@ xfer_status xf_capture_describe(const xfer_copy_desc *desc, const xf_copy *copy,
 {
     xf_plan chosen;
     XF_TRY(plan(desc, copy, &chosen));
-    out->chosen = (xfer_route){XFER_STRATEGY_DIRECT, .seconds = (double)chosen.ns * 1e-9};
+    out->chosen = (xfer_route){chosen.strategy, .seconds = chosen.ns * 1e-9};
     out->reason = "The queue is in a graph capture, and a replay can take this route.";
     return XFER_OK;
 }
