@@ -18,13 +18,6 @@ typedef struct {
     xfer_profile profile;
 } answer;
 
-/* An overflow gives a size that the library refuses. */
-static size_t product(size_t a, size_t b)
-{
-    size_t result;
-    return __builtin_mul_overflow(a, b, &result) ? SIZE_MAX : result;
-}
-
 static xfer_status create_end(const explain_request *request, size_t which, answer *out)
 {
     const explain_end *end = &request->ends[which];
@@ -32,9 +25,9 @@ static xfer_status create_end(const explain_request *request, size_t which, answ
     size_t row_pitch = end->pitches[0], slice_pitch = end->pitches[1];
     xfer_buffer_desc desc = {.kind = end->kind, .device = out->device, .use = request->use};
     if (request->axes == 1) {
-        desc.bytes = product(request->elem_size, extent.x);
+        desc.bytes = request->bytes;
     } else if (slice_pitch) { /* A buffer's own slices are never padded. */
-        desc.bytes = product(slice_pitch, extent.z);
+        desc.bytes = slice_pitch * extent.z;
     } else {
         desc.elem_size = request->elem_size;
         desc.extent = extent;
@@ -68,17 +61,9 @@ static bool ask(const explain_request *request, answer *out)
                XFER_OK;
 }
 
-static double payload(const explain_request *request)
-{
-    double bytes = (double)request->elem_size;
-    for (size_t axis = 0; axis < request->axes; axis++)
-        bytes *= (double)request->extent[axis];
-    return bytes;
-}
-
 static void print_shape(const explain_request *request)
 {
-    printf("%-11s%s", "shape", figure_of_bytes(payload(request)).text);
+    printf("%-11s%s", "shape", figure_of_bytes((double)request->bytes).text);
     for (size_t axis = 0; request->axes > 1 && axis < request->axes; axis++)
         printf("%s%zu", axis == 0 ? ": " : "x", request->extent[axis]);
     if (request->axes > 1)
@@ -132,7 +117,7 @@ static void print_answer(const explain_request *request, const answer *found)
         const xfer_route *route;
         putchar('\n');
         for (size_t i = 0; (route = plan_route(&found->plan, i)); i++)
-            print_route(i == 0 ? "strategy" : "runner-up", route, payload(request));
+            print_route(i == 0 ? "strategy" : "runner-up", route, (double)request->bytes);
         printf("%-11s%s\n", "reason", found->plan.reason);
     }
     printf("\nTimes are predicted from the device's profile, which is %s.\n"

@@ -172,6 +172,17 @@ static bool is_consistent(const explain_request *request)
     return true;
 }
 
+static bool count_bytes(explain_request *request)
+{
+    bool overflows = false;
+    request->bytes = request->elem_size;
+    for (size_t axis = 0; axis < request->axes; axis++)
+        overflows |= __builtin_mul_overflow(request->bytes, request->extent[axis], &request->bytes);
+    for (size_t i = 0; i < request->end_count; i++)
+        overflows |= request->ends[i].pitches[1] > PTRDIFF_MAX / request->extent[2];
+    return !overflows || refuse_request("the shape spans more bytes than can be addressed");
+}
+
 bool explain_request_parse(int argc, char **argv, explain_request *request)
 {
     static const struct option known[] = {
@@ -192,5 +203,5 @@ bool explain_request_parse(int argc, char **argv, explain_request *request)
     for (int option; (option = next_option(argc, argv, known)) != OPTIONS_END;)
         if (!take_option(option, optarg, request))
             return false;
-    return request->help || is_consistent(request);
+    return request->help || (is_consistent(request) && count_bytes(request));
 }

@@ -15,6 +15,7 @@ typedef struct {
     const char *device; /* NULL: the default device. */
     size_t elem_size;
     size_t extent[3], axes; /* Axes that were not given have extent 1. */
+    size_t bytes;           /* Of all elements. */
     explain_end ends[2];
     size_t end_count; /* 1: no copy is asked about, only an XFER_AUTO buffer. */
     xfer_copy_desc copy;

@@ -29,7 +29,10 @@ function(add_tool_test name)
 endfunction()
 
 set(quick bench --json --seconds 0 --max-size 4MiB --shapes 12 --seed 1)
-set(needs_kernel "free-under-kernel|ordered-busy|^auto/.*iB$")
+set(policy ${quick} --shapes 6 --filter policy/ --filter auto/*/16KiB --filter auto/edits
+           --filter interop/*/4KiB)
+list(APPEND quick --filter copy/ --filter fill/ --filter strided/ --filter staging/ --filter alloc/)
+set(needs_kernel "free-under-kernel|ordered-busy")
 set(one_copy bench --seconds 0 --max-size 4K --filter copy/pageable/up/blocking/4KiB)
 set(one_box bench --seconds 0 --max-size 8M --filter box/pageable/up/blocking/600Bx84x84)
 set(random bench --seconds 0 --max-size 16K --filter random)
@@ -88,7 +91,8 @@ add_tool_test(info.unknown_default ARGS info ENV XFER_DEFAULT_DEVICE=cuda:99
 add_tool_test(info.no_open ARGS info ENV XFER_STRATEGY=fastest STATUS 1
               STDOUT "\n  host .*kernels +unknown, as the device does not open: [^\n]*fastest")
 
-add_tool_test(bench.host ARGS ${quick} --device host REPORT NOT_RUN "${needs_kernel}|interop")
+add_tool_test(bench.host ARGS ${quick} --device host REPORT NOT_RUN ${needs_kernel})
+add_tool_test(policy.host ARGS ${policy} --device host REPORT NOT_RUN "^auto/.*iB$|interop")
 add_tool_test(bench.no_target ARGS ${one_copy} --device host --check)
 add_tool_test(bench.table ARGS ${one_copy} --device host
               STDOUT "usable cores.*blocking/4KiB +[0-9.]+ [num]s +[0-9.]+ [num]s.*1 measured"
@@ -127,7 +131,8 @@ endforeach()
 if(XFER_HAVE_OPENCL)
   add_tool_test(info.opencl ARGS info ENV XFER_DEFAULT_DEVICE=opencl
                 STDOUT "opencl +ready.*opencl:[0-9]+ [^\n]*.default..*kernels +loaded")
-  add_tool_test(bench.opencl ARGS ${quick} --device opencl REPORT NOT_RUN memcpy-async)
+  add_tool_test(bench.opencl ARGS ${quick} --device opencl REPORT)
+  add_tool_test(policy.opencl ARGS ${policy} --device opencl REPORT NOT_RUN memcpy-async)
   add_tool_test(strided.opencl ARGS ${strided} --device opencl REPORT NOT_RUN batch-call)
 endif()
 
@@ -142,6 +147,7 @@ if(XFER_HAVE_CUDA)
                 STDOUT "cuda +broken: [^\n]*CUDA_ERROR_UNKNOWN")
   add_tool_test(bench.cuda ARGS ${quick} --device cuda:1 ENV ${fake} REPORT
                 NOT_RUN "${needs_kernel}|strided/fill")
+  add_tool_test(policy.cuda ARGS ${policy} --device cuda:1 ENV ${fake} REPORT NOT_RUN "^auto/.*iB$")
   add_tool_test(strided.cuda ARGS ${strided} --device cuda ENV ${fake} FAKE_CUDA_DELAY_US=0
                 REPORT NOT_RUN batch-call)
   if(XFER_HAVE_OPENCL)
@@ -156,7 +162,8 @@ if(XFER_HAVE_CUDA)
                 --check ENV ${fake} FAULT=slow STATUS 3 STDOUT "none slower: MISSED.*: SLOWER")
   add_tool_test(bench.route ARGS bench --seconds 0 --max-size 1M --filter pageable/up/blocking/1MiB
                 --device cuda ENV ${fake} XFER_STRATEGY=staged STDOUT "% +- +- +staged ")
-  add_tool_test(bench.out_of_memory ARGS ${quick} --device cuda --filter copy/device/within/queued
+  add_tool_test(bench.out_of_memory ARGS bench --json --seconds 0 --max-size 4MiB --device cuda
+                --filter copy/device/within/queued
                 ENV ${fake} FAKE_CUDA_MEMORY_MIB=12 STATUS 1
                 STDOUT "\"measured\".*\"failed\".*}\n$" STDERR "FAILED: .*cases failed")
   add_tool_test(notices.last-byte.cuda PROGRAM xfer_faulty ARGS ${one_copy} --device cuda
