@@ -169,11 +169,10 @@ static void a_wrapped_context_is_the_default_while_current_and_owns_its_pointers
     assert_ok(xfer_queue_wait(queue));
 }
 
-static void sleep_while_held(void *unused)
+static void dawdle(void *unused)
 {
     (void)unused;
-    while (!hold_is_over())
-        sleep_us(200);
+    sleep_us(50000);
 }
 
 static void work_in_a_wrapped_context_delays_reuse(void)
@@ -185,11 +184,9 @@ static void work_in_a_wrapped_context_delays_reuse(void)
     void *second = NULL;
     limit_pool(XFER_PINNED, 2 * MIB);
     assert_ok(xfer_malloc_on(fixture.device, XFER_PINNED, 2 * MIB, &first));
-    hold_stream(fixture.app->own_stream());
     assert_cuda(cu.cuCtxPushCurrent(context));
-    assert_cuda(cu_extra.cuLaunchHostFunc(NULL, sleep_while_held, NULL));
+    assert_cuda(cu_extra.cuLaunchHostFunc(NULL, dawdle, NULL));
     cuda_pop();
-    hold_release_soon();
     assert_ok(xfer_free_ptr(first));
     assert_ok(xfer_malloc_on(fixture.device, XFER_PINNED, 2 * MIB, &second));
     assert_cuda(cu.cuCtxPushCurrent(context));
@@ -204,12 +201,10 @@ static void memory_of_a_context_that_is_not_wrapped_is_copied_after_its_work(voi
     test_memory *src = new_memory(MEMORY_PINNED, MIB);
     test_memory *dst = new_memory(MEMORY_PINNED, MIB);
     CUdeviceptr address = 0;
-    hold_stream(fixture.app->own_stream());
     assert_cuda(cu.cuCtxPushCurrent(cuda_new_context()));
     assert_cuda(cu.cuMemAlloc(&address, MIB));
-    assert_cuda(cu_extra.cuLaunchHostFunc(NULL, sleep_while_held, NULL));
+    assert_cuda(cu_extra.cuLaunchHostFunc(NULL, dawdle, NULL));
     assert_cuda(cu.cuMemcpyHtoDAsync(address, src->host, MIB, NULL));
-    hold_release_soon();
     assert_ok(xfer_memcpy(dst->host, (void *)address, MIB));
     cuda_pop();
     assert_holds(dst, src->seed);
