@@ -60,7 +60,7 @@ void xf_stamp_finish(xf_stamp *stamp)
 static void keep(const xf_stamp *stamp)
 {
     atomic_fetch_add(&stamp->queue->refs, 1);
-    share(stamp->mark);
+    share(stamp->mark); /* NOLINT(clang-analyzer-unix.Malloc): the stamp holds a reference. */
 }
 
 static void let_go(xf_stamp *stamp)
