@@ -160,7 +160,8 @@ void reset_xfer_environment(void)
 int run_subjects(const test_subject *const *subjects, size_t count, int argc, char **argv)
 {
     for (int i = 1; i < argc; i++) {
-        if (!matches_something(argv[i], subjects, count)) {
+        /* A subject that is left out may belong to a backend that was not built. */
+        if (argv[i][0] != '^' && !matches_something(argv[i], subjects, count)) {
             fprintf(stderr, "%s: no subject or test matches \"%s\"\n", argv[0], argv[i]);
             return EXIT_FAILURE;
         }

@@ -68,7 +68,7 @@ bool xf_probe_plan(const xf_profile *profile, const xf_probe *probe, size_t divi
 
 void xf_reading_add(xf_reading *reading, float ns, size_t divisor)
 {
-    if (!reading->ns || divisor < reading->divisor ||
+    if (reading->ns == 0 || divisor < reading->divisor ||
         (divisor == reading->divisor && ns < reading->ns))
         *reading = (xf_reading){ns, divisor};
 }
@@ -112,7 +112,7 @@ xf_figures xf_probes_fit(const xf_profile *profile, const xf_reading readings[XF
     for (size_t turn = 0; turn < 2 * (size_t)XF_PROBES; turn++) {
         size_t i = turn % XF_PROBES;
         xf_figure figure = xf_probes[i].figure;
-        if (readings[i].ns)
+        if (readings[i].ns > 0)
             fit_one(&trying, &xf_probes[i], readings[i], assumed.of[figure], &figures.of[figure]);
     }
     xf_figures_round(&figures);
