@@ -173,8 +173,7 @@ xfer_status xf_run_describe(xfer_device *device, const xfer_copy_desc *desc, con
     list_routes(&o, desc->strategy);
     XF_TRY(check_forced(&o, desc->strategy));
 
-    xf_plan quick;
-    bool glance = xf_plan_at_a_glance(profile, &o.request, &quick);
+    bool glance = xf_routes_settled_at_a_glance(profile, &o.request, &o.routes);
     xfer_strategy by_model = glance ? XF_DIRECT : pick(&o);
     const xf_record *record = glance ? NULL : record_of(&o, false);
     uint64_t timed = record ? xf_record_correct(record, &o.routes) : 0;

@@ -58,10 +58,13 @@ static xfer_status copy_part(xf_run *run, const xf_copy *copy, const xf_layout *
     return copy_part(run, copy, &half, urgency);
 }
 
-static xf_urgency urgency_of(const xf_run *run, size_t bytes)
+static xf_urgency urgency_of(const xf_run *run, const xf_copy *copy)
 {
+    size_t bytes = copy->layout.bytes;
+    /* A download to pageable memory is quicker if the driver knows that it may block. */
+    bool blocks = xf_copy_direction(copy) == XF_DOWNLOAD && xf_copy_is_pageable(copy);
     if (!run->queue)
-        return run->chained ? XF_FLUSH : XF_WAIT;
+        return run->chained && !blocks ? XF_FLUSH : XF_WAIT;
     /* A flush costs more than a small copy takes. If only libxfer can wait for the stream, nobody
      * can tell that it was put off. */
     return bytes <= LAZY_BYTES && !atomic_load(&run->queue->exposed) ? XF_LAZY : XF_FLUSH;
@@ -69,7 +72,7 @@ static xf_urgency urgency_of(const xf_run *run, size_t bytes)
 
 xfer_status xf_run_direct(xf_run *run, const xf_copy *copy)
 {
-    xfer_status status = copy_part(run, copy, &copy->layout, urgency_of(run, copy->layout.bytes));
+    xfer_status status = copy_part(run, copy, &copy->layout, urgency_of(run, copy));
     if (status == XFER_OK) {
         xf_run_count(run, XF_DIRECT, copy->layout.bytes);
     } else if (!run->queue) {

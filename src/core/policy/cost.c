@@ -3,8 +3,18 @@
 #include "core/copy/rect.h"
 #include "core/util.h"
 
-#define RUN_WORK 12 /* Of the loop itself. */
+#define RUN_WORK 12                  /* Of the loop itself. */
+#define CORE_CACHE (1536 * XF_KIB)   /* Of a fresh source, what its writer's core still holds. */
+#define FIRST_STRETCH (128 * XF_KIB) /* Of the driver's route for pageable memory. */
+#define ROW_BYTES 48.0F              /* What the link carries for each row, beyond the row. */
+
+/* Shares of what the linear DMA does. */
+#define RECT_SHARE_WITHIN 0.6F
 #define KERNEL_LINK_SHARE 0.9F
+#define WORKERS_FRESH_SHARE 0.5F
+
+/* A kernel has to wait for the link at least once, and a ragged run once more. */
+#define TRIP_SHARE 0.2F
 
 size_t xf_cost_work(const xf_layout *layout, xf_side side)
 {
@@ -16,43 +26,76 @@ size_t xf_cost_work(const xf_layout *layout, xf_side side)
            xf_layout_runs(layout) * (gap < XF_CACHE_LINE ? gap + RUN_WORK : XF_FAR_RUN_WORK);
 }
 
-static float pageable_row(const xf_figures *f, xf_direction way, size_t run)
+/* An upload's source is taken to have been written just before. */
+static float fresh_source(const xf_figures *f, const xf_request *request)
 {
+    if (request->direction != XF_UPLOAD)
+        return 0;
+    return (float)xf_min(request->layout->bytes, CORE_CACHE) / f->of[XF_FRESH_RATE];
+}
+
+static float pageable_row(const xf_figures *f, const xf_request *request)
+{
+    xf_direction way = request->direction;
+    size_t run = request->layout->run;
     if (run <= XF_UNIT)
         return xf_figure_for(f, XF_WORD_ROW, way);
-    if (run % XF_UNIT == 0)
+    if (run % XF_UNIT == 0 && (way == XF_UPLOAD || xf_layout_is_packed(request->layout, XF_DST)))
         return xf_figure_for(f, XF_EVEN_ROW, way);
     return xf_figure_for(f, XF_ODD_ROW, way) / (run < 2 * (size_t)XF_UNIT ? 3.0F : 1.0F);
+}
+
+static float pageable_flow(const xf_figures *f, const xf_request *request)
+{
+    xf_direction way = request->direction;
+    size_t bytes = request->layout->bytes;
+    return xf_figure_for(f, XF_PAGEABLE_START, way) +
+           xf_figure_for(f, XF_PAGEABLE_FILL, way) * (float)xf_min(bytes, FIRST_STRETCH) /
+               FIRST_STRETCH +
+           (float)bytes / xf_figure_for(f, XF_PAGEABLE_RATE, way);
 }
 
 float xf_cost_direct(const xf_figures *f, const xf_caps *caps, const xf_request *request)
 {
     const xf_layout *layout = request->layout;
     xf_direction way = request->direction;
-    float ns = xf_figure_for(f, XF_LATENCY, way);
-    float flow = (float)layout->bytes /
-                 xf_figure_for(f, request->pageable ? XF_PAGEABLE_RATE : XF_DMA_RATE, way);
+    float bytes = (float)layout->bytes;
+    float rate = xf_figure_for(f, XF_DMA_RATE, way);
+    float ns = xf_figure_for(f, XF_LATENCY, way) +
+               (request->pageable ? pageable_flow(f, request) : fresh_source(f, request));
     if (!layout->axes)
-        return ns + flow;
+        return request->pageable ? ns : ns + bytes / rate;
 
     xf_rect rect = xf_rect_of(layout, caps->max_pitch[way]).rect;
     size_t runs = xf_layout_runs(layout);
     size_t calls = runs / (rect.rows * rect.slices);
-    ns += (float)(calls - 1) * f->of[XF_CALL] + (float)(calls * (rect.slices - 1)) *
-                                                    f->of[XF_SLICE] /
-                                                    (way == XF_ON_DEVICE ? 4.0F : 1.0F);
+    float slices = (float)(calls * (rect.slices - 1));
+    float rows = (float)runs * xf_figure_for(f, XF_ROW, way);
+    ns += (float)(calls - 1) * f->of[XF_CALL];
+    if (way == XF_ON_DEVICE)
+        return ns + slices * f->of[XF_SLICE] / 4 +
+               xf_greater(rows, bytes / rate / RECT_SHARE_WITHIN);
+    ns += slices * f->of[XF_SLICE];
     if (request->pageable)
-        return ns + flow + (float)(runs - calls) * pageable_row(f, way, layout->run);
-    return ns + xf_greater((float)runs * xf_figure_for(f, XF_ROW, way), flow);
+        return ns + (float)(runs - calls) * pageable_row(f, request);
+    return ns + xf_greater(rows, (bytes + (float)runs * ROW_BYTES) / rate);
 }
 
 float xf_cost_cpu(const xf_figures *f, const xf_request *request, const xf_plan *plan, size_t work)
 {
     xf_direction way = xf_threads_way(request->direction);
     float alone = (float)work / xf_figure_for(f, XF_THREAD_RATE, way);
+    /* Waiting for a far run is mostly latency, which more threads hide. */
+    float bytes = (float)request->layout->bytes;
+    float traffic = bytes + ((float)work - bytes) * (way == XF_UPLOAD ? 0.7F : 0.35F);
     float shared =
-        xf_greater(alone / (float)plan->threads, (float)work / xf_figure_for(f, XF_TEAM_RATE, way));
-    return xf_lesser(alone, shared + (request->cold ? f->of[XF_WAKE] : 0));
+        xf_greater(alone / (float)plan->threads, traffic / xf_figure_for(f, XF_TEAM_RATE, way));
+    if (plan->threads == 1)
+        return alone;
+    return request->cold
+               ? xf_lesser(alone, shared + f->of[XF_WAKE]) + xf_figure_for(f, XF_JOIN, way)
+               : shared + xf_figure_for(f, XF_JOIN, way) +
+                     WORKERS_FRESH_SHARE * fresh_source(f, request);
 }
 
 /* The slower half sets the pace, and the other half's time shows for one chunk. */
@@ -67,23 +110,39 @@ float xf_cost_staged(const xf_figures *f, const xf_request *request, const xf_pl
            xf_greater(cpu, dma) + xf_lesser(cpu, dma) * xf_lesser((float)plan->chunk / bytes, 1);
 }
 
+/* Accesses merge on their way across the link only if each thread makes one, next to its
+ * neighbour's. The device caches what it reads, but each ragged write travels alone. */
+static float accesses_apart(const xf_request *request, size_t word)
+{
+    const xf_layout *layout = request->layout;
+    xf_side host = xf_host_side_of(request->direction);
+    float runs = (float)xf_layout_runs(layout);
+    size_t pieces = xf_min(layout->run, XF_UNIT) / word;
+    if (host == XF_DST && pieces > 1)
+        return runs * (float)pieces;
+    size_t step = xf_magnitude(layout->stride[host][0]);
+    if (step == layout->run)
+        return pieces > 1 ? runs / 16 : 0;
+    return step < XF_CACHE_LINE ? runs / 2 : runs;
+}
+
 float xf_cost_kernel(const xf_figures *f, const xf_request *request)
 {
     const xf_layout *layout = request->layout;
-    float runs = (float)xf_layout_runs(layout);
+    xf_direction way = request->direction;
+    size_t word = xf_request_word(request);
+    bool ragged = word < xf_min(layout->run, XF_UNIT);
     float bytes = (float)layout->bytes;
-    float ns = f->of[XF_LAUNCH] + runs * f->of[XF_KERNEL_RUN];
-    float flow = bytes / f->of[XF_KERNEL_RATE];
-    if (request->direction == XF_ON_DEVICE)
-        return ns + flow;
+    float own = (float)xf_layout_runs(layout) * f->of[ragged ? XF_RAGGED_RUN : XF_KERNEL_RUN] +
+                bytes / f->of[XF_KERNEL_RATE];
+    if (way == XF_ON_DEVICE)
+        return f->of[XF_LAUNCH] + own;
 
-    /* Across the link, accesses merge only if each thread makes one, next to its neighbour's. */
-    size_t width = xf_request_word(request);
-    bool whole = width >= xf_min(layout->run, XF_UNIT);
-    bool packed = xf_layout_is_packed(layout, xf_host_side_of(request->direction));
-    float apart = whole ? (packed ? 0 : runs) : bytes / (float)width;
-    float link = KERNEL_LINK_SHARE * xf_figure_for(f, XF_DMA_RATE, request->direction);
-    return ns + apart * f->of[XF_LINK_ACCESS] + xf_greater(flow, bytes / link);
+    float link = bytes / (KERNEL_LINK_SHARE * xf_figure_for(f, XF_DMA_RATE, way));
+    float apart = accesses_apart(request, word) * xf_figure_for(f, XF_LINK_ACCESS, way);
+    float trips =
+        (float)((way == XF_UPLOAD) + ragged) * TRIP_SHARE * xf_figure_for(f, XF_LATENCY, way);
+    return f->of[XF_LAUNCH] + trips + fresh_source(f, request) + xf_greater(own, link + apart);
 }
 
 float xf_cost_relayed(const xf_figures *f, float link_ns, float within_ns)

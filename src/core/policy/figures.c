@@ -17,37 +17,46 @@ static const struct {
     const char *name;
     float usual[SORTS];
 } table[XF_FIGURES] = {
-    [XF_LATENCY] = {"latency_up", {8000, 10000, 20000}},
+    [XF_LATENCY] = {"latency_up", {8500, 10000, 20000}},
     [XF_LATENCY_DOWN] = {"latency_down", {8000, 10000, 20000}},
-    [XF_LATENCY_WITHIN] = {"latency_within", {8000, 10000, 20000}},
-    [XF_DMA_RATE] = {"dma_up", {50, 10, 8}},
-    [XF_DMA_RATE_DOWN] = {"dma_down", {50, 10, 8}},
+    [XF_LATENCY_WITHIN] = {"latency_within", {11000, 10000, 20000}},
+    [XF_DMA_RATE] = {"dma_up", {46, 10, 8}},
+    [XF_DMA_RATE_DOWN] = {"dma_down", {52, 10, 8}},
     [XF_DMA_RATE_WITHIN] = {"dma_within", {1200, 20, 8}},
-    [XF_ROW] = {"row_up", {2.3F, 5, 8}},
-    [XF_ROW_DOWN] = {"row_down", {1.5F, 5, 8}},
-    [XF_ROW_WITHIN] = {"row_within", {0.7F, 2, 8}},
+    [XF_ROW] = {"row_up", {2.8F, 5, 8}},
+    [XF_ROW_DOWN] = {"row_down", {1.3F, 5, 8}},
+    [XF_ROW_WITHIN] = {"row_within", {0.6F, 2, 8}},
     [XF_SLICE] = {"slice", {18, 18, 5}},
     [XF_CALL] = {"call", {2500, 4000, 4000}},
-    [XF_PAGEABLE_RATE] = {"pageable_up", {9, 10, 8}},
-    [XF_PAGEABLE_RATE_DOWN] = {"pageable_down", {11, 10, 8}},
+    [XF_FRESH_RATE] = {"fresh", {31, 200, 200}},
+    [XF_PAGEABLE_START] = {"pageable_start_up", {1500, 100, 100}},
+    [XF_PAGEABLE_START_DOWN] = {"pageable_start_down", {2200, 100, 100}},
+    [XF_PAGEABLE_FILL] = {"pageable_fill_up", {3000, 100, 100}},
+    [XF_PAGEABLE_FILL_DOWN] = {"pageable_fill_down", {20000, 100, 100}},
+    [XF_PAGEABLE_RATE] = {"pageable_up", {10, 10, 8}},
+    [XF_PAGEABLE_RATE_DOWN] = {"pageable_down", {10, 10, 8}},
     [XF_WORD_ROW] = {"word_row_up", {9, 8, 8}},
-    [XF_WORD_ROW_DOWN] = {"word_row_down", {5, 8, 8}},
-    [XF_EVEN_ROW] = {"even_row_up", {11, 8, 8}},
-    [XF_EVEN_ROW_DOWN] = {"even_row_down", {35, 8, 8}},
-    [XF_ODD_ROW] = {"odd_row_up", {300, 8, 8}},
-    [XF_ODD_ROW_DOWN] = {"odd_row_down", {300, 8, 8}},
-    [XF_THREAD_RATE] = {"thread_up", {9, 9, 9}},
-    [XF_THREAD_RATE_DOWN] = {"thread_down", {9, 9, 9}},
-    [XF_TEAM_RATE] = {"team_up", {40, 40, 40}},
-    [XF_TEAM_RATE_DOWN] = {"team_down", {40, 40, 40}},
-    [XF_STAGING] = {"staging_up", {4000, 4000, 4000}},
-    [XF_STAGING_DOWN] = {"staging_down", {2000, 2000, 2000}},
+    [XF_WORD_ROW_DOWN] = {"word_row_down", {7, 8, 8}},
+    [XF_EVEN_ROW] = {"even_row_up", {4, 8, 8}},
+    [XF_EVEN_ROW_DOWN] = {"even_row_down", {3, 8, 8}},
+    [XF_ODD_ROW] = {"odd_row_up", {340, 8, 8}},
+    [XF_ODD_ROW_DOWN] = {"odd_row_down", {340, 8, 8}},
+    [XF_THREAD_RATE] = {"thread_up", {11, 9, 9}},
+    [XF_THREAD_RATE_DOWN] = {"thread_down", {12, 9, 9}},
+    [XF_TEAM_RATE] = {"team_up", {37, 40, 40}},
+    [XF_TEAM_RATE_DOWN] = {"team_down", {45, 40, 40}},
+    [XF_STAGING] = {"staging_up", {3500, 4000, 4000}},
+    [XF_STAGING_DOWN] = {"staging_down", {2200, 2000, 2000}},
+    [XF_JOIN] = {"join_up", {4000, 4000, 4000}},
+    [XF_JOIN_DOWN] = {"join_down", {5000, 5000, 5000}},
     [XF_WAKE] = {"wake", {100000, 100000, 100000}},
-    [XF_LAUNCH] = {"launch", {9000, 12000, 25000}},
+    [XF_LAUNCH] = {"launch", {11000, 12000, 25000}},
     [XF_KERNEL_RATE] = {"kernel_rate", {1200, 20, 2}},
     [XF_KERNEL_RUN] = {"kernel_run", {0.02F, 0.5F, 10}},
-    [XF_LINK_ACCESS] = {"link_access", {3, 0.1F, 1}},
-    [XF_RELAY] = {"relay", {8000, 10000, 15000}},
+    [XF_RAGGED_RUN] = {"ragged_run", {0.25F, 2, 20}},
+    [XF_LINK_ACCESS] = {"link_access_up", {3, 0.1F, 0.1F}},
+    [XF_LINK_ACCESS_DOWN] = {"link_access_down", {1.7F, 0.1F, 0.1F}},
+    [XF_RELAY] = {"relay", {7500, 10000, 15000}},
 };
 
 /* A copy reads and writes each byte, and reaches about four fifths of the memory's rate. */
@@ -69,10 +78,13 @@ xf_figures xf_figures_assumed(const xf_caps *caps)
     if (caps->memory_rate > 0)
         f.of[XF_DMA_RATE_WITHIN] = f.of[XF_KERNEL_RATE] = (float)(caps->memory_rate * COPY_SHARE);
     for (unsigned way = XF_UPLOAD; way <= XF_DOWNLOAD && which == DISCRETE; way++) {
-        if (caps->link_is_coherent)
-            f.of[XF_DMA_RATE + way] = f.of[XF_PAGEABLE_RATE + way] = COHERENT_RATE;
-        else if (caps->memory_rate > 0 && caps->memory_rate < PCIE_5_MEMORY_RATE)
+        if (caps->link_is_coherent) {
+            f.of[XF_DMA_RATE + way] = f.of[XF_PAGEABLE_RATE + way] = f.of[XF_FRESH_RATE] =
+                COHERENT_RATE;
+            f.of[XF_PAGEABLE_FILL + way] = table[XF_PAGEABLE_FILL].usual[INTEGRATED];
+        } else if (caps->memory_rate > 0 && caps->memory_rate < PCIE_5_MEMORY_RATE) {
             f.of[XF_DMA_RATE + way] = PCIE_4_RATE;
+        }
     }
     xf_figures_round(&f);
     return f;

@@ -17,10 +17,15 @@ typedef enum {
     XF_ROW_DOWN,
     XF_ROW_WITHIN,
     XF_SLICE,
-    XF_CALL, /* One more driver copy. */
+    XF_CALL,       /* One more driver copy. */
+    XF_FRESH_RATE, /* Of fetching a source that was just written from the writer's cache. */
 
     /* The driver's route for pageable memory. It is quick only with rows that it can move as one
      * word, or in whole ones. */
+    XF_PAGEABLE_START,
+    XF_PAGEABLE_START_DOWN,
+    XF_PAGEABLE_FILL, /* What the first stretch adds, before its two halves overlap. */
+    XF_PAGEABLE_FILL_DOWN,
     XF_PAGEABLE_RATE,
     XF_PAGEABLE_RATE_DOWN,
     XF_WORD_ROW,
@@ -36,13 +41,17 @@ typedef enum {
     XF_TEAM_RATE_DOWN,
     XF_STAGING, /* Starting and ending a staged copy. */
     XF_STAGING_DOWN,
+    XF_JOIN, /* Sharing it with workers that are awake. */
+    XF_JOIN_DOWN,
     XF_WAKE, /* Until sleeping workers help. */
 
     XF_LAUNCH, /* Of the smallest blocking copy by a kernel. */
     XF_KERNEL_RATE,
     XF_KERNEL_RUN,
+    XF_RAGGED_RUN,  /* One that is not made of whole, aligned units. */
     XF_LINK_ACCESS, /* An access across the link that does not merge with its neighbours. */
-    XF_RELAY,       /* What a second leg adds, beyond its bytes. */
+    XF_LINK_ACCESS_DOWN,
+    XF_RELAY, /* What a second leg adds, beyond its bytes. */
     XF_FIGURES
 } xf_figure;
 

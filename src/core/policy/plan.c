@@ -29,7 +29,7 @@
 #define MIXED_THREADS 7
 
 /* Beyond the latency, nothing else starts in the time that such a direct copy takes. */
-#define QUICK_NS 2000.0F
+#define QUICK_NS 3000.0F
 #define QUICK_WITHIN_NS 500.0F
 
 /* The driver's copy is steady and leaves the cores free, so a rival has to win clearly; more so on
@@ -159,20 +159,26 @@ static void offer(xf_routes *routes, xf_plan plan, bool eligible)
     routes->eligible |= eligible ? xf_bit(plan.strategy) : 0;
 }
 
-static void offer_link_routes(const xf_profile *profile, const xf_request *request, xf_routes *out)
+static void offer_staging(const xf_profile *profile, xf_request request, const xf_layout *order,
+                          xf_routes *out)
+{
+    request.layout = order;
+    /* With shared memory, a ring would only add a second copy. */
+    if (profile->rings)
+        offer(out, xf_plan_staging(profile, &request),
+              !profile->shared || profile->forced == XF_STAGED);
+}
+
+static void offer_strided_link_routes(const xf_profile *profile, const xf_request *request,
+                                      xf_routes *out)
 {
     xf_side host = xf_host_side_of(request->direction);
     xf_side device = xf_other_side(host);
     xf_layout order = *request->layout;
-    xf_layout_normalise(&order, device);
-    if (profile->rings && (request->pageable || order.axes) &&
-        xf_layout_is_packed(&order, device)) {
-        xf_request ordered = *request;
-        ordered.layout = &order;
-        /* With shared memory, a ring would only add a second copy. */
-        offer(out, xf_plan_staging(profile, &ordered),
-              !profile->shared || profile->forced == XF_STAGED);
-    }
+    if (device != XF_DST)
+        xf_layout_normalise(&order, device);
+    if (xf_layout_is_packed(&order, device))
+        offer_staging(profile, *request, &order, out);
     xf_layout_normalise(&order, host);
     if (!xf_layout_is_packed(&order, device))
         offer(out, plan_relayed(profile, request, &order), true);
@@ -202,18 +208,35 @@ void xf_plan_routes(const xf_profile *profile, const xf_request *request, xf_rou
         offer(out,
               (xf_plan){XF_KERNEL, xf_cost_kernel(profile->figures, request), .uses_kernels = true},
               !(crosses && profile->forced == XF_STAGED));
-    if (crosses && (request->pageable || request->layout->axes))
-        offer_link_routes(profile, request, out);
+    if (crosses && request->layout->axes)
+        offer_strided_link_routes(profile, request, out);
+    else if (request->pageable)
+        offer_staging(profile, *request, request->layout, out);
+}
+
+static bool may_be_quick(const xf_profile *profile, const xf_request *request)
+{
+    return request->direction != XF_ON_HOST && !request->barred && !profile->forced;
+}
+
+static bool is_quick(const xf_profile *profile, const xf_request *request, const xf_plan *direct)
+{
+    return direct->ns - xf_figure_for(profile->figures, XF_LATENCY, request->direction) <
+           (request->direction == XF_ON_DEVICE ? QUICK_WITHIN_NS : QUICK_NS);
 }
 
 bool xf_plan_at_a_glance(const xf_profile *profile, const xf_request *request, xf_plan *out)
 {
-    if (request->direction == XF_ON_HOST || request->barred ||
-        profile->forced != XFER_STRATEGY_AUTO)
+    if (!may_be_quick(profile, request))
         return false;
     *out = plan_direct(profile, request);
-    return out->ns - xf_figure_for(profile->figures, XF_LATENCY, request->direction) <
-           (request->direction == XF_ON_DEVICE ? QUICK_WITHIN_NS : QUICK_NS);
+    return is_quick(profile, request, out);
+}
+
+bool xf_routes_settled_at_a_glance(const xf_profile *profile, const xf_request *request,
+                                   const xf_routes *routes)
+{
+    return may_be_quick(profile, request) && is_quick(profile, request, &routes->by[XF_DIRECT]);
 }
 
 xfer_strategy xf_routes_pick(const xf_profile *profile, const xf_request *request,
@@ -225,12 +248,13 @@ xfer_strategy xf_routes_pick(const xf_profile *profile, const xf_request *reques
     if (profile->forced != XFER_STRATEGY_AUTO && (routes->eligible & xf_bit(XF_RELAYED)))
         return XF_RELAYED;
 
-    bool dma = request->queued && !request->pageable && request->direction != XF_ON_DEVICE;
+    float direct_edge = request->direction == XF_ON_DEVICE      ? 1
+                        : request->queued && !request->pageable ? QUEUED_DMA_EDGE
+                                                                : DIRECT_EDGE;
     xfer_strategy best = XFER_STRATEGY_AUTO;
     float least = 0;
     XF_EACH_STRATEGY (strategy, routes->eligible) {
-        float edge = strategy != XF_DIRECT ? 1 : dma ? QUEUED_DMA_EDGE : DIRECT_EDGE;
-        float ns = routes->by[strategy].ns * edge;
+        float ns = routes->by[strategy].ns * (strategy == XF_DIRECT ? direct_edge : 1);
         if (!best || ns < least) {
             best = strategy;
             least = ns;

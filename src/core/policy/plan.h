@@ -29,15 +29,15 @@ typedef struct {
 
 typedef struct {
     xf_direction direction;
-    const xf_layout *layout;
-    bool pageable;      /* The host side. */
-    bool in_reach;      /* Kernels can address the host side. */
-    bool cold;          /* The workers are asleep. */
-    bool kernels;       /* They may be used. */
-    bool barred;        /* Only a copy within the device may touch the device side. */
-    bool queued;        /* The device may have other work to do meanwhile. */
-    size_t origin_bits; /* Both sides' addresses, or-ed together. */
-    size_t threads;     /* 0 unless the caller has chosen. */
+    const xf_layout *layout; /* Normalised for the destination. */
+    bool pageable;           /* The host side. */
+    bool in_reach;           /* Kernels can address the host side. */
+    bool cold;               /* The workers are asleep. */
+    bool kernels;            /* They may be used. */
+    bool barred;             /* Only a copy within the device may touch the device side. */
+    bool queued;             /* The device may have other work to do meanwhile. */
+    size_t origin_bits;      /* Both sides' addresses, or-ed together. */
+    size_t threads;          /* 0 unless the caller has chosen. */
 } xf_request;
 
 typedef struct {
@@ -90,6 +90,10 @@ size_t xf_request_word(const xf_request *request);
 bool xf_plan_at_a_glance(const xf_profile *profile, const xf_request *request, xf_plan *out);
 
 void xf_plan_routes(const xf_profile *profile, const xf_request *request, xf_routes *out);
+
+/* What xf_plan_at_a_glance() would say, from routes that have not been corrected. */
+bool xf_routes_settled_at_a_glance(const xf_profile *profile, const xf_request *request,
+                                   const xf_routes *routes);
 
 /* The eligible route that the profile forces, else the quickest. */
 xfer_strategy xf_routes_pick(const xf_profile *profile, const xf_request *request,

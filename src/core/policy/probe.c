@@ -13,10 +13,14 @@
 const xf_probe xf_probes[XF_PROBES] = {
     BOTH_WAYS(XF_LATENCY, XF_DIRECT, XF_PROBE_PINNED, 256, 1, 0),
     BOTH_WAYS(XF_DMA_RATE, XF_DIRECT, XF_PROBE_PINNED, 4 * XF_MIB, 1, 0),
+    {XF_FRESH_RATE, XF_DIRECT, XF_UPLOAD, XF_PROBE_PINNED, XF_MIB, 1, 0},
+    BOTH_WAYS(XF_PAGEABLE_START, XF_DIRECT, XF_PROBE_PAGEABLE, 256, 1, 0),
     BOTH_WAYS(XF_PAGEABLE_RATE, XF_DIRECT, XF_PROBE_PAGEABLE, XF_MIB, 1, 0),
+    BOTH_WAYS(XF_PAGEABLE_FILL, XF_DIRECT, XF_PROBE_PAGEABLE, 64 * XF_KIB, 1, 0),
+    BOTH_WAYS(XF_STAGING, XF_STAGED, XF_PROBE_PAGEABLE, 4 * XF_KIB, 1, 1),
     BOTH_WAYS(XF_THREAD_RATE, XF_STAGED, XF_PROBE_PAGEABLE, XF_MIB, 1, 1),
     BOTH_WAYS(XF_TEAM_RATE, XF_STAGED, XF_PROBE_PAGEABLE, 4 * XF_MIB, 1, 8),
-    BOTH_WAYS(XF_STAGING, XF_STAGED, XF_PROBE_PAGEABLE, 64 * XF_KIB, 1, 2),
+    BOTH_WAYS(XF_JOIN, XF_STAGED, XF_PROBE_PAGEABLE, 256 * XF_KIB, 1, 4),
     BOTH_WAYS(XF_ROW, XF_DIRECT, XF_PROBE_PINNED, 8, 16384, 0),
     BOTH_WAYS(XF_WORD_ROW, XF_DIRECT, XF_PROBE_PAGEABLE, 8, 4096, 0),
     BOTH_WAYS(XF_EVEN_ROW, XF_DIRECT, XF_PROBE_PAGEABLE, 64, 2048, 0),
@@ -108,8 +112,8 @@ xf_figures xf_probes_fit(const xf_profile *profile, const xf_reading readings[XF
     const xf_figures assumed = xf_figures_assumed(profile->caps);
     xf_figures figures = assumed;
     xf_profile trying = xf_profile_with(profile, &figures);
-    /* Twice, since a few figures depend a little on later ones. */
-    for (size_t turn = 0; turn < 2 * (size_t)XF_PROBES; turn++) {
+    /* Three times, since some figures depend on later ones. */
+    for (size_t turn = 0; turn < 3 * (size_t)XF_PROBES; turn++) {
         size_t i = turn % XF_PROBES;
         xf_figure figure = xf_probes[i].figure;
         if (readings[i].ns > 0)

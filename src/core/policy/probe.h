@@ -4,7 +4,7 @@
 
 #include "core/policy/plan.h"
 
-#define XF_PROBES 28
+#define XF_PROBES 35
 #define XF_PROBE_SPAN (4 * XF_MIB) /* Of either side, at most. */
 
 typedef enum {

@@ -71,8 +71,8 @@ static float time_probe(const rig *r, const xf_probe *probe, size_t divisor, siz
     uint64_t first = xf_os_now();
     for (size_t i = 0; i < samples && (i < LEAST_SAMPLES || xf_os_now() - first < PROBE_NS); i++) {
         /* As a program's source would be: just written, and in this core's cache. */
-        if (pageable && probe->direction == XF_UPLOAD)
-            memset(r->operands[PAGEABLE].host, (int)i, copy.layout.bytes);
+        if (probe->direction == XF_UPLOAD)
+            memset(r->operands[other].host, (int)i, copy.layout.bytes);
         xf_run run = {device, NULL, r->queue->stream, XF_TURN_NOW, .uncounted = true};
         uint64_t start = xf_os_now();
         if (xf_run_planned(&run, &copy, &plan) != XFER_OK)
