@@ -243,31 +243,29 @@ KERNEL xf_fill(target dst, source src, source table, xf_launch p)
     }
 
 /* Short runs whose fastest axis differs between the sides. A tile passes through local memory, so
- * that both its loads and its stores go to neighbouring addresses. */
+ * that both its loads and its stores go to neighbouring addresses.
+ *
+ * A group moves one tile, so that the barrier is in no loop and under no condition. With a loop
+ * over tiles round it, PoCL 5.0's compiler crashes and takes the process with it. */
 KERNEL xf_tiles(target dst, source src, source table, xf_launch p)
 {
     LOCAL_ARRAY uint4 tile[XF_TILE_BYTES / 16];
     (void)table;
     unsigned a_log2 = (unsigned)p.tile_log2[0], b_log2 = (unsigned)p.tile_log2[1];
     unsigned cells = 1U << (a_log2 + b_log2);
-    for (xf_u64 item = XF_GROUP; item < p.count; item += XF_GROUPS) {
-        xf_u64 index = item;
-        xf_u64 b_first = take_digit(&index, ((p.extent[1] - 1) >> b_log2) + 1) << b_log2;
-        xf_u64 a_first = take_digit(&index, ((p.extent[0] - 1) >> a_log2) + 1) << a_log2;
-        xf_u64 a_left = p.extent[0] - a_first, b_left = p.extent[1] - b_first;
-        unsigned a_count = a_left < cells ? (unsigned)a_left : cells;
-        unsigned b_count = b_left < cells ? (unsigned)b_left : cells;
-        xf_u64 dst_at =
-            p.dst + a_first * (xf_u64)p.dst_stride[0] + b_first * (xf_u64)p.dst_stride[1];
-        xf_u64 src_at =
-            p.src + a_first * (xf_u64)p.src_stride[0] + b_first * (xf_u64)p.src_stride[1];
-        ADD_POSITION(p, 2, index, dst_at, src_at)
+    xf_u64 index = XF_GROUP;
+    xf_u64 b_first = take_digit(&index, p.last_tile[1] + 1) << b_log2;
+    xf_u64 a_first = take_digit(&index, p.last_tile[0] + 1) << a_log2;
+    xf_u64 a_left = p.extent[0] - a_first, b_left = p.extent[1] - b_first;
+    unsigned a_count = a_left < cells ? (unsigned)a_left : cells;
+    unsigned b_count = b_left < cells ? (unsigned)b_left : cells;
+    xf_u64 dst_at = p.dst + a_first * (xf_u64)p.dst_stride[0] + b_first * (xf_u64)p.dst_stride[1];
+    xf_u64 src_at = p.src + a_first * (xf_u64)p.src_stride[0] + b_first * (xf_u64)p.src_stride[1];
+    ADD_POSITION(p, 2, index, dst_at, src_at)
 
-        BY_WORD(LOAD)
-        BARRIER();
-        BY_WORD(STORE)
-        BARRIER();
-    }
+    BY_WORD(LOAD)
+    BARRIER();
+    BY_WORD(STORE)
 }
 
 /* A table of unrelated runs. */

@@ -12,8 +12,9 @@ typedef long long xf_i64;
 #endif
 
 /* Every kernel is `name(dst, src, table, xf_launch)`, over a one-dimensional grid of groups of this
- * many threads. Any number of groups does all the work. On CUDA the three pointers are NULL and
- * the offsets are addresses. */
+ * many threads. xf_tiles needs a group for each tile; for the others, any number of groups does all
+ * the work. Arguments that are all zero do nothing. On CUDA the three pointers are NULL and the
+ * offsets are addresses. */
 #define XF_GROUP_THREADS 256
 #define XF_KERNELS(X) X(xf_rows) X(xf_tiles) X(xf_pieces) X(xf_fill)
 
@@ -30,6 +31,7 @@ typedef struct {
     xf_u64 units;    /* xf_rows and xf_fill: in a run. */
     xf_u64 word;     /* A power of two up to 16 that aligns every run; for xf_tiles, its end too. */
     xf_u64 tile_log2[2]; /* xf_tiles: along axis 0, which is fastest in dst, and 1, in src. */
+    xf_u64 last_tile[2]; /* xf_tiles: its index along each of those. */
     xf_u64 value[2];     /* xf_fill: the bytes for an aligned unit, lowest first. */
     xf_u64 axes;
     xf_u64 extent[XF_LAUNCH_AXES];

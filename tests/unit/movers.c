@@ -67,7 +67,7 @@ static void the_kernels_move_any_layout(void **state)
         trial t = prepare();
         xf_kernel_call call = xf_call_for_layout(&t.layout, (xf_address){NULL, (uintptr_t)t.dst},
                                                  (xf_address){NULL, (uintptr_t)t.src});
-        groups = round % 4 ? call.groups : 2;
+        groups = round % 4 || call.kernel == XF_KERNEL_xf_tiles ? call.groups : 2;
 #define KERNEL_ADDRESS(name) name,
         void (*const kernels[])(target, source, source, xf_launch) = {XF_KERNELS(KERNEL_ADDRESS)};
         for (group = 0; group < groups; group++)
@@ -76,6 +76,33 @@ static void the_kernels_move_any_layout(void **state)
         calls[call.kernel]++;
     }
     assert_true(calls[XF_KERNEL_xf_rows] > 50 && calls[XF_KERNEL_xf_tiles] > 50);
+}
+
+static xf_kernel_call call_to_transpose(size_t matrices)
+{
+    xfer_view dst = {.origin = (uintptr_t)to,
+                     .elem_size = 1,
+                     .axes = 3,
+                     .extent = {16, 16, matrices},
+                     .stride = {1, 16, 256}};
+    xfer_view src = dst;
+    src.stride[0] = 16;
+    src.stride[1] = 1;
+    xf_layout layout;
+    assert_int_equal(xf_layout_of(&dst, matrices * 256, &src, matrices * 256, &layout), XFER_OK);
+    return xf_call_for_layout(&layout, (xf_address){0}, (xf_address){0});
+}
+
+static void more_tiles_than_a_grid_holds_go_as_rows(void **state)
+{
+    (void)state;
+    const size_t most = ((size_t)1 << 24) - 1;
+    xf_kernel_call call = call_to_transpose(most);
+    assert_int_equal(call.kernel, XF_KERNEL_xf_tiles);
+    assert_int_equal(call.groups, most);
+    call = call_to_transpose(most + 1);
+    assert_int_equal(call.kernel, XF_KERNEL_xf_rows);
+    assert_int_equal(call.arguments.count, (most + 1) * 256);
 }
 
 static void packing_and_unpacking_may_stop_anywhere(void **state)
@@ -113,6 +140,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_kernels_move_any_layout),
+        cmocka_unit_test(more_tiles_than_a_grid_holds_go_as_rows),
         cmocka_unit_test(packing_and_unpacking_may_stop_anywhere),
         cmocka_unit_test(tiles_cover_a_host_copy_at_any_depth),
     };

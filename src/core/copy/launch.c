@@ -4,6 +4,9 @@
 
 /* Within every driver's limit on a grid; the kernels loop over the rest. */
 #define MAX_GROUPS ((size_t)1 << 22)
+/* xf_tiles cannot loop, and some drivers count a grid's threads in 32 bits. Only gigabytes of tiny
+ * matrices make more tiles, and xf_rows takes those. */
+#define MAX_TILES (UINT32_MAX / XF_GROUP_THREADS)
 
 /* A run this long fills a memory transaction by itself. */
 #define TILED_RUNS_BELOW 32
@@ -48,9 +51,11 @@ static size_t size_tile(xf_launch *p)
             }
         }
     }
-    p->tile_log2[0] = xf_log2(sides[0]);
-    p->tile_log2[1] = xf_log2(sides[1]);
-    p->count = xf_div_up(p->extent[0], sides[0]) * xf_div_up(p->extent[1], sides[1]);
+    for (size_t axis = 0; axis < 2; axis++) {
+        p->tile_log2[axis] = xf_log2(sides[axis]);
+        p->last_tile[axis] = (p->extent[axis] - 1) / sides[axis];
+    }
+    p->count = (p->last_tile[0] + 1) * (p->last_tile[1] + 1);
     for (size_t axis = 2; axis < p->axes; axis++)
         p->count *= p->extent[axis];
     return sides[0] * sides[1];
@@ -77,10 +82,10 @@ xf_kernel_call xf_call_for_layout(const xf_layout *layout, xf_address dst, xf_ad
         xf_launch tiled = *p;
         swap_axes(&tiled, 1, across);
         tiled.word = xf_bit(xf_lowest_bit(dst_bits | src_bits | layout->run));
-        if (size_tile(&tiled) >= XF_GROUP_THREADS) {
+        if (size_tile(&tiled) >= XF_GROUP_THREADS && tiled.count <= MAX_TILES) {
             call.kernel = XF_KERNEL_xf_tiles;
             call.arguments = tiled;
-            call.groups = xf_min(tiled.count, MAX_GROUPS);
+            call.groups = tiled.count;
             return call;
         }
     }
