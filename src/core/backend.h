@@ -136,6 +136,9 @@ typedef struct {
     void *context, *device; /* Native. No context: a default stream, on a thread that has none. */
     bool independent;       /* Blocking copies need not wait for it. */
     bool per_thread;        /* On another thread, the handle means another stream. */
+    /* It is being captured, which asking would spoil. The context is then only the thread's current
+     * one, if any, and `independent` is not set. */
+    bool guessed;
 } xf_stream_facts;
 
 /* How one device gets at another's memory. */

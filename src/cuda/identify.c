@@ -32,7 +32,8 @@ xfer_status xf_cuda_stream_identify(void *stream, xf_stream_facts *out)
     CUstream handle = stream ? stream : CU_STREAM_LEGACY;
     xf_context owner = {0};
     unsigned flags = CU_STREAM_DEFAULT;
-    if (xf_cuda_is_default(handle)) {
+    bool guessed = !xf_cuda_is_default(handle) && xf_cuda_raw_capturing(NULL, handle);
+    if (guessed || xf_cuda_is_default(handle)) {
         XF_TRY(xf_cuda_check(xf_cu.cuCtxGetCurrent(&owner.handle), "cuCtxGetCurrent"));
     } else {
         XF_TRY(
@@ -42,6 +43,6 @@ xfer_status xf_cuda_stream_identify(void *stream, xf_stream_facts *out)
     }
     *out = (xf_stream_facts){(xf_stream *)handle, owner.handle,
                              .independent = flags & CU_STREAM_NON_BLOCKING,
-                             .per_thread = handle == CU_STREAM_PER_THREAD};
+                             .per_thread = handle == CU_STREAM_PER_THREAD, .guessed = guessed};
     return XFER_OK;
 }

@@ -20,11 +20,6 @@ static struct {
 } others[16];
 static size_t other_count;
 
-static bool testing_an_accelerator(void)
-{
-    return testing_cuda() || testing_opencl();
-}
-
 static void add_other(xfer_device *device)
 {
     others[other_count].device = device;
@@ -34,7 +29,6 @@ static void add_other(xfer_device *device)
     other_count++;
 }
 
-/* It lasts as long as the test's process. */
 static xfer_device *second_context(void)
 {
     xfer_device *device = NULL;
@@ -58,11 +52,13 @@ static xfer_device *second_context(void)
     return device;
 }
 
+/* Opening is slow, so they stay open. That is why this subject is the last. */
 static void open_all(void)
 {
     xfer_device_info listed[COUNT(others)];
     size_t count = 0;
-    fixture_open(NULL);
+    if (other_count)
+        return;
     add_other(second_context());
     assert_ok(xfer_device_list(listed, COUNT(listed), &count));
     for (size_t i = 0; i < count && other_count < COUNT(others); i++) {
@@ -72,13 +68,6 @@ static void open_all(void)
         assert_ok(xfer_device_open(listed[i].name, &device));
         add_other(device);
     }
-}
-
-static void close_all(void)
-{
-    fixture_clean_up();
-    while (other_count)
-        xfer_device_close(others[--other_count].device);
 }
 
 static bool share_events(size_t other)
@@ -139,14 +128,12 @@ static void linear_copies_arrive_by_either_route(void)
     for (size_t n = 0; next_case(&n, pairs * (TEST_SANITIZED ? 1 : COUNT(sizes)));)
         try_across(n / WAYS % other_count, n % WAYS, linear(sizes[(n - 1) / pairs % COUNT(sizes)]),
                    one_in(2) ? XFER_STRATEGY_STAGED : XFER_STRATEGY_AUTO);
-    close_all();
 }
 
 static void strided_copies_arrive(void)
 {
     open_all();
     /* So that every device has kernels if the fixture's has, as random_views() supposes. */
-    assert_ok(xfer_device_warm_up(fixture.device, NULL));
     for (size_t i = 0; i < other_count; i++)
         assert_ok(xfer_device_warm_up(others[i].device, NULL));
     for (size_t n = 0; next_case(&n, other_count * WAYS * 3);) {
@@ -154,14 +141,13 @@ static void strided_copies_arrive(void)
         try_across(n / WAYS / 3 % other_count, n % WAYS, random_views(bytes, FEW_CALLS),
                    XFER_STRATEGY_AUTO);
     }
-    close_all();
 }
 
-static xfer_pool_stats pinned_stats(xfer_device *device)
+static size_t pinned_bytes(xfer_device *device)
 {
     xfer_pool_stats stats;
     assert_ok(xfer_pool_get_stats(device, XFER_PINNED, &stats));
-    return stats;
+    return stats.reserved_bytes;
 }
 
 /* There and back again, several times, behind the application's work. */
@@ -184,10 +170,10 @@ static void check_queue_order(size_t other, xfer_strategy strategy, size_t bytes
         hold_release_soon();
     assert_ok(xfer_copy_with(&desc, xfer_view_of(there), a->view));
     assert_ok(xfer_copy_with(&desc, b->view, xfer_view_of(there)));
-    size_t reserved = pinned_stats(fixture.device).reserved_bytes;
+    size_t reserved = pinned_bytes(fixture.device);
     for (int round = 0; round < 3; round++)
         assert_ok(xfer_copy_with(&desc, b->view, xfer_view_of(there)));
-    assert_int_equal(pinned_stats(fixture.device).reserved_bytes, reserved);
+    assert_int_equal(pinned_bytes(fixture.device), reserved);
     app_reads(stream, b, dst);
     xfer_free(there);
     there = new_buffer_on(where.device, XFER_DEVICE, bytes);
@@ -206,7 +192,6 @@ static void a_queued_copy_keeps_its_place_in_bounded_memory(void)
         check_queue_order(other, XFER_STRATEGY_AUTO, 3 * MIB);
         check_queue_order(other, XFER_STRATEGY_STAGED, 3 * MIB);
     }
-    close_all();
 }
 
 static void a_blocking_copy_or_a_fence_waits_for_the_other_devices_work(void)
@@ -232,7 +217,6 @@ static void a_blocking_copy_or_a_fence_waits_for_the_other_devices_work(void)
         assert_holds(dst, src->seed);
         fixture_clean_up();
     }
-    close_all();
 }
 
 static void a_long_copy_takes_little_pinned_memory(void)
@@ -246,19 +230,20 @@ static void a_long_copy_takes_little_pinned_memory(void)
         test_memory *end = new_memory(MEMORY_GUARDED, KIB);
         xfer_copy_desc desc = {.strategy = XFER_STRATEGY_STAGED};
         xfer_plan plan;
+        assert_ok(xfer_trim(device));
+        assert_ok(xfer_trim(fixture.device));
+        size_t before = pinned_bytes(device) + pinned_bytes(fixture.device);
         assert_ok(xfer_copy(slice(here, bytes - KIB, KIB), end->view));
         size_t seed = end->seed;
         memory_scramble(end);
         assert_ok(xfer_copy_plan(&desc, there, here, &plan));
         assert_int_equal(plan.chosen.strategy, XFER_STRATEGY_STAGED);
         assert_ok(xfer_copy_with(&desc, there, here));
+        assert_true(pinned_bytes(device) + pinned_bytes(fixture.device) <= before + 16 * MIB);
         assert_ok(xfer_copy(end->view, slice(there, bytes - KIB, KIB)));
         assert_holds(end, seed);
-        assert_true(pinned_stats(device).peak_requested_bytes <= 16 * MIB);
-        assert_true(pinned_stats(fixture.device).peak_requested_bytes <= 16 * MIB);
         fixture_clean_up();
     }
-    close_all();
 }
 
 static void a_batch_mixes_them_with_other_copies(void)
@@ -283,7 +268,6 @@ static void a_batch_mixes_them_with_other_copies(void)
         assert_noise(memory_read(dst), BYTES, host->seed);
         assert_noise(memory_read(dst) + BYTES, BYTES, here->seed);
     }
-    close_all();
 }
 
 static void a_queue_of_neither_device_and_a_wrong_strategy_are_refused(void)
@@ -298,17 +282,16 @@ static void a_queue_of_neither_device_and_a_wrong_strategy_are_refused(void)
                    "between devices");
     assert_ok(xfer_queue_wait(desc.queue));
     assert_untouched(here);
-    close_all();
 }
 
 static const test_case cases[] = {
-    TEST_IF(testing_an_accelerator, linear_copies_arrive_by_either_route),
-    TEST_IF(testing_an_accelerator, strided_copies_arrive),
-    TEST_IF(testing_an_accelerator, a_queued_copy_keeps_its_place_in_bounded_memory),
-    TEST_IF(testing_an_accelerator, a_blocking_copy_or_a_fence_waits_for_the_other_devices_work),
-    TEST_IF(testing_an_accelerator, a_long_copy_takes_little_pinned_memory),
-    TEST_IF(testing_an_accelerator, a_batch_mixes_them_with_other_copies),
-    TEST_IF(testing_an_accelerator, a_queue_of_neither_device_and_a_wrong_strategy_are_refused),
+    TEST_IF(on_accelerator, linear_copies_arrive_by_either_route),
+    TEST_IF(on_accelerator, strided_copies_arrive),
+    TEST_IF(on_accelerator, a_queued_copy_keeps_its_place_in_bounded_memory),
+    TEST_IF(on_accelerator, a_blocking_copy_or_a_fence_waits_for_the_other_devices_work),
+    TEST_IF(on_accelerator, a_long_copy_takes_little_pinned_memory),
+    TEST_IF(on_accelerator, a_batch_mixes_them_with_other_copies),
+    TEST_IF(on_accelerator, a_queue_of_neither_device_and_a_wrong_strategy_are_refused),
 };
 
-const test_subject across_subject = ISOLATED_SUBJECT("across", cases);
+const test_subject across_subject = SUBJECT("across", cases);

@@ -266,22 +266,45 @@ static void fences_fork_and_join_a_capture(void)
     assert_holds(dst, src->seed);
 }
 
-static void a_stream_can_be_wrapped_for_just_a_part_of_its_capture(void)
+static void a_stream_can_be_wrapped_during_its_capture(void)
 {
     expect_graphs();
     test_memory *src = new_memory(MEMORY_PINNED, KIB);
     test_memory *dst = new_memory(MEMORY_DEVICE, KIB);
+    CUstream streams[] = {CU_STREAM_PER_THREAD, cuda_new_stream(CU_STREAM_DEFAULT),
+                          cuda_new_stream(CU_STREAM_NON_BLOCKING)};
+    for (size_t i = 0; i < COUNT(streams); i++) {
+        xfer_queue *brief = NULL;
+        xfer_queue *lasting = NULL;
+        stream = streams[i];
+        begin();
+        assert_ok(xfer_cuda_wrap_stream(stream, &brief));
+        assert_ok(xfer_copy_async(brief, dst->view, src->view));
+        xfer_queue_destroy(brief);
+        assert_ok(xfer_cuda_wrap_stream(stream, &lasting));
+        destroy_later(lasting);
+        CUgraphExec graph = end();
+        memory_scramble(src);
+        replay(graph);
+        discard(graph);
+        assert_holds(dst, src->seed);
+        check_copy(lasting, dst, 0, src, 0, KIB);
+    }
+}
+
+static void a_stream_whose_flags_the_captures_hid_has_to_be_wrapped_again(void)
+{
+    test_memory *dst = new_memory(MEMORY_DEVICE, KIB);
+    CUstream other = cuda_new_stream(CU_STREAM_DEFAULT);
     xfer_queue *queue = NULL;
-    stream = CU_STREAM_PER_THREAD;
-    begin();
+    stream = cuda_new_stream(CU_STREAM_NON_BLOCKING);
+    cuda_begin_capture(other, CU_STREAM_CAPTURE_MODE_RELAXED);
+    cuda_begin_capture(stream, CU_STREAM_CAPTURE_MODE_RELAXED);
     assert_ok(xfer_cuda_wrap_stream(stream, &queue));
-    assert_ok(xfer_copy_async(queue, dst->view, src->view));
-    xfer_queue_destroy(queue);
-    CUgraphExec graph = end();
-    memory_scramble(src);
-    replay(graph);
-    discard(graph);
-    assert_holds(dst, src->seed);
+    destroy_later(queue);
+    assert_capture_survived(stream);
+    assert_capture_survived(other);
+    assert_invalid(xfer_fill_async(queue, dst->view, "", 1), "wrap it again");
 }
 
 static void the_drop_in_leaves_pageable_memory_to_the_drivers_capture(void)
@@ -307,7 +330,8 @@ static const test_case cases[] = {
     TEST_IF(on_cuda, a_pointer_stays_good_after_its_graph),
     TEST_IF(on_cuda, what_cannot_be_replayed_is_refused_and_spoils_nothing),
     TEST_IF(on_cuda, fences_fork_and_join_a_capture),
-    TEST_IF(on_cuda, a_stream_can_be_wrapped_for_just_a_part_of_its_capture),
+    TEST_IF(on_cuda, a_stream_can_be_wrapped_during_its_capture),
+    TEST_IF(on_cuda, a_stream_whose_flags_the_captures_hid_has_to_be_wrapped_again),
     TEST_IF(on_cuda, the_drop_in_leaves_pageable_memory_to_the_drivers_capture),
 };
 

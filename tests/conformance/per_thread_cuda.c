@@ -8,7 +8,6 @@
 
 void stream_0_follows_the_callers_compile_flag(void)
 {
-    fixture_open(NULL);
     xfer_queue *queue = NULL;
     assert_ok(xfer_cuda_wrap_stream(NULL, &queue));
     assert_ptr_equal(fixture.app->stream_of(destroy_later(queue)), CU_STREAM_PER_THREAD);

@@ -18,12 +18,12 @@
 
 /* clang-format off */
 #define CONFORMANCE_SUBJECTS(X)                                                                    \
-    X(lifetime) X(scratch) X(plans) X(across) IF_CUDA(X(wrapped_cuda))                             \
-    IF_OPENCL(X(wrapped_opencl)) X(devices) X(buffers) X(copies) X(sizes) X(staging) X(fills)      \
+    X(lifetime) X(scratch) X(plans) X(devices) X(buffers) X(copies) X(sizes) X(staging) X(fills)   \
     X(acquires) X(fences) X(ordering) X(freeing) X(pools) X(threads) X(refusals) X(views)          \
     X(pitches) X(kernels) X(strided) X(layouts) X(batches) X(strided_fills) X(strided_acquires)    \
     X(bad_shapes) X(far) X(placements) X(mirrors) X(mirror_model) X(pins) X(wrapped_memory)        \
-    X(tensors) IF_CUDA(X(cuda) X(graphs_cuda)) IF_OPENCL(X(opencl))
+    X(tensors) IF_CUDA(X(cuda) X(wrapped_cuda) X(graphs_cuda)) IF_OPENCL(X(opencl)                 \
+    X(wrapped_opencl)) X(across)
 /* clang-format on */
 
 #define DECLARE(name) extern const test_subject name##_subject;

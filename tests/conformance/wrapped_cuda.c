@@ -37,7 +37,6 @@ static void *address_of(const test_memory *memory)
 
 static void every_sort_of_stream_keeps_its_order(void)
 {
-    fixture_open(NULL);
     CUstream streams[] = {cuda_new_stream(CU_STREAM_DEFAULT),
                           cuda_new_stream(CU_STREAM_NON_BLOCKING), NULL, CU_STREAM_PER_THREAD};
     for (size_t i = 0; i < COUNT(streams); i++) {
@@ -54,7 +53,6 @@ static void every_sort_of_stream_keeps_its_order(void)
 
 static void a_stream_outlives_its_queue_and_a_fence_outlives_both(void)
 {
-    fixture_open(NULL);
     test_memory *src = new_memory(MEMORY_GUARDED, 6 * MIB);
     test_memory *device = new_memory(MEMORY_DEVICE, 6 * MIB);
     CUstream stream = NULL;
@@ -89,7 +87,6 @@ static void *use_from_another_thread(void *argument)
 
 static void other_threads_can_wait_for_a_per_thread_stream_but_not_add_to_it(void)
 {
-    fixture_open(NULL);
     test_memory *device = new_memory(MEMORY_DEVICE, KIB);
     visit v = {wrap(CU_STREAM_PER_THREAD), .view = device->view};
     pthread_t thread;
@@ -106,14 +103,12 @@ static void other_threads_can_wait_for_a_per_thread_stream_but_not_add_to_it(voi
 static void the_primary_context_is_the_ordinary_device(void)
 {
     CUcontext primary = NULL;
-    fixture_open(NULL);
     assert_ok(xfer_cuda_context(fixture.device, &primary));
     assert_ptr_equal(wrap_context(primary), fixture.device);
 }
 
 static void another_context_is_another_device_and_outlives_it(void)
 {
-    fixture_open(NULL);
     CUcontext context = cuda_new_context();
     CUcontext reported = NULL;
     CUstream stream = NULL;
@@ -146,7 +141,6 @@ static void another_context_is_another_device_and_outlives_it(void)
 
 static void a_wrapped_context_is_the_default_while_current_and_owns_its_pointers(void)
 {
-    fixture_open(NULL);
     test_memory *host = new_memory(MEMORY_GUARDED, KIB);
     CUcontext context = cuda_new_context();
     xfer_device *device = wrap_context(context);
@@ -177,7 +171,6 @@ static void dawdle(void *unused)
 
 static void work_in_a_wrapped_context_delays_reuse(void)
 {
-    fixture_open(NULL);
     CUcontext context = cuda_new_context();
     wrap_context(context);
     void *first = NULL;
@@ -197,7 +190,6 @@ static void work_in_a_wrapped_context_delays_reuse(void)
 
 static void memory_of_a_context_that_is_not_wrapped_is_copied_after_its_work(void)
 {
-    fixture_open(NULL);
     test_memory *src = new_memory(MEMORY_PINNED, MIB);
     test_memory *dst = new_memory(MEMORY_PINNED, MIB);
     CUdeviceptr address = 0;
@@ -212,7 +204,6 @@ static void memory_of_a_context_that_is_not_wrapped_is_copied_after_its_work(voi
 
 static void fences_and_events_order_each_others_streams(void)
 {
-    fixture_open(NULL);
     test_memory *src = new_memory(MEMORY_PINNED, MIB);
     test_memory *dst = new_memory(MEMORY_PINNED, MIB);
     test_memory *a = new_memory(MEMORY_DEVICE, MIB);
@@ -248,7 +239,6 @@ static void fences_and_events_order_each_others_streams(void)
 
 static void bad_handles_are_refused(void)
 {
-    fixture_open(NULL);
     xfer_device *device = fixture.device;
     xfer_fence *fence = NULL;
     CUevent event = NULL;
@@ -292,7 +282,7 @@ static void check_drop_in(CUstream stream, memory_sort sort, size_t bytes)
 static void the_drop_in_is_done_with_pageable_memory_on_return(void)
 {
     static const size_t sizes[] = {100, 100 * KIB, MIB, 6 * MIB + 1};
-    fixture_open(NULL);
+    xfer_copy_stats before = copy_stats();
     CUstream streams[] = {NULL, CU_STREAM_PER_THREAD, fixture.app->own_stream()};
     for (size_t n = 0; n < COUNT(streams) * COUNT(sizes); n++) {
         describe_case("stream %zu", n % COUNT(streams));
@@ -303,7 +293,7 @@ static void the_drop_in_is_done_with_pageable_memory_on_return(void)
             cuda_pop();
         assert_null(current_context());
     }
-    assert_true(!stages() || copy_stats().staged_bytes >= 12 * MIB);
+    assert_true(!stages() || copy_stats_since(before).staged_bytes >= 12 * MIB);
     check_drop_in(NULL, MEMORY_CUDA_PINNED, MIB);
     check_drop_in(NULL, MEMORY_CUDA_HEAD_REGISTERED, 128 * KIB);
     check_drop_in(NULL, MEMORY_CUDA_HEAD_REGISTERED, 6 * MIB);
@@ -312,7 +302,6 @@ static void the_drop_in_is_done_with_pageable_memory_on_return(void)
 static void the_drop_in_reads_in_stream_order_and_remembers_no_stream(void)
 {
     const size_t bytes = 6 * MIB;
-    fixture_open(NULL);
     test_memory *from = new_memory(MEMORY_DEVICE, bytes);
     test_memory *to = new_memory(MEMORY_DEVICE, bytes);
     test_memory *pinned = new_memory(MEMORY_PINNED, bytes);
@@ -337,7 +326,6 @@ static void the_drop_in_reads_in_stream_order_and_remembers_no_stream(void)
 static void the_drop_in_serves_a_context_that_is_not_wrapped(void)
 {
     const size_t bytes = 2 * MIB;
-    fixture_open(NULL);
     test_memory *src = new_memory(MEMORY_GUARDED, bytes);
     test_memory *dst = new_memory(MEMORY_GUARDED, bytes);
     CUdeviceptr address = 0;
@@ -350,20 +338,20 @@ static void the_drop_in_serves_a_context_that_is_not_wrapped(void)
 }
 
 static const test_case cases[] = {
-    TEST_IF(testing_cuda, every_sort_of_stream_keeps_its_order),
-    TEST_IF(testing_cuda, a_stream_outlives_its_queue_and_a_fence_outlives_both),
-    TEST_IF(testing_cuda, other_threads_can_wait_for_a_per_thread_stream_but_not_add_to_it),
-    TEST_IF(testing_cuda, stream_0_follows_the_callers_compile_flag),
-    TEST_IF(testing_cuda, the_primary_context_is_the_ordinary_device),
-    TEST_IF(testing_cuda, another_context_is_another_device_and_outlives_it),
-    TEST_IF(testing_cuda, a_wrapped_context_is_the_default_while_current_and_owns_its_pointers),
-    TEST_IF(testing_cuda, work_in_a_wrapped_context_delays_reuse),
-    TEST_IF(testing_cuda, memory_of_a_context_that_is_not_wrapped_is_copied_after_its_work),
-    TEST_IF(testing_cuda, fences_and_events_order_each_others_streams),
-    TEST_IF(testing_cuda, bad_handles_are_refused),
-    TEST_IF(testing_cuda, the_drop_in_is_done_with_pageable_memory_on_return),
-    TEST_IF(testing_cuda, the_drop_in_reads_in_stream_order_and_remembers_no_stream),
-    TEST_IF(testing_cuda, the_drop_in_serves_a_context_that_is_not_wrapped),
+    TEST_IF(on_cuda, every_sort_of_stream_keeps_its_order),
+    TEST_IF(on_cuda, a_stream_outlives_its_queue_and_a_fence_outlives_both),
+    TEST_IF(on_cuda, other_threads_can_wait_for_a_per_thread_stream_but_not_add_to_it),
+    TEST_IF(on_cuda, stream_0_follows_the_callers_compile_flag),
+    TEST_IF(on_cuda, the_primary_context_is_the_ordinary_device),
+    TEST_IF(on_cuda, another_context_is_another_device_and_outlives_it),
+    TEST_IF(on_cuda, a_wrapped_context_is_the_default_while_current_and_owns_its_pointers),
+    TEST_IF(on_cuda, work_in_a_wrapped_context_delays_reuse),
+    TEST_IF(on_cuda, memory_of_a_context_that_is_not_wrapped_is_copied_after_its_work),
+    TEST_IF(on_cuda, fences_and_events_order_each_others_streams),
+    TEST_IF(on_cuda, bad_handles_are_refused),
+    TEST_IF(on_cuda, the_drop_in_is_done_with_pageable_memory_on_return),
+    TEST_IF(on_cuda, the_drop_in_reads_in_stream_order_and_remembers_no_stream),
+    TEST_IF(on_cuda, the_drop_in_serves_a_context_that_is_not_wrapped),
 };
 
-const test_subject wrapped_cuda_subject = ISOLATED_SUBJECT("wrapped_cuda", cases);
+const test_subject wrapped_cuda_subject = SUBJECT("wrapped_cuda", cases);

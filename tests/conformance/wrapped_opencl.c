@@ -54,7 +54,6 @@ static xfer_queue *wrap(cl_command_queue stream)
 
 static void a_wrapped_queue_keeps_its_order_and_counts_for_blocking_copies(void)
 {
-    fixture_open(NULL);
     cl_command_queue stream = new_stream(fixture_context(), 0);
     xfer_queue *queue = wrap(stream);
     assert_ptr_equal(xfer_queue_device(queue), fixture.device);
@@ -66,7 +65,6 @@ static void a_wrapped_queue_keeps_its_order_and_counts_for_blocking_copies(void)
 
 static void copies_keep_their_place_on_an_out_of_order_queue(void)
 {
-    fixture_open(NULL);
     cl_command_queue stream = new_stream(fixture_context(), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     xfer_queue *queue = wrap(stream);
     check_round_trips(queue);
@@ -93,7 +91,6 @@ static void copies_keep_their_place_on_an_out_of_order_queue(void)
 
 static void a_context_gives_one_device_which_holds_what_it_wraps(void)
 {
-    fixture_open(NULL);
     cl_device_id id = fixture_id();
     cl_context context = cl.clCreateContext(NULL, 1, &id, NULL, NULL, NULL);
     cl_command_queue stream = cl.clCreateCommandQueue(context, id, 0, NULL);
@@ -122,7 +119,6 @@ static void a_context_gives_one_device_which_holds_what_it_wraps(void)
 
 static void the_applications_objects_outlive_their_wrappers(void)
 {
-    fixture_open(NULL);
     cl_command_queue stream = new_stream(new_context(), 0);
     /* More often than there are devices for wrapped contexts. */
     for (int round = 0; round < 40; round++) {
@@ -134,24 +130,8 @@ static void the_applications_objects_outlive_their_wrappers(void)
     fixture.app->finish(stream);
 }
 
-static void the_first_wrapped_device_becomes_the_default(void)
-{
-    xfer_device *device = NULL;
-    xfer_device *chosen = NULL;
-    fixture_open(NULL);
-    cl_device_id id = fixture_id();
-    fixture_close();
-    cl_context context = cl.clCreateContext(NULL, 1, &id, NULL, NULL, NULL);
-    defer(release_context, context);
-    assert_ok(xfer_opencl_wrap_context(context, id, &device));
-    close_later(device);
-    assert_ok(xfer_device_open("opencl", &chosen));
-    assert_ptr_equal(close_later(chosen), device);
-}
-
 static void fences_and_events_order_each_others_queues(void)
 {
-    fixture_open(NULL);
     test_memory *src = new_memory(MEMORY_PINNED, MIB);
     test_memory *dst = new_memory(MEMORY_PINNED, MIB);
     test_memory *a = new_memory(MEMORY_DEVICE, MIB);
@@ -184,7 +164,6 @@ static void fences_and_events_order_each_others_queues(void)
 
 static void handles_of_another_context_are_refused_and_stay_usable(void)
 {
-    fixture_open(NULL);
     test_memory *device = new_memory(MEMORY_DEVICE, KIB);
     test_memory *host = new_memory(MEMORY_GUARDED, KIB);
     cl_context context = new_context();
@@ -212,13 +191,12 @@ static void handles_of_another_context_are_refused_and_stay_usable(void)
 }
 
 static const test_case cases[] = {
-    TEST_IF(testing_opencl, a_wrapped_queue_keeps_its_order_and_counts_for_blocking_copies),
-    TEST_IF(testing_opencl, copies_keep_their_place_on_an_out_of_order_queue),
-    TEST_IF(testing_opencl, a_context_gives_one_device_which_holds_what_it_wraps),
-    TEST_IF(testing_opencl, the_applications_objects_outlive_their_wrappers),
-    TEST_IF(testing_opencl, the_first_wrapped_device_becomes_the_default),
-    TEST_IF(testing_opencl, fences_and_events_order_each_others_queues),
-    TEST_IF(testing_opencl, handles_of_another_context_are_refused_and_stay_usable),
+    TEST_IF(on_opencl, a_wrapped_queue_keeps_its_order_and_counts_for_blocking_copies),
+    TEST_IF(on_opencl, copies_keep_their_place_on_an_out_of_order_queue),
+    TEST_IF(on_opencl, a_context_gives_one_device_which_holds_what_it_wraps),
+    TEST_IF(on_opencl, the_applications_objects_outlive_their_wrappers),
+    TEST_IF(on_opencl, fences_and_events_order_each_others_queues),
+    TEST_IF(on_opencl, handles_of_another_context_are_refused_and_stay_usable),
 };
 
-const test_subject wrapped_opencl_subject = ISOLATED_SUBJECT("wrapped_opencl", cases);
+const test_subject wrapped_opencl_subject = SUBJECT("wrapped_opencl", cases);

@@ -1,22 +1,5 @@
 #include "wrapping.h"
 
-#include <string.h>
-
-static bool testing(const char *backend)
-{
-    return strncmp(setting("XFER_DEFAULT_DEVICE", ""), backend, strlen(backend)) == 0;
-}
-
-bool testing_cuda(void)
-{
-    return testing("cuda");
-}
-
-bool testing_opencl(void)
-{
-    return testing("opencl");
-}
-
 static void close_device(void *device)
 {
     xfer_device_close(device);
@@ -80,7 +63,6 @@ void check_order_on(xfer_queue *queue, void *stream)
     test_memory *host = new_memory(MEMORY_GUARDED, bytes);
     test_memory *b = new_memory(MEMORY_DEVICE, bytes);
     xfer_buffer *a = take_buffer(XFER_DEVICE, bytes, NULL);
-    assert_ok(xfer_device_warm_up(fixture.device, NULL));
 
     hold_stream(stream);
     fixture.app->upload(stream, a, first->host, bytes);

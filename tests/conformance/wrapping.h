@@ -4,10 +4,6 @@
 
 #include "subjects.h"
 
-/* For an isolated test, which cannot ask the fixture before it has opened it. */
-bool testing_cuda(void);
-bool testing_opencl(void);
-
 /* These last until the test ends. */
 xfer_device *close_later(xfer_device *device);
 xfer_queue *destroy_later(xfer_queue *queue);

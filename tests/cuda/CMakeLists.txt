@@ -3,7 +3,13 @@ add_driver_test_program(test_cuda abandoned.c capture.c contexts.c double.c fail
 target_link_libraries(test_cuda PRIVATE fake_cuda)
 target_compile_definitions(test_cuda PRIVATE TEST_HAS_KERNELS=$<BOOL:${XFER_NVCC}>)
 
-foreach(subject double selection two_gpus failures abandoned capture strided contexts)
+foreach(subject double selection two_gpus failures abandoned capture strided)
   add_driver_test(cuda.${subject} COMMAND test_cuda ${subject} LABEL mock
                   ENV LD_LIBRARY_PATH=${XFER_FAKE_CUDA_DIR})
 endforeach()
+if(XFER_HAVE_OPENCL)
+  add_dependencies(test_cuda opencl_layer)
+endif()
+add_driver_test(cuda.contexts COMMAND test_cuda contexts LABEL mock
+                ENV LD_LIBRARY_PATH=${XFER_FAKE_CUDA_DIR} ${opencl_layer_env}
+                    OPENCL_LAYER_MODE=discrete)

@@ -123,6 +123,34 @@ static void any_failing_call_between_gpus_leaks_nothing(void)
     assert_true(failures > 0);
 }
 
+#if XFER_HAVE_OPENCL
+/* The test's environment dresses the OpenCL device up as a discrete GPU. */
+static void memory_between_cuda_and_opencl_is_pinned_for_both_and_once(void)
+{
+    retain_context(0);
+    for (int opencl_closes_first = 0; opencl_closes_first < 2; opencl_closes_first++) {
+        xfer_device *devices[2];
+        assert_ok(xfer_device_open("cuda:0", &devices[opencl_closes_first]));
+        assert_ok(xfer_device_open("opencl", &devices[!opencl_closes_first]));
+        xfer_view a = take_on(devices[0], XFER_DEVICE);
+        xfer_view b = take_on(devices[1], XFER_DEVICE);
+        assert_ok(xfer_copy(a, b));
+        assert_ok(xfer_copy(b, a));
+        for (size_t i = 0; i < COUNT(devices); i++) {
+            xfer_copy_stats stats;
+            assert_ok(xfer_copy_get_stats(devices[i], &stats));
+            assert_int_equal(stats.direct_bytes, 2 * BYTES);
+        }
+        assert_int_equal(fake_cuda_get_usage(0).host_blocks, 1);
+        fixture_clean_up();
+        xfer_device_close(devices[0]);
+        assert_int_equal(fake_cuda_get_usage(0).host_blocks, 0);
+        xfer_device_close(devices[1]);
+        assert_nothing_leaked(0);
+    }
+}
+#endif
+
 static atomic_bool stop_churning;
 
 static void *churn(void *unused)
@@ -159,6 +187,9 @@ static const test_case cases[] = {
     TEST(closing_a_wrapped_context_allows_for_its_graphs_late_end),
     TEST(peers_copy_without_the_host),
     TEST(any_failing_call_between_gpus_leaks_nothing),
+#if XFER_HAVE_OPENCL
+    TEST(memory_between_cuda_and_opencl_is_pinned_for_both_and_once),
+#endif
     TEST(a_stream_may_be_destroyed_straight_after_its_queue),
 };
 

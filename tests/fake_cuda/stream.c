@@ -49,10 +49,17 @@ CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)
     return CUDA_SUCCESS;
 }
 
+/* Even a question about a capturing stream spoils its capture. */
+static CUresult check_question(CUstream stream)
+{
+    return fake_is_capturing(stream) ? fake_check_stream_wait(stream) : CUDA_SUCCESS;
+}
+
 CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
 {
     FAKE_CALL(FAKE_NEEDS_INIT);
     FAKE_TRY(fake_find_any_stream(&hStream));
+    FAKE_TRY(check_question(hStream));
     *pctx = hStream->context;
     return CUDA_SUCCESS;
 }
@@ -61,6 +68,7 @@ CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)
 {
     FAKE_CALL(FAKE_NEEDS_CONTEXT);
     FAKE_TRY(fake_find_stream(&hStream));
+    FAKE_TRY(check_question(hStream));
     *flags = hStream->order == FAKE_NON_BLOCKING ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT;
     return CUDA_SUCCESS;
 }

@@ -9,7 +9,7 @@ typedef struct {
     xf_side near; /* The side of the device that was asked. */
     xfer_device *device[2];
     bool as_peers;
-    xfer_buffer *bounce;
+    xf_slots slots;
 } crossing;
 
 static xfer_device *far_device(const crossing *c)
@@ -30,7 +30,7 @@ static bool open_peer(const crossing *c)
 
 static void finish(crossing *c)
 {
-    xfer_free(c->bounce);
+    xf_slots_give_back(&c->slots);
     xf_device_unref(far_device(c));
 }
 
@@ -57,8 +57,9 @@ static xfer_status prepare(xfer_device *device, const xfer_copy_desc *desc, cons
 {
     XF_TRY(find_route(device, desc->strategy, copy, c));
     xfer_status status =
-        c->as_peers ? XFER_OK
-                    : xf_bounce_take(c->device, desc->queue, copy->layout.bytes, &c->bounce);
+        c->as_peers
+            ? XFER_OK
+            : xf_slots_take(c->device, desc->queue, xf_bounce_bytes(copy->layout.bytes), &c->slots);
     if (status != XFER_OK)
         finish(c);
     return status;
@@ -90,7 +91,7 @@ static xfer_status cross(xf_run *run, const crossing *c)
         if (c->copy->side[side].buffer)
             xf_buffer_note_use(c->copy->side[side].buffer, run->queue);
     return c->as_peers ? run_as_peers(run, c)
-                       : xf_run_bounced(run, c->near, far_device(c), c->copy, c->bounce);
+                       : xf_run_bounced(run, c->near, far_device(c), c->copy, &c->slots);
 }
 
 static xfer_status cross_blocking(xfer_device *device, const crossing *c)

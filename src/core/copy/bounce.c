@@ -1,25 +1,22 @@
 #include "core/copy/bounce.h"
 
-#include "core/memory/buffer.h"
 #include "core/queue/queue.h"
-
-#include <xfer/xfer.h>
 
 /* Each link works alone for one chunk, so there should be many; but each costs some microseconds.
  */
 #define CHUNKS_WANTED 16
 #define MIN_CHUNK (512 * XF_KIB)
-#define MAX_CHUNK (4 * XF_MIB)
 #define SLOTS 4
+#define MAX_CHUNK (XF_SLOTS_BYTES / SLOTS)
 
 typedef struct {
     xf_run run;
-    xf_operand slots;
     xf_event *done[SLOTS]; /* With each slot's latest chunk. */
 } half;
 
 typedef struct {
     const xf_copy *copy;
+    const xf_slots *slots;
     half side[2];
     bool by_events; /* The streams wait for each other. Otherwise the caller waits for them. */
     size_t chunk, downloaded;
@@ -31,41 +28,10 @@ size_t xf_bounce_chunk(size_t bytes)
     return xf_bit(xf_log2(xf_clamp(bytes / CHUNKS_WANTED, MIN_CHUNK, MAX_CHUNK)));
 }
 
-/* Each copy on a queue starts after the last has ended, so however many wait there, one set of
- * slots serves them all. */
-static xfer_status take_queues_own(xfer_queue *queue, xfer_buffer **out)
+size_t xf_bounce_bytes(size_t bytes)
 {
-    *out = atomic_load(&queue->bounce);
-    if (!*out) {
-        xfer_buffer *made = NULL;
-        XF_TRY(xf_buffer_borrow(&(xfer_buffer_desc){XFER_PINNED, SLOTS * MAX_CHUNK, .queue = queue},
-                                &made));
-        if (atomic_compare_exchange_strong(&queue->bounce, out, made))
-            *out = made;
-        else
-            xfer_free(made);
-    }
-    xf_buffer_ref(*out);
-    return XFER_OK;
-}
-
-/* A driver that pins only memory of its own has to supply it. */
-static xfer_device *supplier(xfer_device *const devices[2])
-{
-    return devices[XF_SRC]->caps.source[XFER_PINNED] > devices[XF_DST]->caps.source[XFER_PINNED]
-               ? devices[XF_SRC]
-               : devices[XF_DST];
-}
-
-xfer_status xf_bounce_take(xfer_device *const devices[2], xfer_queue *queue, size_t bytes,
-                           xfer_buffer **out)
-{
-    if (queue && xf_devices_share_events(devices[XF_DST], devices[XF_SRC]))
-        return take_queues_own(queue, out);
     size_t chunk = xf_bounce_chunk(bytes);
-    xfer_buffer_desc desc = {XFER_PINNED, bytes <= chunk ? bytes : SLOTS * chunk,
-                             .device = supplier(devices)};
-    return xf_buffer_borrow(&desc, out);
+    return bytes <= chunk ? bytes : SLOTS * chunk;
 }
 
 xf_copy xf_bounce_leg(const xf_copy *copy, const xf_layout *part, xf_side side,
@@ -99,13 +65,28 @@ static xfer_status follow(pipeline *p, xf_side side, size_t slot)
                         : wait_for(other, slot);
 }
 
+/* The driver's copy has an event of its own, which saves a marker. */
+static xfer_status move_plainly(half *h, const xf_copy *leg, xf_side side, size_t slot)
+{
+    const xfer_device *device = h->run.device;
+    xf_side host = xf_other_side(side);
+    xf_address at = xf_address_plus(leg->side[side].address, (size_t)leg->layout.start[side]);
+    xf_transfer transfer = {
+        xf_copy_direction(leg), at,   at, leg->side[host].host + leg->layout.start[host],
+        leg->layout.bytes,      false};
+    xf_run_count(&h->run, XF_DIRECT, transfer.bytes);
+    return device->ops->copy(device->context, h->run.stream, &transfer, XF_FLUSH, &h->done[slot]);
+}
+
 static xfer_status move(pipeline *p, xf_side side, const xf_layout *part, size_t number)
 {
     half *h = &p->side[side];
     size_t slot = number % SLOTS;
     if (side == XF_DST || number >= SLOTS)
         XF_TRY(follow(p, side, slot));
-    xf_copy leg = xf_bounce_leg(p->copy, part, side, &h->slots, slot * p->chunk);
+    xf_copy leg = xf_bounce_leg(p->copy, part, side, &p->slots->seen[side], slot * p->chunk);
+    if (!p->by_events && !leg.layout.axes && !xf_copy_is_pageable(&leg) && !leg.side[side].bars)
+        return move_plainly(h, &leg, side, slot);
     xf_run run = h->run; /* What one leg finds out about the turn does not hold for the next. */
     XF_TRY(xf_run_copy(&run, &leg));
     return mark(h, slot);
@@ -145,21 +126,23 @@ static xfer_status pass_through(pipeline *p, xf_side near)
                                           : follow(p, XF_SRC, (p->downloaded - 1) % SLOTS);
 }
 
-static xfer_status see_slots(half *h, xfer_buffer *slots)
+/* With a single chunk nothing overlaps, and events would only add to the time. */
+static xfer_status one_after_the_other(pipeline *p)
 {
-    xfer_view view = xfer_view_of(slots);
-    XF_TRY(xf_operand_of(&view, &h->slots));
-    XF_TRY(xf_operand_seen_from(&h->slots, h->run.device));
+    static const xf_side order[] = {XF_SRC, XF_DST};
+    for (size_t i = 0; i < XF_COUNT(order); i++) {
+        xf_side side = order[i];
+        xf_copy leg = xf_bounce_leg(p->copy, &p->copy->layout, side, &p->slots->seen[side], 0);
+        p->side[side].run.chained = false;
+        XF_TRY(xf_run_copy(&p->side[side].run, &leg));
+    }
     return XFER_OK;
 }
 
-static xfer_status run_pipeline(pipeline *p, xf_side near, xfer_buffer *slots)
+static xfer_status run_pipeline(pipeline *p, xf_side near)
 {
-    xfer_status status = see_slots(&p->side[XF_DST], slots);
-    if (status == XFER_OK)
-        status = see_slots(&p->side[XF_SRC], slots);
-    if (status == XFER_OK)
-        status = pass_through(p, near);
+    bool whole = !p->by_events && p->copy->layout.bytes <= p->chunk;
+    xfer_status status = whole ? one_after_the_other(p) : pass_through(p, near);
     xf_error failure;
     xf_error_save(&failure, status);
     for (half *h = p->side; h < p->side + 2; h++) {
@@ -180,9 +163,9 @@ static xf_run run_in_turn(xfer_device *device, xf_stream *stream)
 }
 
 xfer_status xf_run_bounced(xf_run *run, xf_side near, xfer_device *far, const xf_copy *copy,
-                           xfer_buffer *slots)
+                           const xf_slots *slots)
 {
-    pipeline p = {copy, .by_events = run->queue && xf_devices_share_events(run->device, far),
+    pipeline p = {copy, slots, .by_events = run->queue && xf_devices_share_events(run->device, far),
                   .chunk = xf_bounce_chunk(copy->layout.bytes)};
     xf_run *there = &p.side[xf_other_side(near)].run;
     if (!p.by_events)
@@ -199,6 +182,6 @@ xfer_status xf_run_bounced(xf_run *run, xf_side near, xfer_device *far, const xf
         p.side[near].run = run_in_turn(run->device, run->stream);
         *there = run_in_turn(far, helper ? helper->stream : far->default_stream);
     }
-    xfer_status status = run_pipeline(&p, near, slots);
+    xfer_status status = run_pipeline(&p, near);
     return helper ? xf_first_failure(status, xf_queue_close(helper, false)) : status;
 }

@@ -4,13 +4,11 @@
 #define XF_BOUNCE_H
 
 #include "core/copy/copy.h"
+#include "core/copy/slots.h"
 
+/* For a copy of `bytes`. */
 size_t xf_bounce_chunk(size_t bytes);
-
-/* The slots for a copy of `bytes` between the devices, on `queue` or blocking. The caller frees
- * them when its call ends. */
-xfer_status xf_bounce_take(xfer_device *const devices[2], xfer_queue *queue, size_t bytes,
-                           xfer_buffer **out);
+size_t xf_bounce_bytes(size_t bytes); /* Of all the slots that it uses. */
 
 /* The half of a part that is on one side's device. Its other end is packed, `offset` into `host`.
  */
@@ -20,6 +18,6 @@ xf_copy xf_bounce_leg(const xf_copy *copy, const xf_layout *part, xf_side side,
 /* `near` is the side on the run's device. The copy is left on the run's queue if the devices can
  * wait for each other, and is otherwise done on return. */
 xfer_status xf_run_bounced(xf_run *run, xf_side near, xfer_device *far, const xf_copy *copy,
-                           xfer_buffer *slots);
+                           const xf_slots *slots);
 
 #endif

@@ -7,8 +7,9 @@
 #include "core/queue/graphs.h"
 #include "core/queue/queue.h"
 
-/* Below this, looking at the pointers would cost more than staging can gain. */
-#define WORTH_A_LOOK (256 * XF_KIB)
+/* Below these, staging would not repay looking at the pointers and making a queue. */
+#define DOWNLOADS_FROM (64 * XF_KIB)
+#define UPLOADS_FROM (256 * XF_KIB)
 
 typedef struct {
     xfer_backend backend;
@@ -89,12 +90,19 @@ static xfer_status take_over(const call *c, bool refused, bool *done)
     return status;
 }
 
+static bool worth_a_look(const call *c)
+{
+    xf_foreign found;
+    return c->bytes >= UPLOADS_FROM ||
+           (c->bytes >= DOWNLOADS_FROM && !c->ops->locate(c->dst, &found));
+}
+
 static xfer_status run(const call *c)
 {
     if (c->ops->raw_capturing(c->context, c->stream))
         return captured(c);
     bool done = false;
-    if (c->bytes >= WORTH_A_LOOK)
+    if (worth_a_look(c))
         XF_TRY(take_over(c, false, &done));
     xfer_status status = done ? XFER_OK : by_driver(c);
     if (status != XFER_ERROR_INVALID)

@@ -1,5 +1,6 @@
 #include "core/device/device.h"
 
+#include "core/copy/slots.h"
 #include "core/device/discovery.h"
 #include "core/memory/numa.h"
 #include "core/memory/returns.h"
@@ -141,6 +142,7 @@ static void stop(xfer_device *device)
 {
     withdraw(device);
     xf_kernels_close(device);
+    xf_slots_trim(device);
     xf_rings_trim(device);
     for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
         xf_pool_finish(&device->pools[kind]);

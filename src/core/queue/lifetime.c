@@ -57,7 +57,11 @@ xfer_status xf_queue_wrap(xfer_device *device, const xf_stream_facts *facts, xfe
     if (!queue)
         return XF_NO_MEMORY();
     queue->stream = facts->stream;
-    queue->independent = facts->independent;
+    /* The default stream counts as captured along with any stream that orders with it. */
+    queue->independent =
+        facts->guessed ? !device->ops->stream_capturing(device->context, device->default_stream)
+                       : facts->independent;
+    atomic_init(&queue->guessed, facts->guessed);
     queue->unowned = !device->ops->stream_retain;
     queue->thread = facts->per_thread ? xf_thread_id() : 0;
     atomic_init(&queue->exposed, true);

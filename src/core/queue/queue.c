@@ -64,9 +64,24 @@ xfer_status xf_queue_check(const xfer_queue *queue)
     return XFER_OK;
 }
 
+static xfer_status confirm_guess(xfer_queue *queue)
+{
+    xf_stream_facts facts;
+    XF_TRY(queue->device->ops->stream_identify(queue->stream, &facts));
+    if (facts.guessed || facts.context != queue->device->native ||
+        facts.independent != queue->independent)
+        return XF_FAIL(XFER_ERROR_INVALID,
+                       "the stream was wrapped during a graph capture, which hid its context or "
+                       "flags: wrap it again");
+    atomic_store(&queue->guessed, false);
+    return XFER_OK;
+}
+
 xfer_status xf_queue_begin(xfer_queue *queue)
 {
     XF_TRY(xf_queue_check(queue));
+    if (atomic_load_explicit(&queue->guessed, memory_order_relaxed))
+        XF_TRY(confirm_guess(queue));
     return xf_queue_begin_recordable(queue);
 }
 

@@ -15,6 +15,7 @@ struct xfer_queue {
     atomic_size_t walks;     /* That are at this queue now. */
     atomic_size_t borrowers; /* Calls that use it without having been given its handle. */
     atomic_bool closing;
+    atomic_bool guessed; /* It was wrapped in a capture, and has not been asked about since. */
     _Atomic uint64_t lease_balance; /* Releases less acquires, wrapping around; see access/. */
     atomic_size_t refs;             /* The handle, fences, and walks over the device's queues. */
     xf_link link;                   /* Under the device's lock. */
