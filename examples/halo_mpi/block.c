@@ -33,19 +33,23 @@ static void lay_out(block *b, const size_t extent[AXES])
     }
 }
 
-static bool allocate(xfer_device *device, xfer_kind kind, xfer_dim3 extent, xfer_buffer **out)
+static bool allocate_field(xfer_device *device, xfer_dim3 extent, xfer_buffer **out)
 {
     xfer_buffer_desc desc = {
-        .kind = kind, .device = device, .elem_size = sizeof(float), .extent = extent};
+        .kind = XFER_DEVICE, .device = device, .elem_size = sizeof(float), .extent = extent};
     return xfer_ok(xfer_buffer_create(&desc, out));
 }
 
 static bool allocate_faces(xfer_device *device, face_set *set)
 {
-    for (int face = 0; face < FACES; face++) {
-        if (!allocate(device, XFER_PINNED, dim3_of(set->boxes[face].extent), &set->pinned[face]))
+    for (int face = 0; face < FACES; face += 2) {
+        size_t cells = cells_in(set->boxes[face].extent);
+        xfer_buffer_desc desc = {
+            .kind = XFER_PINNED, .device = device, .bytes = 2 * cells * sizeof(float)};
+        if (!xfer_ok(xfer_buffer_create(&desc, &set->pinned[face / 2])))
             return false;
-        set->host[face] = xfer_host_ptr(set->pinned[face]);
+        set->host[face] = xfer_host_ptr(set->pinned[face / 2]);
+        set->host[face + 1] = set->host[face] + cells;
     }
     return true;
 }
@@ -60,17 +64,17 @@ bool block_open(block *out, const grid *g, const backend *kernels, xfer_device *
     return xfer_ok(xfer_device_warm_up(device, NULL)) &&
            xfer_ok(xfer_queue_create(device, &out->compute)) &&
            xfer_ok(xfer_queue_create(device, &out->transfer)) &&
-           allocate(device, XFER_DEVICE, with_ghosts, &out->present) &&
-           allocate(device, XFER_DEVICE, with_ghosts, &out->other) &&
+           allocate_field(device, with_ghosts, &out->present) &&
+           allocate_field(device, with_ghosts, &out->other) &&
            xfer_ok(xfer_buffer_get_layout(out->present, &out->layout)) &&
            allocate_faces(device, &out->edges) && allocate_faces(device, &out->ghosts);
 }
 
 void block_close(block *b)
 {
-    for (int face = 0; face < FACES; face++) {
-        xfer_free(b->edges.pinned[face]);
-        xfer_free(b->ghosts.pinned[face]);
+    for (int axis = 0; axis < AXES; axis++) {
+        xfer_free(b->edges.pinned[axis]);
+        xfer_free(b->ghosts.pinned[axis]);
     }
     xfer_free(b->present);
     xfer_free(b->other);
@@ -99,27 +103,39 @@ bool block_store(const block *b, float *cells)
     return xfer_ok(xfer_copy(view_of_packed(b, cells), view_of_box(b->present, &b->owned)));
 }
 
-static void view_faces(const block *b, const face_set *set, xfer_view in_field[FACES],
-                       xfer_view pinned[FACES])
+/* Two opposite faces as one view, which moves faster than two. The axis that leads from one to the
+ * other comes last, so each face is contiguous when packed. A block that is one cell thick has both
+ * edges in one place, and that stride is then 0. */
+static xfer_view view_of_pair(xfer_buffer *field, const box faces[2], unsigned axis)
 {
-    for (int face = 0; face < FACES; face++) {
-        in_field[face] = view_of_box(b->present, &set->boxes[face]);
-        pinned[face] = xfer_view_of(set->pinned[face]);
+    static const unsigned order[AXES][AXES] = {{1, 2, 0}, {0, 2, 1}, {0, 1, 2}};
+    xfer_view pair = view_of_box(field, &faces[0]);
+    pair.extent[axis] = 2;
+    pair.stride[axis] *= (ptrdiff_t)(faces[1].origin[axis] - faces[0].origin[axis]);
+    return xfer_view_permute(pair, order[axis], AXES);
+}
+
+static void view_faces(const block *b, const face_set *set, xfer_view in_field[AXES],
+                       xfer_view pinned[AXES])
+{
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        in_field[axis] = view_of_pair(b->present, &set->boxes[2 * axis], axis);
+        pinned[axis] = xfer_view_of(set->pinned[axis]);
     }
 }
 
 bool block_download_edges(const block *b, xfer_queue *queue)
 {
-    xfer_view in_field[FACES], pinned[FACES];
+    xfer_view in_field[AXES], pinned[AXES];
     view_faces(b, &b->edges, in_field, pinned);
-    return xfer_ok(xfer_copy_batch(queue, pinned, in_field, FACES));
+    return xfer_ok(xfer_copy_batch(queue, pinned, in_field, AXES));
 }
 
 bool block_upload_ghosts(const block *b, xfer_queue *queue)
 {
-    xfer_view in_field[FACES], pinned[FACES];
+    xfer_view in_field[AXES], pinned[AXES];
     view_faces(b, &b->ghosts, in_field, pinned);
-    return xfer_ok(xfer_copy_batch(queue, in_field, pinned, FACES));
+    return xfer_ok(xfer_copy_batch(queue, in_field, pinned, AXES));
 }
 
 static bool launch(const block *b, xfer_queue *queue, const box *where)
@@ -146,9 +162,10 @@ static bool finish_step(block *b)
 
 bool block_step(block *b)
 {
-    /* The edges start first, since the neighbours are waiting for them. */
-    if (!block_download_edges(b, b->transfer) || !launch(b, b->compute, &b->interior) ||
-        !xfer_ok(xfer_queue_wait(b->transfer)))
+    /* The interior starts once the edges are out. It fills the device, and can hold up the kernel
+     * that gathers the x-faces while the neighbours wait for them. */
+    if (!block_download_edges(b, b->transfer) || !xfer_ok(xfer_queue_wait(b->transfer)) ||
+        !launch(b, b->compute, &b->interior))
         return false;
 
     grid_exchange(b->grid, b->edges.boxes, b->edges.host, b->ghosts.host);

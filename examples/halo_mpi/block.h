@@ -8,7 +8,7 @@
 /* Six faces: where they lie in a field, and packed in pinned memory. */
 typedef struct {
     box boxes[FACES];
-    xfer_buffer *pinned[FACES];
+    xfer_buffer *pinned[AXES]; /* Each holds two opposite faces, one after the other. */
     float *host[FACES];
 } face_set;
 
@@ -35,7 +35,7 @@ void block_close(block *b);
 bool block_load(block *b, const float *cells);
 bool block_store(const block *b, float *cells);
 
-/* Collective. One whole step, with the exchange overlapped with the interior. */
+/* Collective. One whole step, with the messages and the upload overlapped with the interior. */
 bool block_step(block *b);
 
 /* The parts of a step, for timing them one after another. The transfers are queued. */

@@ -1,1 +1,0 @@
-# Nothing to build here: README.md has the two nvcc commands, which use an installed libxfer.
