@@ -16,8 +16,9 @@
 static void mistyped_environment_is_refused(void)
 {
     static const char *const mistakes[][2] = {
-        {"XFER_STRATEGY", "fast"},  {"XFER_THREADS", "0"},       {"XFER_THREADS", "two"},
-        {"XFER_STAGING_MIB", "-1"}, {"XFER_STAGING_MIB", "64M"},
+        {"XFER_STRATEGY", "fast"},       {"XFER_THREADS", "0"},       {"XFER_THREADS", "two"},
+        {"XFER_STAGING_MIB", "-1"},      {"XFER_STAGING_MIB", "64M"}, {"XFER_MAX_THREADS", "65"},
+        {"XFER_PROFILE", "dma_up=fast"},
     };
     for (size_t i = 0; i < COUNT(mistakes); i++) {
         xfer_device *device = NULL;

@@ -144,6 +144,13 @@ xfer_status xf_figures_parse(const char *text, xf_figures *out)
     return status;
 }
 
+void xf_figures_override(xf_figures *figures, const xf_figures *parsed)
+{
+    for (size_t i = 0; i < XF_FIGURES; i++)
+        if (parsed->of[i] > 0)
+            figures->of[i] = parsed->of[i];
+}
+
 void xf_figures_print(const xf_figures *figures, char *text, size_t capacity)
 {
     numbers n = use_plain_numbers();

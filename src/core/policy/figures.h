@@ -70,6 +70,8 @@ xf_figures xf_figures_assumed(const xf_caps *caps);
 /* Takes "default", or "name=value,name=value". A figure that the text leaves out is negative. */
 xfer_status xf_figures_parse(const char *text, xf_figures *out);
 
+void xf_figures_override(xf_figures *figures, const xf_figures *parsed);
+
 /* Rounds the figures to what their text keeps. */
 void xf_figures_round(xf_figures *figures);
 void xf_figures_print(const xf_figures *figures, char *text, size_t capacity);

@@ -60,8 +60,9 @@ static size_t threads_that_pay(const xf_profile *profile, xf_direction direction
     xf_direction way = xf_threads_way(direction);
     float thread = xf_figure_for(f, XF_THREAD_RATE, way);
     float sink = xf_figure_for(f, direction == XF_ON_HOST ? XF_TEAM_RATE : XF_DMA_RATE, way);
-    float filling = CROWDING * sink * ((float)work / (float)bytes) / thread + 0.5F;
-    float sharing = (float)work / thread / LEAST_SHARE_NS;
+    float alone_ns = (float)work / thread;
+    float filling = alone_ns * (CROWDING * sink / (float)bytes) + 0.5F;
+    float sharing = alone_ns * (1 / LEAST_SHARE_NS);
     return (size_t)xf_greater(xf_lesser(xf_lesser(filling, sharing), (float)profile->threads), 1);
 }
 
@@ -93,10 +94,10 @@ static xf_plan share_out(const xf_profile *profile, xf_direction direction, size
     plan.gated_chunk = chunk_for(bytes, link * GATED_CHUNK_GAP_NS,
                                  direction == XF_UPLOAD ? MAX_GATED_UPLOAD_CHUNK : MAX_CHUNK);
 
-    size_t weight = work / bytes;
-    size_t share =
-        xf_clamp(xf_min(plan.chunk, bytes) * weight / plan.threads / 2, MIN_PIECE, MAX_PIECE);
-    plan.piece = xf_bit(xf_log2(xf_max(share / weight, LEAST_PIECE)));
+    size_t weight_log2 = xf_log2(work) - xf_log2(bytes);
+    size_t share = xf_clamp((xf_min(plan.chunk, bytes) << weight_log2) / plan.threads / 2,
+                            MIN_PIECE, MAX_PIECE);
+    plan.piece = xf_bit(xf_log2(xf_max(share >> weight_log2, LEAST_PIECE)));
     plan.stores = stores_for(direction, bytes, plan.threads);
     return plan;
 }

@@ -10,10 +10,9 @@ void xf_tuning_open(xfer_device *device)
     const xf_caps *caps = &device->caps;
     xf_tuning *tuning = &device->tuning;
     *tuning = (xf_tuning){.figures[0] = xf_figures_assumed(caps), .due_ns = XF_FIRST_PROBE_NS};
-    for (size_t i = 0; i < XF_FIGURES && config->fixed_profile; i++)
-        if (config->figures.of[i] > 0)
-            tuning->figures[0].of[i] = config->figures.of[i];
-    if (!config->fixed_profile)
+    if (config->fixed_profile)
+        xf_figures_override(&tuning->figures[0], &config->figures);
+    else
         tuning->timings = aligned_alloc(XF_CACHE_LINE, sizeof *tuning->timings);
     if (tuning->timings)
         xf_timings_clear(tuning->timings);
