@@ -1,5 +1,6 @@
 #include "core/memory/reclaim.h"
 
+#include "core/copy/slots.h"
 #include "core/memory/returns.h"
 #include "core/queue/graphs.h"
 #include "core/queue/queue.h"
@@ -221,6 +222,7 @@ xfer_status xf_device_trim(xfer_device *device)
     if (status == XFER_ERROR_BUSY)
         return status;
     xf_rings_trim(device);
+    xf_slots_trim(device);
     for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
         (void)xf_pool_release_idle(&device->pools[kind], true);
     return status;
