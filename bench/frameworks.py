@@ -28,6 +28,7 @@ MIB = 1 << 20
 SIZES = (16 * MIB, 64 * MIB, 256 * MIB)
 TARGET = 2.0
 ROUNDS = 5
+SETTLE = 0.025  # Seconds for the last route's threads to stop spinning.
 HOPELESS = 1.5  # A route this much slower than the framework's best is not timed further.
 COLUMNS, MARGIN = 4096, 128  # A slice leaves out the margin at each end of every row.
 
@@ -97,6 +98,7 @@ def check(case: Case, name: str) -> None:
 
 
 def measure(case: Case, name: str, route: Callable[[], object], to_beat: float) -> float:
+    time.sleep(SETTLE)
     time_once(case, route)
     times = [time_once(case, route)]
     while len(times) < ROUNDS and min(times) < HOPELESS * to_beat:
