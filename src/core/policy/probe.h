@@ -30,7 +30,7 @@ extern const xf_probe xf_probes[XF_PROBES];
 bool xf_probe_plan(const xf_profile *profile, const xf_probe *probe, size_t divisor,
                    xf_layout *layout, xf_plan *plan);
 
-/* The quickest time seen, at the largest size tried. */
+/* The quickest of the passes, at the largest size tried. */
 typedef struct {
     float ns; /* 0 if it has not run. */
     size_t divisor;

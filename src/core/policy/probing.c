@@ -3,6 +3,7 @@
 #include "core/memory/buffer.h"
 #include "core/queue/queue.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <xfer/xfer.h>
 
@@ -52,7 +53,14 @@ static void dismantle(rig *r)
     xfer_queue_destroy(r->queue);
 }
 
-/* Gives the quickest of a few runs, or 0. */
+static int ascending(const void *left, const void *right)
+{
+    float a = *(const float *)left;
+    float b = *(const float *)right;
+    return (a > b) - (a < b);
+}
+
+/* Gives the lower median of a few runs, or 0. */
 static float time_probe(const rig *r, const xf_probe *probe, size_t divisor, size_t samples)
 {
     xfer_device *device = r->queue->device;
@@ -67,9 +75,10 @@ static float time_probe(const rig *r, const xf_probe *probe, size_t divisor, siz
         (plan.uses_kernels && !xf_kernels_loaded(device)))
         return 0;
 
-    uint64_t least = UINT64_MAX;
+    float ns[SAMPLES];
+    size_t i = 0;
     uint64_t first = xf_os_now();
-    for (size_t i = 0; i < samples && (i < LEAST_SAMPLES || xf_os_now() - first < PROBE_NS); i++) {
+    for (; i < samples && (i < LEAST_SAMPLES || xf_os_now() - first < PROBE_NS); i++) {
         /* As a program's source would be: just written, and in this core's cache. */
         if (probe->direction == XF_UPLOAD)
             memset(r->operands[other].host, (int)i, copy.layout.bytes);
@@ -77,9 +86,10 @@ static float time_probe(const rig *r, const xf_probe *probe, size_t divisor, siz
         uint64_t start = xf_os_now();
         if (xf_run_planned(&run, &copy, &plan) != XFER_OK)
             return 0;
-        least = xf_min(least, xf_os_now() - start);
+        ns[i] = (float)(xf_os_now() - start);
     }
-    return (float)least;
+    qsort(ns, i, sizeof *ns, ascending);
+    return ns[(i - 1) / 2];
 }
 
 static void take_reading(const rig *r, const xf_probe *probe, xf_reading *reading)
