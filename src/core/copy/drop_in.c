@@ -8,7 +8,7 @@
 #include "core/queue/queue.h"
 
 /* Below these, staging would not repay looking at the pointers and making a queue. */
-#define DOWNLOADS_FROM (64 * XF_KIB)
+#define DOWNLOADS_FROM (96 * XF_KIB)
 #define UPLOADS_FROM (256 * XF_KIB)
 
 typedef struct {
