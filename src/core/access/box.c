@@ -116,7 +116,7 @@ static bool cut_out(xf_box_set *set, const xf_box *hole, size_t spare)
 
 bool xf_set_remove(xf_box_set *set, const xf_box *box)
 {
-    return cut_out(set, box, 0);
+    return !set->count || cut_out(set, box, 0);
 }
 
 /* The bytes that the hull of two boxes has beyond theirs. */
@@ -124,6 +124,14 @@ static size_t waste_of(const xf_box *a, const xf_box *b)
 {
     xf_box hull = xf_box_hull(a, b);
     return xf_box_bytes(&hull) - xf_box_bytes(a) - xf_box_bytes(b);
+}
+
+static bool make_a_box(const xf_box *a, const xf_box *b)
+{
+    for (size_t axis = 0; axis < XF_BOX_AXES; axis++)
+        if (a->low[axis] > b->high[axis] || b->low[axis] > a->high[axis])
+            return false;
+    return !waste_of(a, b);
 }
 
 bool xf_set_add(xf_box_set *set, const xf_box *box)
@@ -136,7 +144,7 @@ bool xf_set_add(xf_box_set *set, const xf_box *box)
     xf_box *boxes = boxes_of(set);
     xf_box joined = *box;
     for (size_t i = set->count; i--;) {
-        if (!waste_of(&joined, &boxes[i])) {
+        if (make_a_box(&joined, &boxes[i])) {
             joined = xf_box_hull(&joined, &boxes[i]);
             drop(set, i);
             i = set->count;

@@ -35,18 +35,18 @@ static inline size_t xf_box_bytes(const xf_box *box)
 
 static inline bool xf_boxes_meet(const xf_box *a, const xf_box *b)
 {
-    bool meet = true;
     for (size_t axis = 0; axis < XF_BOX_AXES; axis++)
-        meet &= (a->low[axis] < b->high[axis]) & (b->low[axis] < a->high[axis]);
-    return meet;
+        if (a->low[axis] >= b->high[axis] || b->low[axis] >= a->high[axis])
+            return false;
+    return true;
 }
 
 static inline bool xf_box_holds(const xf_box *outer, const xf_box *inner)
 {
-    bool holds = true;
     for (size_t axis = 0; axis < XF_BOX_AXES; axis++)
-        holds &= (outer->low[axis] <= inner->low[axis]) & (inner->high[axis] <= outer->high[axis]);
-    return holds;
+        if (inner->low[axis] < outer->low[axis] || outer->high[axis] < inner->high[axis])
+            return false;
+    return true;
 }
 
 static inline xf_box xf_box_hull(const xf_box *a, const xf_box *b)

@@ -125,6 +125,14 @@ static void cover(const xf_grid *grid, const lattice *l, xf_footprint *out)
 
 void xf_footprint_of(const xf_grid *grid, const xfer_view *view, xf_footprint *out)
 {
+    if (grid->row_bytes == grid->bytes && xf_view_is_plain_bytes(view)) {
+        out->count = 1;
+        out->bytes = view->extent[0];
+        out->hull = out->boxes[0] = (xf_box){{view->origin}, {view->origin + out->bytes, 1, 1}};
+        out->exact = true;
+        out->names_padding = false;
+        return;
+    }
     lattice l;
     lattice_of(view, &l);
     size_t named = l.run;
@@ -134,9 +142,11 @@ void xf_footprint_of(const xf_grid *grid, const xfer_view *view, xf_footprint *o
 
     size_t covered = 0;
     out->bytes = 0;
+    out->names_padding = false;
     out->hull = out->boxes[0];
     for (xf_box *box = out->boxes; box < out->boxes + out->count; box++) {
         covered += xf_box_bytes(box);
+        out->names_padding |= box->high[0] > grid->row_bytes;
         if (box->low[0] == 0 && box->high[0] == grid->row_bytes)
             box->high[0] = grid->pitch;
         out->bytes += xf_box_bytes(box);

@@ -16,6 +16,7 @@ typedef struct {
     xf_box hull;
     size_t bytes; /* In the boxes. */
     bool exact;   /* They hold only the view's bytes and padding, if it names no byte twice. */
+    bool names_padding; /* Or it may, if it is not exact. */
 } xf_footprint;
 
 /* One row. */

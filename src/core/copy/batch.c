@@ -16,8 +16,10 @@
 #define SMALL_PAGEABLE_BYTES (256 * XF_KIB)
 #define SMALL_RUNS 512
 
-/* Rows this long in pinned memory are read or written where they are, and need no packing. */
+/* Rows in pinned memory are read or written where they are, and need no packing, if they are this
+ * long or the batch has this few. So is a table of that few. */
 #define IN_PLACE_RUN 256
+#define IN_PLACE_PIECES 512
 #define IN_PLACE_BYTES (256 * XF_KIB)
 
 /* Fewer driver copies than this are quicker than a block. */
@@ -28,15 +30,14 @@
 #define BLOCK_PIECES 65536
 
 typedef struct {
-    xf_address at[2];
-    size_t bytes;
-} piece;
-
-typedef struct {
     size_t index;
     xf_direction direction;
-    bool small, linear;
-    piece whole; /* Where it starts, and for a linear entry all of it. */
+    bool small;
+    bool flat;        /* It has one axis at most, so that `step` leads to all of its runs. */
+    uint16_t runs;    /* Of a small entry. */
+    size_t run;       /* 0 in an empty one. */
+    xf_address at[2]; /* The first run. */
+    ptrdiff_t step[2];
 } entry;
 
 typedef struct {
@@ -45,18 +46,22 @@ typedef struct {
     xf_locator locator;
     entry *entries;
     size_t count;
-    bool many;     /* There are enough entries to be worth a table. */
+    size_t given;  /* How many entries there are, with the empty ones. */
     size_t first;  /* The caller's index for entry 0. */
     bool has_auto; /* Checking stopped at an XFER_AUTO view. */
 } batch;
 
-/* The pieces of entries that share a direction. */
+/* Small entries that share a direction. */
 typedef struct {
+    const entry *first, *end;
     xf_direction direction;
-    piece *pieces;
-    xf_segment *segments;
-    size_t count, capacity;
-    size_t bytes; /* Packed, for a block that crosses the link. */
+    size_t count, bytes; /* Of their pieces. */
+
+    /* The rest grows as they are listed. */
+    size_t listed;
+    xf_piece *table;      /* In pinned memory. */
+    xf_segment *segments; /* For a block that crosses the link, */
+    size_t packed;        /* and its size. */
 } block;
 
 static xfer_status within_entry(const batch *b, size_t index, xfer_status status)
@@ -75,14 +80,6 @@ static xfer_status check_entry(batch *b, size_t index, xf_copy *copy, bool *acro
     return within_entry(b, index, xf_copy_seen_from(copy, b->run.device));
 }
 
-static piece piece_at(const xf_copy *copy, const ptrdiff_t at[2])
-{
-    piece p = {.bytes = copy->layout.run};
-    for (xf_side side = XF_DST; side <= XF_SRC; side++)
-        p.at[side] = xf_address_plus(xf_place_of(&copy->side[side]).address, (size_t)at[side]);
-    return p;
-}
-
 /* Small entries first, together with those that the same launch can serve. */
 static int compare(const void *left, const void *right)
 {
@@ -91,8 +88,8 @@ static int compare(const void *left, const void *right)
     const uintptr_t keys[][2] = {
         {b->small, a->small},
         {a->direction, b->direction},
-        {(uintptr_t)a->whole.at[XF_DST].window, (uintptr_t)b->whole.at[XF_DST].window},
-        {(uintptr_t)a->whole.at[XF_SRC].window, (uintptr_t)b->whole.at[XF_SRC].window}};
+        {(uintptr_t)a->at[XF_DST].window, (uintptr_t)b->at[XF_DST].window},
+        {(uintptr_t)a->at[XF_SRC].window, (uintptr_t)b->at[XF_SRC].window}};
     for (size_t i = 0; i < XF_COUNT(keys); i++)
         if (keys[i][0] != keys[i][1])
             return keys[i][0] < keys[i][1] ? -1 : 1;
@@ -118,8 +115,8 @@ static bool recall_entry(const batch *b, size_t index, entry *out)
         xf_ranges_overlap(to.identity, bytes, from.identity, bytes))
         return false;
     xf_direction direction = xf_direction_between(to.on_device, from.on_device);
-    *out = (entry){
-        index, direction, direction != XF_ON_HOST, true, {{to.address, from.address}, bytes}};
+    *out = (entry){index, direction, direction != XF_ON_HOST,         true,
+                   1,     bytes,     .at = {to.address, from.address}};
     return true;
 }
 
@@ -130,7 +127,8 @@ static bool goes_in_place(const batch *b, xf_copy *copy)
     xf_direction direction = xf_copy_direction(copy);
     xf_operand *host = &copy->side[xf_host_side_of(direction)];
     xf_address address;
-    if (!b->many || !layout->axes || layout->run < IN_PLACE_RUN || layout->bytes > IN_PLACE_BYTES ||
+    if (b->given < FEWEST_PIECES || !layout->axes || layout->bytes > IN_PLACE_BYTES ||
+        (layout->run < IN_PLACE_RUN && xf_layout_runs(layout) > IN_PLACE_PIECES / b->given) ||
         (direction != XF_UPLOAD && direction != XF_DOWNLOAD) ||
         !xf_operand_in_reach(host, b->run.device) || xf_operand_address(host, &address) != XFER_OK)
         return false;
@@ -147,7 +145,7 @@ static xfer_status examine_entry(batch *b, size_t index, entry *out)
     *out = (entry){.index = index};
     bool across = false;
     XF_TRY(check_entry(b, index, &copy, &across));
-    out->whole.bytes = across ? layout->run : 0;
+    out->run = across ? layout->run : 0;
     if (!layout->bytes || across)
         return XFER_OK;
     for (xf_side side = XF_DST; side <= XF_SRC; side++) {
@@ -160,11 +158,17 @@ static xfer_status examine_entry(batch *b, size_t index, entry *out)
     }
 
     bool in_place = goes_in_place(b, &copy);
-    *out = (entry){index, xf_copy_direction(&copy), .linear = !layout->axes,
-                   .whole = piece_at(&copy, layout->start)};
+    size_t runs = xf_layout_runs(layout);
+    *out = (entry){index, xf_copy_direction(&copy), .flat = layout->axes <= 1,
+                   .runs = (uint16_t)runs, .run = layout->run};
+    for (xf_side side = XF_DST; side <= XF_SRC; side++) {
+        out->at[side] =
+            xf_address_plus(xf_place_of(&copy.side[side]).address, (size_t)layout->start[side]);
+        out->step[side] = layout->axes ? layout->stride[side][0] : 0;
+    }
     size_t most = xf_copy_is_pageable(&copy) ? SMALL_PAGEABLE_BYTES : SMALL_BYTES;
     out->small = out->direction != XF_ON_HOST && (in_place || layout->bytes <= most) &&
-                 xf_layout_runs(layout) <= SMALL_RUNS &&
+                 runs <= SMALL_RUNS &&
                  !((copy.side[XF_DST].bars | copy.side[XF_SRC].bars) & XF_BARS_KERNELS);
     return XFER_OK;
 }
@@ -172,7 +176,7 @@ static xfer_status examine_entry(batch *b, size_t index, entry *out)
 static xfer_status check_all(batch *b, size_t count)
 {
     bool sorted = true;
-    b->many = count >= FEWEST_PIECES;
+    b->given = count;
     for (size_t index = 0; index < count; index++) {
         entry *e = &b->entries[b->count];
         if (!recall_entry(b, index, e)) {
@@ -181,7 +185,7 @@ static xfer_status check_all(batch *b, size_t count)
                 return XFER_OK;
             XF_TRY(examine_entry(b, index, e));
         }
-        if (e->whole.bytes && b->count++)
+        if (e->run && b->count++)
             sorted = sorted && compare(e - 1, e) <= 0;
     }
     if (!sorted)
@@ -213,148 +217,177 @@ static xfer_status capture_all(batch *b, bool records)
     return XFER_OK;
 }
 
-static bool grow(block *k, size_t capacity)
+static size_t pieces_in(const entry *e)
 {
-    piece *pieces = realloc(k->pieces, capacity * sizeof *pieces);
-    k->pieces = pieces ? pieces : k->pieces;
-    xf_segment *segments = pieces ? realloc(k->segments, capacity * sizeof *segments) : NULL;
-    k->segments = segments ? segments : k->segments;
-    k->capacity = segments ? capacity : k->capacity;
-    return segments != NULL;
+    return e->runs * xf_div_up(e->run, MAX_PIECE);
 }
 
-/* In a block that crosses the link, the piece's host side becomes its place in the block. */
-static bool add_run(block *k, piece run)
+/* The block that starts with a small entry. */
+static block block_from(const entry *first, const entry *end)
 {
-    for (size_t done = 0; done < run.bytes; done += MAX_PIECE) {
-        if (k->count == k->capacity && !grow(k, 2 * k->capacity))
-            return false;
-        piece *p = &k->pieces[k->count];
-        *p = (piece){{xf_address_plus(run.at[XF_DST], done), xf_address_plus(run.at[XF_SRC], done)},
-                     xf_min(run.bytes - done, MAX_PIECE)};
-        if (k->direction != XF_ON_DEVICE) {
-            xf_side host = xf_host_side_of(k->direction);
-            /* Aligned like the device side, so that the kernel can move whole units. */
-            size_t at = k->bytes + (p->at[xf_other_side(host)].offset - k->bytes) % XF_UNIT;
-            k->segments[k->count] = (xf_segment){(char *)p->at[host].offset, at, p->bytes};
-            p->at[host].offset = at;
-            k->bytes = at + p->bytes;
-        }
-        k->count++;
+    block k = {first, first, first->direction, .count = 0};
+    for (; k.end < end && k.end->small && k.end->direction == k.direction &&
+           k.count < BLOCK_PIECES && k.bytes < BLOCK_BYTES;
+         k.end++) {
+        k.count += pieces_in(k.end);
+        k.bytes += k.end->runs * k.end->run;
     }
-    return true;
+    return k;
 }
 
-static bool add_entry(batch *b, block *k, const entry *e)
+/* Lists `runs` of an entry's runs, from the one at `from` past its first. */
+static void list_runs(block *k, const entry *e, const ptrdiff_t from[2], size_t runs)
 {
-    if (e->linear)
-        return add_run(k, e->whole);
-    xf_copy copy;
-    bool added = check_entry(b, e->index, &copy, NULL) == XFER_OK &&
-                 (xf_copy_direction(&copy) == e->direction || goes_in_place(b, &copy));
-    for (size_t run = 0; added && run < xf_layout_runs(&copy.layout); run++) {
-        ptrdiff_t at[2];
-        xf_layout_locate(&copy.layout, run, at, NULL);
-        added = add_run(k, piece_at(&copy, at));
+    const entry row = *e; /* The compiler cannot tell that the table is somewhere else. */
+    xf_u64 dst = row.at[XF_DST].offset + (size_t)from[XF_DST];
+    xf_u64 src = row.at[XF_SRC].offset + (size_t)from[XF_SRC];
+    xf_piece *next = k->table + k->listed;
+    for (; runs--; dst += (size_t)row.step[XF_DST], src += (size_t)row.step[XF_SRC])
+        for (size_t done = 0; done < row.run; done += MAX_PIECE)
+            *next++ = (xf_piece){dst + done, src + done, xf_min(row.run - done, MAX_PIECE)};
+    k->listed = (size_t)(next - k->table);
+}
+
+/* Turns the host side of the pieces from `first` into their places in the packed block. */
+static void pack_from(block *k, size_t first)
+{
+    bool up = k->direction == XF_UPLOAD;
+    for (size_t i = first; i < k->listed; i++) {
+        xf_piece *p = &k->table[i];
+        xf_u64 *host = up ? &p->src : &p->dst;
+        /* Aligned like the device side, so that the kernel can move whole units. */
+        size_t at = k->packed + ((up ? p->dst : p->src) - k->packed) % XF_UNIT;
+        k->segments[i] = (xf_segment){(char *)(uintptr_t)*host, at, p->bytes};
+        *host = at;
+        k->packed = at + p->bytes;
     }
-    return added;
 }
 
-/* *sent is false if there was no pinned memory to send it from. */
-static xfer_status send_table(xf_run *run, const block *k, const xf_operand *scratch, bool *sent)
+static xfer_status list_entry(batch *b, block *k, const entry *e)
 {
-    xfer_buffer_desc desc = {
-        .kind = XFER_PINNED, .bytes = k->count * sizeof(xf_piece), .queue = run->queue};
-    xfer_buffer *pinned = NULL;
-    *sent = xf_buffer_borrow(&desc, &pinned) == XFER_OK;
-    if (!*sent)
+    ptrdiff_t from[2] = {0};
+    if (e->flat) {
+        list_runs(k, e, from, e->runs);
         return XFER_OK;
-    xf_piece *table = (xf_piece *)xf_buffer_host(pinned);
-    for (size_t i = 0; i < k->count; i++)
-        table[i] = (xf_piece){k->pieces[i].at[XF_DST].offset, k->pieces[i].at[XF_SRC].offset,
-                              k->pieces[i].bytes};
-    xf_operand from = {.buffer = pinned, .host = (char *)table, .pinned = true};
-    return xf_run_release(
-        run, pinned, xf_run_copy(run, &(xf_copy){{*scratch, from}, xf_layout_linear(desc.bytes)}));
+    }
+    xf_copy copy;
+    xf_layout *layout = &copy.layout;
+    XF_TRY(check_entry(b, e->index, &copy, NULL));
+    layout->start[XF_DST] = layout->start[XF_SRC] = 0;
+    for (size_t run = 0; run < e->runs; run += layout->extent[0]) {
+        xf_layout_locate(layout, run, from, NULL);
+        list_runs(k, e, from, layout->extent[0]);
+    }
+    return XFER_OK;
+}
+
+static xfer_status list_block(batch *b, block *k)
+{
+    for (const entry *e = k->first; e < k->end; e++) {
+        size_t first = k->listed;
+        XF_TRY(list_entry(b, k, e));
+        if (k->segments)
+            pack_from(k, first);
+    }
+    return XFER_OK;
 }
 
 /* One launch for each pair of windows. */
 static xfer_status launch(xf_run *run, const block *k, xf_address table, xf_address packed)
 {
-    size_t bytes = 0;
-    for (size_t first = 0, end = 0; first < k->count; first = end) {
-        const xf_address *at = k->pieces[first].at;
-        for (; end < k->count && k->pieces[end].at[XF_DST].window == at[XF_DST].window &&
-               k->pieces[end].at[XF_SRC].window == at[XF_SRC].window;
-             end++)
-            bytes += k->pieces[end].bytes;
+    for (const entry *e = k->first; e < k->end;) {
+        const xf_address *at = e->at;
+        size_t count = 0;
+        for (; e < k->end && e->at[XF_DST].window == at[XF_DST].window &&
+               e->at[XF_SRC].window == at[XF_SRC].window;
+             e++)
+            count += pieces_in(e);
         xf_address dst = k->direction == XF_DOWNLOAD ? packed : (xf_address){at[XF_DST].window, 0};
         xf_address src = k->direction == XF_UPLOAD ? packed : (xf_address){at[XF_SRC].window, 0};
-        xf_kernel_call call = xf_call_for_pieces(xf_address_plus(table, first * sizeof(xf_piece)),
-                                                 end - first, dst, src);
+        xf_kernel_call call = xf_call_for_pieces(table, count, dst, src);
         XF_TRY(xf_run_launch(run, &call, 0));
+        table = xf_address_plus(table, count * sizeof(xf_piece));
     }
-    xf_run_count(run, XF_KERNEL, bytes);
+    xf_run_count(run, XF_KERNEL, k->bytes);
     return XFER_OK;
 }
 
-static xfer_status move_block(xf_run *run, const block *k, const xf_operand *scratch, bool *moved)
+static xfer_status move_block(xf_run *run, const block *k, xf_address table, xf_address packed,
+                              bool *moved)
 {
-    xf_address packed =
-        xf_address_plus(scratch->address, scratch->bytes - xf_round_up(k->bytes, XF_UNIT));
-    XF_TRY(send_table(run, k, scratch, moved));
-    if (*moved && k->direction != XF_UPLOAD)
-        XF_TRY(launch(run, k, scratch->address, packed));
-    if (*moved && k->direction != XF_ON_DEVICE) {
-        xf_host_side host = {xf_host_side_of(k->direction), NULL, xf_layout_linear(k->bytes),
+    *moved = true;
+    if (k->direction != XF_UPLOAD)
+        XF_TRY(launch(run, k, table, packed));
+    if (k->direction != XF_ON_DEVICE) {
+        xf_host_side host = {xf_host_side_of(k->direction), NULL, xf_layout_linear(k->packed),
                              k->segments, k->count};
-        xf_plan plan = xf_plan_threads(&run->device->profile, k->direction, k->bytes,
-                                       k->bytes + k->count * XF_FAR_RUN_WORK);
+        xf_plan plan = xf_plan_threads(&run->device->profile, k->direction, k->packed,
+                                       k->packed + k->count * XF_FAR_RUN_WORK);
         XF_TRY(xf_run_staged(run, &host, packed, &plan, moved));
     }
-    if (*moved && k->direction == XF_UPLOAD)
-        XF_TRY(launch(run, k, scratch->address, packed));
-    return XFER_OK;
+    return *moved && k->direction == XF_UPLOAD ? launch(run, k, table, packed) : XFER_OK;
 }
 
-/* *moved is false where the entries have to go singly after all. */
-static xfer_status run_block(xf_run *run, const block *k, size_t entries_left, bool *moved)
+/* Device scratch holds the table, unless the kernel reads that in place, and the packed block. */
+static xfer_status send_block(xf_run *run, const block *k, xfer_buffer *pinned, bool *moved)
 {
-    *moved = false;
+    xf_operand list = {.buffer = pinned, .host = (char *)k->table, .pinned = true};
+    xf_address table;
+    bool in_place = k->count <= IN_PLACE_PIECES && xf_operand_in_reach(&list, run->device) &&
+                    xf_operand_address(&list, &table) == XFER_OK;
+    xf_buffer_note_use(pinned, run->queue);
+    if (in_place && !k->packed)
+        return move_block(run, k, table, (xf_address){0}, moved);
+
+    size_t sent = in_place ? 0 : k->count * sizeof(xf_piece);
+    size_t front = xf_round_up(sent, XF_ALIGNMENT);
+    xfer_buffer *buffer = NULL;
+    xf_operand scratch;
+    if (xf_run_scratch(run, front + xf_round_up(k->packed, XF_UNIT), &buffer, &scratch) != XFER_OK)
+        return XFER_OK;
+    xfer_status status =
+        sent ? xf_run_copy(run, &(xf_copy){{scratch, list}, xf_layout_linear(sent)}) : XFER_OK;
+    if (status == XFER_OK)
+        status = move_block(run, k, in_place ? table : scratch.address,
+                            xf_address_plus(scratch.address, front), moved);
+    return xf_run_release(run, buffer, status);
+}
+
+/* *moved stays false where the entries have to go singly after all. */
+static xfer_status run_block(batch *b, block *k, bool *moved)
+{
+    xf_run *run = &b->run;
+    size_t entries_left = (size_t)(b->entries + b->count - k->first);
     if (k->count < FEWEST_PIECES || !xf_run_has_kernels(run, xf_max(k->count, entries_left)))
         return XFER_OK;
     if (k->direction != XF_ON_DEVICE) {
         XF_TRY(xf_run_find_turn(run, k->bytes + k->count * XF_KIB));
-        if (!xf_run_can_stage(run))
+        if (!xf_run_can_stage(run) || !(k->segments = malloc(k->count * sizeof *k->segments)))
             return XFER_OK;
     }
-    xfer_buffer *buffer = NULL;
-    xf_operand scratch;
-    size_t bytes =
-        xf_round_up(k->count * sizeof(xf_piece), XF_ALIGNMENT) + xf_round_up(k->bytes, XF_UNIT);
-    if (xf_run_scratch(run, bytes, &buffer, &scratch) != XFER_OK)
-        return XFER_OK;
-    return xf_run_release(run, buffer, move_block(run, k, &scratch, moved));
+    xfer_buffer_desc desc = {XFER_PINNED, k->count * sizeof(xf_piece), .queue = run->queue};
+    xfer_buffer *pinned = NULL;
+    xfer_status status = XFER_OK;
+    if (xf_buffer_borrow(&desc, &pinned) == XFER_OK) {
+        k->table = (xf_piece *)xf_buffer_host(pinned);
+        status = list_block(b, k);
+        status = xf_run_release(run, pinned,
+                                status == XFER_OK ? send_block(run, k, pinned, moved) : status);
+    }
+    free(k->segments);
+    return status;
 }
 
-static xfer_status run_all(batch *b, block *k)
+static xfer_status run_all(batch *b)
 {
     const entry *e = b->entries;
     const entry *end = e + b->count;
-    bool room = grow(k, xf_min(b->count, BLOCK_PIECES));
-    while (room && e < end && e->small) {
-        const entry *first = e;
-        k->direction = e->direction;
-        k->count = k->bytes = 0;
-        for (; room && e < end && e->small && e->direction == k->direction &&
-               k->count < BLOCK_PIECES && k->bytes < BLOCK_BYTES;
-             e++)
-            room = add_entry(b, k, e);
+    while (e < end && e->small) {
+        block k = block_from(e, end);
         bool moved = false;
-        if (room)
-            XF_TRY(run_block(&b->run, k, (size_t)(end - first), &moved));
-        if (!moved)
-            XF_TRY(run_singly(b, first, e));
+        XF_TRY(run_block(b, &k, &moved));
+        XF_TRY(moved ? XFER_OK : run_singly(b, k.first, k.end));
+        e = k.end;
     }
     return run_singly(b, e, end);
 }
@@ -384,11 +417,7 @@ static xfer_status submit(void *context, const xf_auto_views *views)
         return capture_all(b, true);
     }
     XF_TRY(status);
-    block k = {0};
-    status = run_all(b, &k);
-    free(k.pieces);
-    free(k.segments);
-    return xf_queue_end(queue, status);
+    return xf_queue_end(queue, run_all(b));
 }
 
 static xfer_status copy_batch(xfer_queue *queue, const xfer_view *dst, const xfer_view *src,
