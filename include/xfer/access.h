@@ -41,7 +41,8 @@ typedef struct {
  *  zero-copy memory that has no lasting pointer, unless the first is a host lease for writing and
  *  the second is a host lease too.
  *
- *  The view is of a libxfer buffer, or of a pointer into one. A refusal zeroes `out`. */
+ *  The view is of a libxfer buffer, or of a pointer into one. A queue in a graph capture
+ *  refuses XFER_AUTO buffers, and those that need a copy. A refusal zeroes `out`. */
 XFER_API xfer_status xfer_acquire(xfer_queue *queue, xfer_view view, xfer_access access,
                                   xfer_lease *out);
 

@@ -381,6 +381,11 @@ static bool holds_with_lasting_pointers(void)
     return on_accelerator() && has_lasting_pointers();
 }
 
+static bool kernels_reach_a_pairs_host_side(void)
+{
+    return is_discrete() && uses_kernels() && has_host_pointer(XFER_ZERO_COPY);
+}
+
 static const test_case cases[] = {
     TEST_IF(is_discrete, only_stale_bytes_move_and_only_once),
     TEST_IF(is_discrete, edited_rectangles_move_alone),
@@ -395,6 +400,17 @@ static const test_case cases[] = {
     TEST_IF(tracks_at_full_speed, a_million_edits_take_no_more_memory_than_a_few),
     TEST_IF(on_accelerator, queues_may_go_first_and_a_free_does_not_wait),
     TEST_IF(has_lasting_pointers, threads_share_one_image),
+    TEST_IF(on_accelerator, kernels_do_not_wait_for_later_ones_on_another_queue),
+    TEST_IF(on_accelerator, the_host_does_not_wait_for_later_kernels_on_an_independent_queue),
+    TEST_IF(on_accelerator, queued_calls_do_not_wait_for_work_that_has_no_event),
+    TEST_IF(is_discrete, interleaved_views_take_turns_between_the_sides),
+    TEST(padding_that_was_written_outlasts_a_discard_of_the_rows),
+    TEST_IF(kernels_reach_a_pairs_host_side, a_few_small_edits_take_one_kernel_and_no_transfer),
+#if XFER_HAVE_CUDA
+    TEST_IF(on_cuda, a_capture_refuses_an_acquire_that_has_nothing_to_move),
+    TEST_IF(on_cuda, the_host_reads_finished_work_during_a_capture),
+    TEST_IF(on_cuda, a_queue_destroyed_in_a_capture_is_waited_for_once),
+#endif
 };
 
 const test_subject mirrors_subject = SUBJECT("mirrors", cases);

@@ -57,6 +57,11 @@ static void a_buffer_for_the_device_alone_gets_host_memory_only_when_acquired(vo
     memory_scramble(other);
     assert_ok(xfer_copy(other->view, xfer_view_of(buffer)));
     assert_holds(other, seed);
+    xfer_lease refused;
+    xfer_lease lease = acquire(new_queue(), xfer_view_of(buffer), XFER_WRITE);
+    assert_refused(xfer_acquire(NULL, xfer_view_of(buffer), XFER_READ, &refused), XFER_ERROR_BUSY,
+                   "acquired");
+    release(lease);
     assert_int_equal(placement_of(buffer).host, XFER_DEVICE);
     assert_int_equal(pool_stats(XFER_PINNED).buffers, 0);
     assert_noise(read_view(NULL, xfer_view_of(buffer)), KIB, seed);
@@ -81,6 +86,23 @@ static void at_the_pinned_limit_the_host_side_is_pageable_and_nothing_waits(void
     assert_true(pool_stats(XFER_PINNED).reserved_bytes <= 4 * MIB);
 }
 
+static bool shares_memory_with_a_device(void)
+{
+    return on_accelerator() && !is_discrete();
+}
+
+static void a_late_host_side_is_never_memory_for_kernels(void)
+{
+    assert_ok(xfer_trim(fixture.device));
+    limit_pool(XFER_ZERO_COPY, 4 * MIB);
+    xfer_buffer *in_the_way = take_buffer(XFER_ZERO_COPY, 3 * MIB, NULL);
+    xfer_buffer *buffer =
+        new_auto((xfer_buffer_desc){.bytes = 3 * MIB, .use.host = XFER_HOST_NEVER});
+    xfer_free(in_the_way);
+    release(acquire(NULL, xfer_view_of(buffer), XFER_DISCARD));
+    assert_int_equal(placement_of(buffer).host, XFER_PINNED);
+}
+
 static void sizes_at_both_ends(void)
 {
     xfer_buffer *buffer = NULL;
@@ -100,6 +122,7 @@ static const test_case cases[] = {
     TEST_IF(is_discrete, only_what_crosses_once_is_left_in_host_memory),
     TEST_IF(is_discrete, a_buffer_for_the_device_alone_gets_host_memory_only_when_acquired),
     TEST_IF(is_discrete, at_the_pinned_limit_the_host_side_is_pageable_and_nothing_waits),
+    TEST_IF(shares_memory_with_a_device, a_late_host_side_is_never_memory_for_kernels),
     TEST(sizes_at_both_ends),
 };
 

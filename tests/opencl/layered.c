@@ -151,6 +151,30 @@ static void a_failed_queue_leaves_no_stale_auto_bytes_looking_current(void)
     assert_closes_cleanly();
 }
 
+/* The sides' edits alternate, so that they cannot be merged and have to be moved. */
+static void lost_bytes_do_not_stand_in_the_way_of_the_others(void)
+{
+    open_as("discrete");
+    xfer_queue *doomed = new_queue();
+    xfer_queue *healthy = new_queue();
+    xfer_view view = xfer_view_of(new_buffer(XFER_AUTO, KIB));
+    size_t seed = noise_fresh();
+    xfer_lease lease;
+    touch(doomed, slice(view, 0, 1), XFER_DISCARD, 0);
+    touch(NULL, slice(view, 1, 1), XFER_DISCARD, seed);
+    opencl_layer_fail_transfer(1);
+    assert_refused(xfer_acquire(doomed, slice(view, 1, 1), XFER_READ, &lease), XFER_ERROR_DRIVER,
+                   "CL_OUT_OF_RESOURCES");
+    for (size_t at = 2; at < KIB; at++)
+        touch(at % 2 ? NULL : healthy, slice(view, at, 1), XFER_DISCARD, seed);
+    touch(NULL, slice(view, 1, 1), XFER_READ, seed);
+    assert_refused(xfer_acquire(NULL, view, XFER_READ, &lease), XFER_ERROR_DRIVER, "lost");
+    touch(NULL, view, XFER_DISCARD, seed + 1);
+    touch(healthy, view, XFER_WRITE, 0);
+    touch(NULL, view, XFER_READ, seed + 1);
+    assert_closes_cleanly();
+}
+
 static void check_last_close(const char *mode)
 {
     open_as(mode);
@@ -245,6 +269,7 @@ static const test_case cases[] = {
     TEST(freeing_leaves_no_mapping_behind),
     TEST(an_auto_buffer_that_stays_on_one_queue_needs_no_events),
     TEST(a_failed_queue_leaves_no_stale_auto_bytes_looking_current),
+    TEST(lost_bytes_do_not_stand_in_the_way_of_the_others),
     TEST(the_last_close_balances_a_discrete_gpus_objects),
     TEST(the_last_close_balances_an_integrated_gpus_objects),
     TEST(the_last_close_balances_a_cpus_objects),

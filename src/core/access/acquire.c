@@ -68,26 +68,16 @@ static xfer_status check(xfer_queue *queue, xfer_view *view, xfer_access access,
     *empty = !reach.bytes;
     if (*empty)
         return XFER_OK;
-    if (!xf_view_is_auto(view))
-        XF_TRY(locate(view, queue, access));
+    XF_TRY(xf_view_is_auto(view) ? xf_mirror_check_queue(queue) : locate(view, queue, access));
     return xf_lease_init(lease, view, &reach, access, queue);
-}
-
-static xfer_buffer *memory_of(const xf_lease *lease)
-{
-    xfer_buffer *buffer = lease->view.buffer;
-    return buffer->mirror ? atomic_load(&buffer->mirror->memory[lease->where]) : buffer;
 }
 
 static xfer_status take(xf_lease *lease)
 {
     xfer_buffer *buffer = lease->view.buffer;
-    xfer_buffer *memory = buffer;
     if (buffer->mirror)
-        XF_TRY(xf_mirror_choose(lease, lease->queue ? XF_AT_DEVICE : XF_AT_HOST, &memory));
-    lease->maps = !lease->queue && xf_buffer_driver_maps(memory);
-    if (buffer->mirror)
-        return xf_mirror_take(lease);
+        return xf_mirror_take(lease, lease->queue ? XF_AT_DEVICE : XF_AT_HOST);
+    lease->maps = !lease->queue && xf_buffer_driver_maps(buffer);
     pthread_mutex_lock(&buffer->device->lock);
     xfer_status status = xf_lease_take(lease);
     pthread_mutex_unlock(&buffer->device->lock);
@@ -114,7 +104,7 @@ static xfer_status open_lease(xf_lease *lease, xfer_lease *out)
     /* Whatever can fail comes before the bytes count as written, but a map has to wait its turn. */
     xfer_status status = mirrored && lease->maps ? xf_mirror_make_ready(lease) : XFER_OK;
     if (status == XFER_OK)
-        status = xf_reach_open(lease, memory_of(lease), out);
+        status = xf_reach_open(lease, xf_memory_under(lease), out);
     if (status == XFER_OK && mirrored && !lease->maps)
         status = xf_mirror_make_ready(lease);
     if (status != XFER_OK)
@@ -152,7 +142,7 @@ static xfer_status acquire(xfer_queue *queue, xfer_view *view, xfer_access acces
 
 static xfer_status close_lease(xf_lease *lease, const xf_stamp *stamp)
 {
-    xfer_status status = xf_reach_unmap(lease, memory_of(lease));
+    xfer_status status = xf_reach_unmap(lease, xf_memory_under(lease));
     end(lease, stamp);
     if (lease->queue)
         xf_queue_unref(lease->queue);
@@ -210,10 +200,8 @@ static xfer_status prefetch(xfer_queue *queue, xfer_view *view, xfer_destination
     XF_TRY(check(queue, view, XFER_READ, &lease, &empty));
     if (empty || !view->buffer->mirror)
         return XFER_OK;
-    xfer_buffer *memory = NULL;
     lease.call = &lease;
-    XF_TRY(xf_mirror_choose(&lease, to == XFER_TO_HOST ? XF_AT_HOST : XF_AT_DEVICE, &memory));
-    XF_TRY(xf_mirror_take(&lease));
+    XF_TRY(xf_mirror_take(&lease, to == XFER_TO_HOST ? XF_AT_HOST : XF_AT_DEVICE));
     xfer_status status = xf_mirror_fetch(&lease);
     xf_mirror_end(&lease, NULL);
     return status;

@@ -50,16 +50,18 @@ static bool is_held_up(const xf_mirror *mirror, const xf_lease *lease)
 
 static void wait_for_moves(xf_mirror *mirror, const xf_lease *lease)
 {
-    while (is_held_up(mirror, lease))
+    while (!xf_list_empty(&mirror->moves) && is_held_up(mirror, lease))
         pthread_cond_wait(&mirror->moved, &mirror->lock);
 }
 
-static bool is_in_use(const xf_mirror *mirror, const xf_box *box)
+/* Housekeeping leaves such a box alone. */
+static bool is_spoken_for(const xf_mirror *mirror, const xf_box *box)
 {
     for (const xf_lease *held = atomic_load(&mirror->buffer->leases); held; held = held->next)
         if (xf_footprint_meets(&held->footprint, box))
             return true;
-    return is_moving(mirror, box, EITHER_SIDE);
+    return is_moving(mirror, box, EITHER_SIDE) ||
+           xf_history_has_lost(&mirror->history, EITHER_SIDE, box);
 }
 
 size_t xf_mirror_stale_bytes(const xf_mirror *mirror, const xf_lease *lease, xf_where where)
@@ -81,12 +83,12 @@ static bool include(move *m, const xf_box *box)
     return xf_set_append(&m->boxes, box);
 }
 
-/* The stale bytes under the lease, or with NULL all that nobody is using. */
+/* The stale bytes under the lease, or with NULL all that are not spoken for. */
 static xfer_status choose_boxes(const xf_mirror *mirror, const xf_lease *lease, move *m)
 {
     const xf_box_set *stale = &mirror->stale[m->to];
     for (const xf_box *box = xf_set_boxes(stale), *end = box + stale->count; box < end; box++) {
-        if (!lease && !is_in_use(mirror, box) && !include(m, box))
+        if (!lease && !is_spoken_for(mirror, box) && !include(m, box))
             return XF_NO_MEMORY();
         for (size_t i = 0; lease && i < lease->footprint.count; i++) {
             xf_box common = xf_box_common(box, &lease->footprint.boxes[i]);
@@ -126,7 +128,6 @@ static xfer_status run_move(xf_mirror *mirror, const move *m, xfer_queue *queue,
 {
     xf_history *history = &mirror->history;
     xf_touch touch = copy_to(m->to, xf_set_boxes(&m->boxes), m->boxes.count);
-    XF_TRY(xf_queue_check(queue)); /* A copy that is only captured makes nothing current. */
     XF_TRY(xf_history_follow(history, &mirror->lock, queue, &touch));
     pthread_mutex_unlock(&mirror->lock);
     xfer_status status = submit(mirror, m, queue);
@@ -186,8 +187,7 @@ static xfer_status move_now(xf_mirror *mirror, const xf_lease *lease, xf_where t
     }
     xfer_status status = move_on(mirror, lease, to, queue, true);
     pthread_mutex_unlock(&mirror->lock);
-    if (!xf_queue_capturing(queue))
-        status = xf_first_failure(status, xf_queue_drain(queue, NULL));
+    status = xf_first_failure(status, xf_queue_drain(queue, NULL));
     if (borrowed) {
         xf_queue_give_back(queue);
         xf_queue_unref(queue);
@@ -216,10 +216,11 @@ static bool may_merge(const xf_box *hull, const void *context)
     return xf_grid_offset(grid, hull->high[0], hull->high[1] - 1, hull->high[2] - 1) <=
                grid->bytes &&
            !xf_set_meets(&m->mirror->stale[xf_elsewhere(m->where)], hull) &&
-           !is_in_use(m->mirror, hull);
+           !is_spoken_for(m->mirror, hull);
 }
 
-static xfer_status tidy(xf_mirror *mirror, xfer_queue *queue)
+/* The caller needs none of these bytes, so a failure to move them is not its concern. */
+static void tidy(xf_mirror *mirror, xfer_queue *queue)
 {
     xf_box_set *stale = mirror->stale;
     for (xf_where where = XF_AT_DEVICE; where <= XF_AT_HOST; where++) {
@@ -227,11 +228,10 @@ static xfer_status tidy(xf_mirror *mirror, xfer_queue *queue)
             continue;
         xf_set_merge(&stale[where], TIDY_BOXES, may_merge, &(merging){mirror, where});
         if (stale[where].count > TIDY_BOXES && atomic_load(&mirror->memory[XF_AT_HOST]))
-            XF_TRY(bring(mirror, NULL, where, queue));
-        /* What is left is under leases, and trying again at once would not help. */
+            (void)bring(mirror, NULL, where, queue);
+        /* What is left is spoken for, and trying again at once would not help. */
         mirror->tidy_from = 2 * stale[where].count;
     }
-    return XFER_OK;
 }
 
 static bool keeps_contents(const xf_lease *lease)
@@ -263,7 +263,7 @@ static xfer_status count_as_written(xf_mirror *mirror, const xf_lease *lease)
 
 static xfer_status make_ready(xf_mirror *mirror, const xf_lease *lease)
 {
-    XF_TRY(tidy(mirror, lease->queue));
+    tidy(mirror, lease->queue);
     for (;;) {
         wait_for_moves(mirror, lease);
         size_t stale = xf_mirror_stale_bytes(mirror, lease, lease->where);
@@ -280,16 +280,6 @@ static xfer_status make_ready(xf_mirror *mirror, const xf_lease *lease)
     }
 }
 
-xfer_status xf_mirror_take(xf_lease *lease)
-{
-    xf_mirror *mirror = lease->view.buffer->mirror;
-    pthread_mutex_lock(&mirror->lock);
-    xf_mirror_measure(mirror, lease);
-    xfer_status status = xf_lease_take(lease);
-    pthread_mutex_unlock(&mirror->lock);
-    return status;
-}
-
 xfer_status xf_mirror_make_ready(xf_lease *lease)
 {
     xf_mirror *mirror = lease->view.buffer->mirror;
@@ -303,9 +293,8 @@ xfer_status xf_mirror_fetch(xf_lease *lease)
 {
     xf_mirror *mirror = lease->view.buffer->mirror;
     pthread_mutex_lock(&mirror->lock);
-    xfer_status status = tidy(mirror, lease->queue);
-    if (status == XFER_OK)
-        status = bring(mirror, lease, lease->where, lease->queue);
+    tidy(mirror, lease->queue);
+    xfer_status status = bring(mirror, lease, lease->where, lease->queue);
     pthread_mutex_unlock(&mirror->lock);
     return status;
 }

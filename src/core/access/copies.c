@@ -77,8 +77,8 @@ static xfer_status choose(group *g, size_t index, xf_side side)
     const xf_lease *earlier = earlier_of(g, lease);
     xf_where where = earlier ? earlier->where
                              : cheapest_side(lease, reach.bytes, others ? &others[index] : NULL);
-    XF_TRY(xf_mirror_choose(lease, where, &view->buffer));
-    XF_TRY(xf_mirror_take(lease));
+    XF_TRY(xf_mirror_take(lease, where));
+    view->buffer = xf_memory_under(lease);
     g->taken++;
     return XFER_OK;
 }
@@ -134,19 +134,9 @@ static xfer_status run_group(group *g, bool runs)
     return status;
 }
 
-/* Refuses what a submission would, and so a capture: a graph's launches could not be tracked. */
-static xfer_status check_queue(xfer_queue *queue)
-{
-    if (!queue)
-        return XFER_OK;
-    XF_TRY(xf_queue_begin(queue));
-    pthread_mutex_unlock(&queue->lock);
-    return XFER_OK;
-}
-
 xfer_status xf_auto_copy(const xf_auto_call *call, const xfer_view *dst, const xfer_view *src)
 {
-    XF_TRY(check_queue(call->queue));
+    XF_TRY(xf_mirror_check_queue(call->queue));
     xfer_view views[2] = {*dst, src ? *src : *dst};
     xf_lease held[2];
     group g = {call, {&views[XF_DST], src ? &views[XF_SRC] : NULL}, .count = 1, .held = held};
@@ -170,7 +160,7 @@ static xfer_status run_groups(group *g, const xfer_view *dst, const xfer_view *s
 xfer_status xf_auto_batch(const xf_auto_call *call, const xfer_view *dst, const xfer_view *src,
                           size_t count)
 {
-    XF_TRY(check_queue(call->queue));
+    XF_TRY(xf_mirror_check_queue(call->queue));
     size_t room = xf_min(count, GROUP);
     xfer_view *views = malloc(2 * room * sizeof *views);
     xf_lease *held = views ? malloc(2 * room * sizeof *held) : NULL;

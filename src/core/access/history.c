@@ -1,11 +1,9 @@
-/* Work is remembered by its queue's submission number, which costs no driver call. Waiting for it
- * then means waiting for all that the queue has been given since, so a buffer that finds later work
- * in its way, or is too large to notice the cost, marks its next uses with fences. */
+/* A buffer marks its next uses with fences once it finds later work in its way, or if it is too
+ * large to notice the cost. */
 #include "core/access/history.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <xfer/queue.h>
 
 #define ALWAYS_MARK_BYTES (16 * XF_MIB)
 #define FIRST_CREDIT 2
@@ -15,99 +13,12 @@
 #define MAX_ALIKE 16
 #define MAX_LOST 64
 
-typedef struct xf_mark {
-    atomic_size_t refs;
-    xfer_fence *fence;
-} xf_mark;
-
 typedef struct xf_use {
     xf_stamp stamp; /* With a reference on the queue. */
     xf_box box;
     unsigned touches, writes;
     bool accounted; /* It is known to have ended well, or its bytes have been counted as lost. */
 } xf_use;
-
-static xf_mark *mark_of(xfer_queue *queue, xfer_status *status)
-{
-    *status = xf_queue_check(queue);
-    if (*status != XFER_OK)
-        return NULL;
-    xf_mark *mark = malloc(sizeof *mark);
-    *status = mark ? xfer_fence_create(queue, &mark->fence) : XF_NO_MEMORY();
-    if (*status != XFER_OK) {
-        free(mark);
-        return NULL;
-    }
-    atomic_init(&mark->refs, 1);
-    return mark;
-}
-
-static xf_mark *share(xf_mark *mark)
-{
-    if (mark)
-        atomic_fetch_add(&mark->refs, 1);
-    return mark;
-}
-
-void xf_stamp_finish(xf_stamp *stamp)
-{
-    if (stamp->mark && atomic_fetch_sub(&stamp->mark->refs, 1) == 1) {
-        xfer_fence_destroy(stamp->mark->fence);
-        free(stamp->mark);
-    }
-}
-
-static void keep(const xf_stamp *stamp)
-{
-    atomic_fetch_add(&stamp->queue->refs, 1);
-    share(stamp->mark); /* NOLINT(clang-analyzer-unix.Malloc): the stamp holds a reference. */
-}
-
-static void let_go(xf_stamp *stamp)
-{
-    xf_stamp_finish(stamp);
-    xf_queue_unref(stamp->queue);
-}
-
-static bool is_reached(const xf_stamp *stamp)
-{
-    return atomic_load(&stamp->queue->completed) >= stamp->number &&
-           !atomic_load(&stamp->queue->left_busy);
-}
-
-/* Only its own thread can put anything on a per-thread stream. */
-static bool is_here(const xfer_queue *queue)
-{
-    return xf_queue_stream_here(queue) == queue->stream;
-}
-
-static bool has_failed(const xfer_queue *queue)
-{
-    return atomic_load(&queue->failed) != 0;
-}
-
-/* A release is counted as a submission, but it is the acquire that tells of more work to come: the
- * releases after one kernel all have the same progress. */
-static uint64_t progress_of(const xfer_queue *queue)
-{
-    return atomic_load(&queue->submitted) - atomic_load(&queue->lease_balance);
-}
-
-void xf_kernels_may_follow(xfer_queue *queue)
-{
-    atomic_fetch_sub(&queue->lease_balance, 1);
-}
-
-void xf_kernels_were_queued(xfer_queue *queue)
-{
-    if (!queue->device->ops->event_wait || !xf_queue_borrow(queue))
-        return;
-    pthread_mutex_lock(&queue->lock);
-    xf_queue_count(queue, 0);
-    atomic_fetch_add(&queue->lease_balance, 1);
-    pthread_mutex_unlock(&queue->lock);
-    xf_queue_give_back(queue);
-}
 
 void xf_history_init(xf_history *history, size_t bytes, bool once)
 {
@@ -118,7 +29,7 @@ void xf_history_init(xf_history *history, size_t bytes, bool once)
 void xf_history_finish(xf_history *history)
 {
     for (size_t i = 0; i < history->count; i++)
-        let_go(&history->uses[i].stamp);
+        xf_stamp_let_go(&history->uses[i].stamp);
     free(history->uses);
     for (size_t side = 0; side < XF_COUNT(history->lost); side++)
         xf_set_finish(&history->lost[side]);
@@ -131,49 +42,6 @@ bool xf_history_wants_mark(xf_history *history)
     return atomic_load(&history->credit) > 0 && atomic_fetch_sub(&history->credit, 1) > 0;
 }
 
-xf_stamp xf_stamp_of(xfer_queue *queue, bool marked)
-{
-    xf_stamp stamp = {queue, atomic_load(&queue->submitted), progress_of(queue), NULL};
-    if ((marked || queue->thread) && !is_reached(&stamp) && xf_queue_borrow(queue)) {
-        xfer_status unheeded = XFER_OK; /* Whoever needs a mark will ask again, and report it. */
-        stamp.mark = mark_of(queue, &unheeded);
-        xf_queue_give_back(queue);
-    }
-    return stamp;
-}
-
-/* A queue's own failure is left to write_off(). */
-static xfer_status wait_for(const xf_stamp *stamp)
-{
-    xfer_queue *queue = stamp->queue;
-    xfer_status status = XFER_OK;
-    if (stamp->mark) {
-        status = xfer_fence_wait(stamp->mark->fence);
-    } else if (xf_queue_borrow(queue)) {
-        status = xf_queue_check(queue);
-        if (status == XFER_OK)
-            status = xf_queue_drain(queue, NULL);
-        xf_queue_give_back(queue);
-    } else if (atomic_load(&queue->left_busy)) {
-        status = xf_device_order(queue->device);
-    }
-    return has_failed(queue) ? XFER_OK : status;
-}
-
-static xfer_status queue_behind(xfer_queue *follower, xf_stamp *stamp)
-{
-    xfer_status status = XFER_OK;
-    if (!stamp->mark && is_here(stamp->queue) && xf_queue_borrow(stamp->queue)) {
-        stamp->mark = mark_of(stamp->queue, &status);
-        xf_queue_give_back(stamp->queue);
-    }
-    if (has_failed(stamp->queue) || (!stamp->mark && status == XFER_OK))
-        return wait_for(stamp);
-    XF_TRY(status);
-    XF_TRY(xf_queue_check(follower));
-    return xfer_queue_after(follower, stamp->mark->fence);
-}
-
 static bool always(const xf_box *hull, const void *context)
 {
     (void)hull, (void)context;
@@ -183,8 +51,8 @@ static bool always(const xf_box *hull, const void *context)
 static bool is_settled(const xf_use *use)
 {
     /* Its queue records a failure before it counts the work as done. */
-    return is_reached(&use->stamp) &&
-           (!use->writes || use->accounted || !has_failed(use->stamp.queue));
+    return xf_stamp_is_reached(&use->stamp) &&
+           (!use->writes || use->accounted || !xf_queue_has_failed(use->stamp.queue));
 }
 
 /* A failed queue does not tell how far it got, so all that it was to write counts as lost. */
@@ -192,7 +60,7 @@ static xfer_status write_off(xf_history *history)
 {
     for (xf_use *use = history->uses; use < history->uses + history->count; use++) {
         use->accounted |= is_settled(use);
-        if (!use->writes || use->accounted || !has_failed(use->stamp.queue))
+        if (!use->writes || use->accounted || !xf_queue_has_failed(use->stamp.queue))
             continue;
         for (size_t side = 0; side < XF_COUNT(history->lost); side++)
             if ((use->writes & xf_bit(side)) && !xf_set_add(&history->lost[side], &use->box))
@@ -206,15 +74,22 @@ static xfer_status write_off(xf_history *history)
     return XFER_OK;
 }
 
+bool xf_history_has_lost(const xf_history *history, unsigned sides, const xf_box *box)
+{
+    for (size_t side = 0; history->failed && side < XF_COUNT(history->lost); side++)
+        if ((sides & xf_bit(side)) && xf_set_meets(&history->lost[side], box))
+            return true;
+    return false;
+}
+
 static xfer_status check_not_lost(xf_history *history, const xf_touch *touch)
 {
     if (history->count)
         XF_TRY(write_off(history));
-    for (size_t side = 0; history->failed && side < XF_COUNT(history->lost); side++)
-        for (size_t i = 0; (touch->reads & xf_bit(side)) && i < touch->count; i++)
-            if (xf_set_meets(&history->lost[side], &touch->boxes[i]))
-                return xf_within("the contents were lost with a queue that was to write them",
-                                 xf_queue_status(history->failed));
+    for (size_t i = 0; history->failed && i < touch->count; i++)
+        if (xf_history_has_lost(history, touch->reads, &touch->boxes[i]))
+            return xf_within("the contents were lost with a queue that was to write them",
+                             xf_queue_status(history->failed));
     return XFER_OK;
 }
 
@@ -241,7 +116,7 @@ static bool conflicts(const xf_use *use, const xf_touch *touch)
 
 static bool is_behind(const xf_history *history, const xfer_queue *queue, const xf_stamp *stamp)
 {
-    if (queue == stamp->queue || is_reached(stamp))
+    if (queue == stamp->queue || xf_stamp_is_reached(stamp))
         return true;
     for (size_t i = 0; queue && i < XF_COUNT(history->followed); i++)
         if (history->followed[i].follower == queue->id &&
@@ -254,7 +129,7 @@ static bool is_behind(const xf_history *history, const xfer_queue *queue, const 
 /* Takes unfinished work that something else has to wait for. */
 static void learn_from(xf_history *history, const xf_stamp *stamp)
 {
-    if (history->large || stamp->progress != progress_of(stamp->queue))
+    if (history->large || stamp->progress != xf_queue_progress(stamp->queue))
         atomic_store(&history->credit, FULL_CREDIT);
 }
 
@@ -278,7 +153,7 @@ static size_t find_blockers(xf_history *history, const xfer_queue *queue, const 
         count += at == count;
     }
     for (size_t at = 0; at < count; at++) {
-        keep(&out[at]);
+        xf_stamp_keep(&out[at]);
         learn_from(history, &out[at]);
     }
     return count;
@@ -293,13 +168,25 @@ static void note_followed(xf_history *history, const xfer_queue *follower, const
     for (size_t i = 0; i < history->count; i++) {
         xf_stamp *earlier = &history->uses[i].stamp;
         if (earlier->queue == stamp->queue && earlier->number <= stamp->number && !earlier->mark)
-            earlier->mark = share(stamp->mark);
+            earlier->mark = xf_mark_share(stamp->mark);
+    }
+}
+
+/* A queue that was left busy counts nothing as done. */
+static void note_awaited(xf_history *history, const xf_stamp *stamp)
+{
+    for (size_t i = 0; atomic_load(&stamp->queue->left_busy) && i < history->count; i++) {
+        xf_stamp *earlier = &history->uses[i].stamp;
+        if (earlier->queue == stamp->queue && earlier->number <= stamp->number)
+            earlier->number = 0;
     }
 }
 
 xfer_status xf_history_follow(xf_history *history, pthread_mutex_t *lock, xfer_queue *queue,
                               const xf_touch *touch)
 {
+    if (!history->count)
+        return check_not_lost(history, touch);
     xf_stamp few[4];
     xf_stamp *blockers = few;
     size_t count = find_blockers(history, queue, touch, few, XF_COUNT(few));
@@ -313,12 +200,14 @@ xfer_status xf_history_follow(xf_history *history, pthread_mutex_t *lock, xfer_q
     for (xf_stamp *stamp = blockers; stamp < blockers + count; stamp++) {
         if (status == XFER_OK) {
             pthread_mutex_unlock(lock);
-            status = queue ? queue_behind(queue, stamp) : wait_for(stamp);
+            status = queue ? xf_stamp_follow(queue, stamp) : xf_stamp_wait(stamp);
             pthread_mutex_lock(lock);
         }
         if (status == XFER_OK && queue)
             note_followed(history, queue, stamp);
-        let_go(stamp);
+        if (status == XFER_OK && (!queue || !stamp->mark))
+            note_awaited(history, stamp);
+        xf_stamp_let_go(stamp);
     }
     if (blockers != few)
         free(blockers);
@@ -341,7 +230,7 @@ static void prune(xf_history *history, const xf_use *fresh)
         bool same = are_alike(use, fresh);
         if (is_settled(use) || (same && use->stamp.number <= fresh->stamp.number &&
                                 xf_box_holds(&fresh->box, &use->box))) {
-            let_go(&use->stamp);
+            xf_stamp_let_go(&use->stamp);
         } else {
             alike += same;
             if (kept++ != i)
@@ -360,7 +249,7 @@ static void prune(xf_history *history, const xf_use *fresh)
         second++;
     xf_use *gone = first->stamp.number <= second->stamp.number ? first : second;
     first->box = second->box = xf_box_hull(&first->box, &second->box);
-    let_go(&gone->stamp);
+    xf_stamp_let_go(&gone->stamp);
     memmove(gone, gone + 1, (size_t)(history->uses + --history->count - gone) * sizeof *gone);
 }
 
@@ -374,7 +263,7 @@ static bool append(xf_history *history, xf_use *fresh)
         history->uses = uses;
         history->capacity = capacity;
     }
-    keep(&fresh->stamp);
+    xf_stamp_keep(&fresh->stamp);
     history->uses[history->count++] = *fresh;
     return true;
 }
@@ -389,11 +278,17 @@ void xf_history_add(xf_history *history, pthread_mutex_t *lock, const xf_stamp *
         if (!append(history, &fresh)) {
             /* Work that cannot be remembered has to be over. */
             pthread_mutex_unlock(lock);
-            (void)wait_for(stamp);
+            (void)xf_stamp_wait(stamp);
             pthread_mutex_lock(lock);
             return;
         }
     }
+}
+
+static bool is_idle_to_borrow(xfer_queue *queue)
+{
+    return atomic_load(&queue->completed) == atomic_load(&queue->submitted) &&
+           !xf_queue_needs_marks(queue);
 }
 
 xfer_queue *xf_history_borrow(xf_history *history, const xf_touch *touch, bool idle_too)
@@ -401,16 +296,19 @@ xfer_queue *xf_history_borrow(xf_history *history, const xf_touch *touch, bool i
     for (size_t i = history->count; i--;) {
         const xf_use *use = &history->uses[i];
         xfer_queue *queue = use->stamp.queue;
-        bool suits = is_reached(&use->stamp) ? idle_too && atomic_load(&queue->completed) ==
-                                                               atomic_load(&queue->submitted)
-                                             : !use->stamp.mark;
-        if (suits && conflicts(use, touch) && !has_failed(queue) && is_here(queue) &&
-            xf_queue_borrow(queue)) {
-            if (!is_reached(&use->stamp))
-                learn_from(history, &use->stamp);
-            atomic_fetch_add(&queue->refs, 1);
-            return queue;
+        bool over = xf_stamp_is_reached(&use->stamp);
+        if (!conflicts(use, touch) ||
+            (over ? !idle_too || !is_idle_to_borrow(queue) : use->stamp.mark != NULL) ||
+            xf_queue_has_failed(queue) || !xf_queue_is_here(queue) || !xf_queue_borrow(queue))
+            continue;
+        if (xf_queue_capturing(queue)) {
+            xf_queue_give_back(queue);
+            continue;
         }
+        if (!over)
+            learn_from(history, &use->stamp);
+        atomic_fetch_add(&queue->refs, 1);
+        return queue;
     }
     return NULL;
 }

@@ -3,7 +3,7 @@
 #define XF_HISTORY_H
 
 #include "core/access/footprint.h"
-#include "core/queue/queue.h"
+#include "core/access/stamp.h"
 
 /* An access. `reads` and `writes` have a bit for each side; what is only written is overwritten. */
 typedef struct {
@@ -12,14 +12,6 @@ typedef struct {
     unsigned reads, writes;
     bool everywhere; /* It has to follow work on other bytes too. */
 } xf_touch;
-
-/* A point in a queue's work. It holds a reference on `mark`, but none on the queue. */
-typedef struct {
-    xfer_queue *queue;
-    uint64_t number;      /* Of the last submission before it. */
-    uint64_t progress;    /* Changes when the queue is known to have been given more work. */
-    struct xf_mark *mark; /* A fence at this point or later, or NULL. */
-} xf_stamp;
 
 /* Zeroed, it is empty. All but `credit` is under the buffer's lock. */
 typedef struct {
@@ -38,16 +30,8 @@ typedef struct {
 void xf_history_init(xf_history *history, size_t bytes, bool once);
 void xf_history_finish(xf_history *history);
 
-/* Tell the queue of the application's kernels, which lie between these two. */
-void xf_kernels_may_follow(xfer_queue *queue);
-void xf_kernels_were_queued(xfer_queue *queue);
-
 /* Whether the next stamp for this buffer should have a mark. */
 bool xf_history_wants_mark(xf_history *history);
-
-/* The present end of the queue. Hold no lock. */
-xf_stamp xf_stamp_of(xfer_queue *queue, bool marked);
-void xf_stamp_finish(xf_stamp *stamp);
 
 /* The rest is called with `lock` held. Those that are given it may let go of it meanwhile. */
 
@@ -59,6 +43,9 @@ void xf_history_add(xf_history *history, pthread_mutex_t *lock, const xf_stamp *
  * read what failed work was to write. */
 xfer_status xf_history_follow(xf_history *history, pthread_mutex_t *lock, xfer_queue *queue,
                               const xf_touch *touch);
+
+/* Whether failed work is known to have spoiled any of the box, on one of these sides. */
+bool xf_history_has_lost(const xf_history *history, unsigned sides, const xf_box *box);
 
 /* Forgets that the bytes which an access overwrites were lost. */
 void xf_history_overwrite(xf_history *history, const xf_touch *touch);

@@ -20,14 +20,15 @@ static xf_supply supply_of(xfer_device *device, xfer_kind kind)
                        pool.reserved_bytes - xf_min(taken, pool.reserved_bytes)};
 }
 
-/* Places the buffer and allocates what the host will use, unless that is the device's memory. A
- * pool that turns out to have no room after all is left out of the next try. */
-static xfer_status place(const xfer_buffer *buffer, xfer_use use, xfer_placement *placement,
-                         xfer_buffer **host)
+/* Places the buffer and allocates what the host will use, unless that is the device's memory; with
+ * `paired`, kernels have theirs already. A pool that turns out to have no room after all is left
+ * out of the next try. */
+static xfer_status place(const xfer_buffer *buffer, xfer_use use, bool paired,
+                         xfer_placement *placement, xfer_buffer **host)
 {
     xfer_device *device = buffer->device;
     xf_need need = {use, buffer->bytes, supply_of(device, XFER_PINNED),
-                    supply_of(device, XFER_ZERO_COPY),
+                    paired ? (xf_supply){0} : supply_of(device, XFER_ZERO_COPY),
                     use.once ? atomic_fetch_add(&once_buffers, 1) : 0};
     for (;;) {
         *placement = xf_placement_for(&device->caps, &need);
@@ -74,7 +75,7 @@ static xfer_status allocate(xf_mirror *mirror, xfer_queue *queue)
                        "%zu bytes is too large: the largest buffer for kernels on %s is %zu",
                        buffer->bytes, info->name, info->max_buffer_bytes);
     xfer_buffer *memory = NULL;
-    XF_TRY(place(buffer, mirror->use, &mirror->placement, &memory));
+    XF_TRY(place(buffer, mirror->use, false, &mirror->placement, &memory));
     mirror->paired = mirror->placement.device == XFER_DEVICE;
     atomic_init(&mirror->memory[mirror->paired ? XF_AT_HOST : XF_AT_DEVICE], memory);
     if (!mirror->paired)
@@ -132,7 +133,7 @@ static xfer_status add_host_side(xf_mirror *mirror)
     xfer_placement placement;
     xfer_buffer *made = NULL;
     xfer_buffer *none = NULL;
-    XF_TRY(place(mirror->buffer, (xfer_use){.once = mirror->use.once}, &placement, &made));
+    XF_TRY(place(mirror->buffer, (xfer_use){.once = mirror->use.once}, true, &placement, &made));
     if (!atomic_compare_exchange_strong(&mirror->memory[XF_AT_HOST], &none, made)) {
         xfer_free(made);
         return XFER_OK;
@@ -142,21 +143,6 @@ static xfer_status add_host_side(xf_mirror *mirror)
     mirror->placement.reason = "It was for the device alone, and got a copy on the host when the "
                                "host needed it after all.";
     pthread_mutex_unlock(&mirror->lock);
-    return XFER_OK;
-}
-
-xfer_status xf_mirror_choose(xf_lease *lease, xf_where where, xfer_buffer **memory)
-{
-    xf_mirror *mirror = lease->view.buffer->mirror;
-    const xfer_device *device = mirror->buffer->device;
-    if (lease->queue && lease->queue->device != device)
-        return XF_FAIL(XFER_ERROR_UNSUPPORTED,
-                       "an XFER_AUTO buffer of %s cannot be used on a queue of %s",
-                       device->caps.info.name, lease->queue->device->caps.info.name);
-    lease->where = mirror->paired ? where : XF_AT_DEVICE;
-    if (!atomic_load(&mirror->memory[lease->where]))
-        XF_TRY(add_host_side(mirror));
-    *memory = atomic_load(&mirror->memory[lease->where]);
     return XFER_OK;
 }
 
@@ -211,6 +197,9 @@ static bool regrid(xf_mirror *mirror, const xf_grid *grid)
 void xf_mirror_measure(xf_mirror *mirror, xf_lease *lease)
 {
     xf_footprint_of(&mirror->grid, &lease->view, &lease->footprint);
+    /* From now on it may hold something, and no longer goes with the rows. */
+    if (lease->footprint.names_padding)
+        mirror->grid.row_bytes = mirror->grid.pitch;
     if (lease->footprint.exact || mirror->buffer->shape.axes > 1)
         return;
     /* A linear buffer takes its rows and slices from the shapes that are laid over it. */
@@ -219,6 +208,35 @@ void xf_mirror_measure(xf_mirror *mirror, xf_lease *lease)
     xf_footprint_of(&grid, &lease->view, &better);
     if (better.bytes < lease->footprint.bytes && regrid(mirror, &grid))
         lease->footprint = better;
+}
+
+xfer_status xf_mirror_check_queue(xfer_queue *queue)
+{
+    if (!queue)
+        return XFER_OK;
+    XF_TRY(xf_queue_begin(queue));
+    pthread_mutex_unlock(&queue->lock);
+    return XFER_OK;
+}
+
+xfer_status xf_mirror_take(xf_lease *lease, xf_where where)
+{
+    xf_mirror *mirror = lease->view.buffer->mirror;
+    const xfer_device *device = mirror->buffer->device;
+    if (lease->queue && lease->queue->device != device)
+        return XF_FAIL(XFER_ERROR_UNSUPPORTED,
+                       "an XFER_AUTO buffer of %s cannot be used on a queue of %s",
+                       device->caps.info.name, lease->queue->device->caps.info.name);
+    lease->where = mirror->paired ? where : XF_AT_DEVICE;
+    xfer_buffer *memory = xf_memory_under(lease);
+    lease->maps = !lease->queue && !lease->call && memory && xf_buffer_driver_maps(memory);
+    pthread_mutex_lock(&mirror->lock);
+    xf_mirror_measure(mirror, lease);
+    xfer_status status = xf_lease_take(lease);
+    pthread_mutex_unlock(&mirror->lock);
+    if (status == XFER_OK && !memory && (status = add_host_side(mirror)) != XFER_OK)
+        xf_mirror_end(lease, NULL);
+    return status;
 }
 
 xfer_status xfer_buffer_get_placement(xfer_buffer *buffer, xfer_placement *out)

@@ -24,6 +24,13 @@ typedef struct xf_mirror {
     pthread_cond_t moved;
 } xf_mirror;
 
+/* The buffer of a lease that has been taken, or that side of an XFER_AUTO one. */
+static inline xfer_buffer *xf_memory_under(const xf_lease *lease)
+{
+    xfer_buffer *buffer = lease->view.buffer;
+    return buffer->mirror ? atomic_load(&buffer->mirror->memory[lease->where]) : buffer;
+}
+
 /* mirror.c */
 
 /* Gives an XFER_AUTO buffer, whose shape and size are set, its memory. */
@@ -32,15 +39,17 @@ xfer_status xf_mirror_create(xfer_buffer *buffer, const xfer_buffer_desc *desc);
 /* `queue` is as for xfer_free_async(), or NULL. */
 void xf_mirror_destroy(xf_mirror *mirror, xfer_queue *queue);
 
-/* Sets the side of a lease that has not been taken yet, and gives the memory there. */
-xfer_status xf_mirror_choose(xf_lease *lease, xf_where where, xfer_buffer **memory);
+/* Refuses what a submission would, and so a capture: a graph's launches could not be tracked. Takes
+ * NULL too. */
+xfer_status xf_mirror_check_queue(xfer_queue *queue);
+
+/* Takes a lease on that side of a pair, or on the only allocation. Hold no lock. */
+xfer_status xf_mirror_take(xf_lease *lease, xf_where where);
 
 /* Sets the footprint of a lease that has not been taken yet. Hold the lock. */
 void xf_mirror_measure(xf_mirror *mirror, xf_lease *lease);
 
-/* coherence.c: a lease is taken, then made ready, then ended. Hold no lock. */
-
-xfer_status xf_mirror_take(xf_lease *lease);
+/* coherence.c: a lease that has been taken is made ready, then ended. Hold no lock. */
 
 /* Brings the contents, orders the lease after earlier work, and counts its bytes as written. */
 xfer_status xf_mirror_make_ready(xf_lease *lease);
