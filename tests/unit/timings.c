@@ -96,6 +96,18 @@ static void nor_do_figures_from_one(void **state)
                      XF_STAGED);
 }
 
+static void excuses_run_out_until_the_next_review(void **state)
+{
+    (void)state;
+    for (int review = 0; review < 2; review++) {
+        size_t excused = 0;
+        for (int i = 0; i < 100; i++)
+            excused += xf_record_excuse(xf_timings_find(&timings, &request, true));
+        assert_in_range(excused, 8, 32);
+        (void)repeat(300, (times){100, 900}, (times){100, 900}, XF_DIRECT);
+    }
+}
+
 static void a_busy_sort_outlasts_a_flood_of_others(void **state)
 {
     (void)state;
@@ -120,6 +132,7 @@ int main(void)
         cmocka_unit_test_setup(one_slow_copy_changes_nothing, start_afresh),
         cmocka_unit_test_setup(a_busy_spell_does_not_stick, start_afresh),
         cmocka_unit_test_setup(nor_do_figures_from_one, start_afresh),
+        cmocka_unit_test_setup(excuses_run_out_until_the_next_review, start_afresh),
         cmocka_unit_test_setup(a_busy_sort_outlasts_a_flood_of_others, start_afresh),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,6 +6,7 @@
 
 /* A longer copy does not notice the workers waking. */
 #define FEELS_A_PAUSE (16 * XF_MIB)
+#define WAKING_NS (400 * XF_US) /* Until the last of them is at work. */
 /* A smaller one does not make probes worth their time. */
 #define EARNS_PROBES (64 * XF_KIB)
 
@@ -110,6 +111,21 @@ static xfer_strategy learn_and_pick(options *o, bool may_time, xf_decision *out)
     return timed ? timed : best;
 }
 
+/* Notes a copy that could have used the workers, and tells whether it does and they are not up. */
+static bool finds_workers_waking(xfer_device *device, const xf_plan *plan, uint64_t now)
+{
+    xf_tuning *tuning = &device->tuning;
+    uint64_t quiet = now + (uint64_t)plan->ns + XF_LINGER;
+    /* Even after a direct copy: if another follows soon, waking them will pay. */
+    atomic_store_explicit(&tuning->pause_at, quiet, memory_order_relaxed);
+    if (plan->threads < 2)
+        return false;
+    if (now > tuning->workers_sleep_at)
+        tuning->workers_up_at = now + WAKING_NS;
+    atomic_store_explicit(&tuning->workers_sleep_at, quiet, memory_order_relaxed);
+    return now < tuning->workers_up_at && plan->ns < (float)WAKING_NS;
+}
+
 xfer_status xf_decide(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy,
                       bool may_time, xf_decision *out)
 {
@@ -124,7 +140,7 @@ xfer_status xf_decide(xfer_device *device, const xfer_copy_desc *desc, const xf_
         tuning->timings &&
         (o.request.pageable || (copy->layout.axes && o.request.direction != XF_ON_DEVICE));
     uint64_t now = for_workers ? xf_os_now() : 0;
-    o.request.cold = now > tuning->workers_sleep_at && copy->layout.bytes < FEELS_A_PAUSE;
+    o.request.cold = now > tuning->pause_at && copy->layout.bytes < FEELS_A_PAUSE;
     list_routes(&o, desc->strategy);
     XF_TRY(check_forced(&o, desc->strategy));
     xfer_strategy strategy = desc->strategy;
@@ -132,10 +148,9 @@ xfer_status xf_decide(xfer_device *device, const xfer_copy_desc *desc, const xf_
         strategy = learn_and_pick(&o, may_time && !device->profile.forced, out);
     out->plan = o.routes.by[strategy];
 
-    /* Even after a direct copy: if another follows soon, waking them will pay. */
-    if (for_workers)
-        atomic_store_explicit(&tuning->workers_sleep_at, now + (uint64_t)out->plan.ns + XF_LINGER,
-                              memory_order_relaxed);
+    if (for_workers && finds_workers_waking(device, &out->plan, now) && !o.request.cold &&
+        out->record && xf_record_excuse(out->record))
+        out->record = NULL;
     if (o.routes.eligible != xf_bit(strategy) && copy->layout.bytes >= EARNS_PROBES)
         atomic_fetch_add_explicit(&tuning->earned_ns, (uint64_t)out->plan.ns, memory_order_relaxed);
     return XFER_OK;

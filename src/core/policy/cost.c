@@ -29,7 +29,7 @@ size_t xf_cost_work(const xf_layout *layout, xf_side side)
 /* An upload's source is taken to have been written just before. */
 static float fresh_source(const xf_figures *f, const xf_request *request)
 {
-    if (request->direction != XF_UPLOAD)
+    if (request->direction != XF_UPLOAD || request->stale)
         return 0;
     return (float)xf_min(request->layout->bytes, CORE_CACHE) / f->of[XF_FRESH_RATE];
 }
@@ -77,7 +77,8 @@ float xf_cost_direct(const xf_figures *f, const xf_caps *caps, const xf_request 
                xf_greater(rows, bytes / rate / RECT_SHARE_WITHIN);
     ns += slices * f->of[XF_SLICE];
     if (request->pageable)
-        return ns + (float)(runs - calls) * pageable_row(f, request);
+        return ns + (way == XF_UPLOAD ? f->of[XF_CALL] : 0) +
+               (float)(runs - calls) * pageable_row(f, request);
     return ns + xf_greater(rows, (bytes + (float)runs * ROW_BYTES) / rate);
 }
 
@@ -121,9 +122,13 @@ static float accesses_apart(const xf_request *request, size_t word)
     if (host == XF_DST && pieces > 1)
         return runs * (float)pieces;
     size_t step = xf_magnitude(layout->stride[host][0]);
-    if (step == layout->run)
-        return pieces > 1 ? runs / 16 : 0;
-    return step < XF_CACHE_LINE ? runs / 2 : runs;
+    if (host == XF_DST)
+        return step == layout->run ? 0 : runs;
+    /* Short runs are read in tiles, along whichever axis keeps them closest. */
+    for (size_t axis = 1; axis < layout->axes && layout->run < 2 * (size_t)XF_UNIT; axis++)
+        step = xf_min(step, xf_magnitude(layout->stride[host][axis]));
+    return runs * (float)xf_min(step - xf_min(step, layout->run), XF_CACHE_LINE) / XF_CACHE_LINE +
+           (pieces > 1 ? runs / 16 : 0);
 }
 
 float xf_cost_kernel(const xf_figures *f, const xf_request *request)

@@ -6,7 +6,9 @@
 
 /* A thread is slower in company than alone, so filling the link takes this many times the threads
  * that one's rate suggests. */
-#define CROWDING 1.7F
+#define CROWDING 2.1F
+/* More than this only contend for memory, unless they mostly wait for cache misses. */
+#define STREAMING_THREADS 8.0F
 /* A thread with less to do than this costs the others as much as it saves them. */
 #define LEAST_SHARE_NS 3500.0F
 
@@ -60,9 +62,9 @@ static size_t threads_that_pay(const xf_profile *profile, xf_direction direction
     xf_direction way = xf_threads_way(direction);
     float thread = xf_figure_for(f, XF_THREAD_RATE, way);
     float sink = xf_figure_for(f, direction == XF_ON_HOST ? XF_TEAM_RATE : XF_DMA_RATE, way);
-    float alone_ns = (float)work / thread;
-    float filling = alone_ns * (CROWDING * sink / (float)bytes) + 0.5F;
-    float sharing = alone_ns * (1 / LEAST_SHARE_NS);
+    float filling =
+        xf_lesser(CROWDING * sink / thread, STREAMING_THREADS) * ((float)work / (float)bytes);
+    float sharing = (float)work / (thread * LEAST_SHARE_NS);
     return (size_t)xf_greater(xf_lesser(xf_lesser(filling, sharing), (float)profile->threads), 1);
 }
 

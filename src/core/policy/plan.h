@@ -33,6 +33,7 @@ typedef struct {
     bool pageable;           /* The host side. */
     bool in_reach;           /* Kernels can address the host side. */
     bool cold;               /* The workers are asleep. */
+    bool stale;              /* The source is known to be in no core's cache. */
     bool kernels;            /* They may be used. */
     bool barred;             /* Only a copy within the device may touch the device side. */
     bool queued;             /* The device may have other work to do meanwhile. */

@@ -12,18 +12,18 @@
 
 const xf_probe xf_probes[XF_PROBES] = {
     BOTH_WAYS(XF_LATENCY, XF_DIRECT, XF_PROBE_PINNED, 256, 1, 0),
-    BOTH_WAYS(XF_DMA_RATE, XF_DIRECT, XF_PROBE_PINNED, 4 * XF_MIB, 1, 0),
+    BOTH_WAYS(XF_DMA_RATE, XF_DIRECT, XF_PROBE_STALE, 4 * XF_MIB, 1, 0),
     {XF_FRESH_RATE, XF_DIRECT, XF_UPLOAD, XF_PROBE_PINNED, XF_MIB, 1, 0},
     BOTH_WAYS(XF_PAGEABLE_START, XF_DIRECT, XF_PROBE_PAGEABLE, 256, 1, 0),
     BOTH_WAYS(XF_PAGEABLE_RATE, XF_DIRECT, XF_PROBE_PAGEABLE, XF_MIB, 1, 0),
-    BOTH_WAYS(XF_PAGEABLE_FILL, XF_DIRECT, XF_PROBE_PAGEABLE, 64 * XF_KIB, 1, 0),
+
     BOTH_WAYS(XF_STAGING, XF_STAGED, XF_PROBE_PAGEABLE, 4 * XF_KIB, 1, 1),
     BOTH_WAYS(XF_THREAD_RATE, XF_STAGED, XF_PROBE_PAGEABLE, XF_MIB, 1, 1),
     BOTH_WAYS(XF_TEAM_RATE, XF_STAGED, XF_PROBE_PAGEABLE, 4 * XF_MIB, 1, 8),
     BOTH_WAYS(XF_JOIN, XF_STAGED, XF_PROBE_PAGEABLE, 256 * XF_KIB, 1, 4),
     BOTH_WAYS(XF_ROW, XF_DIRECT, XF_PROBE_PINNED, 8, 16384, 0),
     BOTH_WAYS(XF_WORD_ROW, XF_DIRECT, XF_PROBE_PAGEABLE, 8, 4096, 0),
-    BOTH_WAYS(XF_EVEN_ROW, XF_DIRECT, XF_PROBE_PAGEABLE, 64, 2048, 0),
+
     BOTH_WAYS(XF_ODD_ROW, XF_DIRECT, XF_PROBE_PAGEABLE, 100, 256, 0),
     {XF_CALL, XF_DIRECT, XF_UPLOAD, XF_PROBE_FLIPPED, 256, 16, 0},
     {XF_LATENCY_WITHIN, XF_DIRECT, XF_ON_DEVICE, XF_PROBE_PINNED, 256, 1, 0},
@@ -55,8 +55,12 @@ bool xf_probe_plan(const xf_profile *profile, const xf_probe *probe, size_t divi
                    xf_layout *layout, xf_plan *plan)
 {
     *layout = layout_of(probe, divisor);
-    xf_request request = {probe->direction, layout, probe->sort == XF_PROBE_PAGEABLE,
-                          .kernels = true, .threads = xf_min(probe->threads, profile->threads)};
+    xf_request request = {probe->direction,
+                          layout,
+                          probe->sort == XF_PROBE_PAGEABLE,
+                          .stale = probe->sort == XF_PROBE_STALE,
+                          .kernels = true,
+                          .threads = xf_min(probe->threads, profile->threads)};
     xf_routes routes;
     xf_plan_routes(profile, &request, &routes);
     /* Without rectangles, each row is a call, and there are too many to wait for. */

@@ -4,11 +4,12 @@
 
 #include "core/policy/plan.h"
 
-#define XF_PROBES 35
+#define XF_PROBES 31
 #define XF_PROBE_SPAN (4 * XF_MIB) /* Of either side, at most. */
 
 typedef enum {
     XF_PROBE_PINNED, /* Or within the device. */
+    XF_PROBE_STALE,  /* Pinned too. Every other upload has its source written just before. */
     XF_PROBE_PAGEABLE,
     XF_PROBE_FLIPPED, /* So that each row is a driver call. */
     XF_PROBE_SHARED   /* Too short to tell on a discrete GPU, whose driver states the rate. */

@@ -80,7 +80,7 @@ static float time_probe(const rig *r, const xf_probe *probe, size_t divisor, siz
     uint64_t first = xf_os_now();
     for (; i < samples && (i < LEAST_SAMPLES || xf_os_now() - first < PROBE_NS); i++) {
         /* As a program's source would be: just written, and in this core's cache. */
-        if (probe->direction == XF_UPLOAD)
+        if (probe->direction == XF_UPLOAD && probe->sort != XF_PROBE_STALE)
             memset(r->operands[other].host, (int)i, copy.layout.bytes);
         xf_run run = {device, NULL, r->queue->stream, XF_TURN_NOW, .uncounted = true};
         uint64_t start = xf_os_now();

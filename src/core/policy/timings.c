@@ -8,6 +8,7 @@
 #define LEAST_SAMPLES 2
 #define MOST_SAMPLES 4
 #define SAMPLE_EVERY 16
+#define EXCUSES 24
 
 /* A route is tried if it is predicted within the first factor of the best, and tried further if it
  * came within the second. */
@@ -17,7 +18,7 @@
 /* A route that lost may have met a busy machine, so now and then its samples are dropped. */
 #define FIRST_REVIEW 256
 #define REVIEW_EVERY 2048
-#define REVIEW_COPIES 16
+#define REVIEW_COPIES (EXCUSES + 16)
 
 #define LOAD(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
 #define STORE(atomic, value) atomic_store_explicit(&(atomic), value, memory_order_relaxed)
@@ -26,6 +27,7 @@ static void reset(xf_record *record, uint64_t sort)
 {
     STORE(record->sort, sort);
     STORE(record->copies, 0);
+    STORE(record->excuses, 0);
     for (size_t i = 0; i < XF_STRATEGIES; i++)
         STORE(record->samples[i], 0);
 }
@@ -97,6 +99,14 @@ void xf_record_add(xf_record *record, xfer_strategy strategy, float ratio)
     STORE(record->samples[strategy], LOAD(record->samples[strategy]) << 16 | sample);
 }
 
+bool xf_record_excuse(xf_record *record)
+{
+    uint32_t excuses = LOAD(record->excuses);
+    if (excuses < EXCUSES)
+        STORE(record->excuses, excuses + 1);
+    return excuses < EXCUSES;
+}
+
 static unsigned count_of(uint64_t samples)
 {
     return samples ? xf_log2(samples) / 16 + 1 : 0;
@@ -130,7 +140,7 @@ uint64_t xf_record_correct(const xf_record *record, xf_routes *routes)
     return known;
 }
 
-static uint64_t since_review(uint64_t copies)
+static uint32_t since_review(uint32_t copies)
 {
     return copies < REVIEW_EVERY ? copies - FIRST_REVIEW : copies % REVIEW_EVERY;
 }
@@ -143,11 +153,12 @@ bool xf_record_in_review(const xf_record *record)
 xfer_strategy xf_record_next(xf_record *record, const xf_routes *routes, xfer_strategy best,
                              xfer_strategy favourite)
 {
-    uint64_t copies = LOAD(record->copies);
+    uint32_t copies = LOAD(record->copies);
     STORE(record->copies, copies + 1);
     if (since_review(copies) == 0) {
         XF_EACH_STRATEGY (loser, ~xf_bit(best))
             STORE(record->samples[loser], 0);
+        STORE(record->excuses, 0);
         return best;
     }
     if (count_of(LOAD(record->samples[best])) < MOST_SAMPLES)

@@ -9,7 +9,7 @@
 
 typedef struct {
     _Alignas(XF_CACHE_LINE) _Atomic uint64_t sort; /* 0 in an unused record. */
-    _Atomic uint64_t copies;
+    _Atomic uint32_t copies, excuses;
     _Atomic uint64_t samples[XF_STRATEGIES]; /* The latest four, of 16 bits each. */
 } xf_record;
 
@@ -23,6 +23,10 @@ void xf_timings_clear(xf_timings *timings);
 xf_record *xf_timings_find(xf_timings *timings, const xf_request *request, bool displace);
 
 void xf_record_add(xf_record *record, xfer_strategy strategy, float ratio);
+
+/* For a copy that had to wake the workers, and so says little about those that follow it: whether
+ * to leave it out. Where they always have to be woken, that soon stops. */
+bool xf_record_excuse(xf_record *record);
 
 /* Scales the routes' times, and gives a mask of those that it had samples for. */
 uint64_t xf_record_correct(const xf_record *record, xf_routes *routes);

@@ -16,7 +16,9 @@
 typedef struct {
     xf_figures figures[1 + XF_PASSES]; /* As assumed or fixed, then after each pass. */
     xf_timings *timings;               /* NULL with a fixed profile. */
-    _Atomic uint64_t workers_sleep_at; /* If no other copy comes for them. */
+    /* Times on the clock. */
+    _Atomic uint64_t pause_at; /* From then on, a copy that could use the workers is cold. */
+    _Atomic uint64_t workers_up_at, workers_sleep_at;
 
     /* Probes are paid for by the time of the copies that they could speed up. */
     _Atomic uint64_t earned_ns, due_ns, spent_ns;
