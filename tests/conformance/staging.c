@@ -1,6 +1,8 @@
 /* Which route a copy takes, and what the rings may cost. */
 #include "subjects.h"
 
+#include <string.h>
+
 typedef enum { DIRECT, STAGED, CPU } route;
 
 static void check_route(xfer_queue *queue, test_memory *dst, test_memory *src, route expected)
@@ -30,6 +32,12 @@ static void check_routes(memory_sort host_sort, size_t bytes, route expected)
         check_route(queues[i], device, host, expected);
         check_route(queues[i], host, device, expected);
     }
+}
+
+/* One thread stages about as fast as the driver does. */
+static bool route_is_no_close_call(void)
+{
+    return strcmp(setting("XFER_THREADS", ""), "1") != 0 || !strategy_is("auto");
 }
 
 static void large_pageable_copies_take_the_chosen_route(void)
@@ -114,7 +122,7 @@ static void a_long_backlog_arrives_in_order(void)
 }
 
 static const test_case cases[] = {
-    TEST(large_pageable_copies_take_the_chosen_route),
+    TEST_IF(route_is_no_close_call, large_pageable_copies_take_the_chosen_route),
     TEST_IF(on_accelerator, tiny_copies_are_staged_only_when_forced),
     TEST_IF(on_accelerator, pinned_memory_is_never_staged),
     TEST_IF(on_accelerator, rings_stay_under_the_cap_with_many_queues),

@@ -50,6 +50,7 @@ static void copies_are_right_when_the_build_fails(void)
 /* Returns with the build waiting. The delay is a watchdog. */
 static void work_through_a_slow_build(void)
 {
+    unsetenv("XFER_PROFILE"); /* A fixed one would wait for the kernels. */
     opencl_layer_delay_builds(4 * PATIENCE_MS);
     open_as("discrete");
     check_strided_work();
