@@ -51,8 +51,9 @@ typedef struct {
     uint64_t reserved[4];
 } xfer_plan;
 
-/** Tells how xfer_copy_with() would go now, and moves nothing. `desc` may be NULL. It refuses what
- *  the copy would refuse. An empty copy has XFER_STRATEGY_AUTO and takes no time. */
+/** Tells how xfer_copy_with() would go as one of a run of copies, and moves nothing. `desc` may be
+ * NULL. It refuses what the copy would refuse. An empty copy has XFER_STRATEGY_AUTO and takes no
+ * time. */
 XFER_API xfer_status xfer_copy_plan(const xfer_copy_desc *desc, xfer_view dst, xfer_view src,
                                     xfer_plan *out);
 
