@@ -4,15 +4,21 @@
 
 #include <xfer/cuda.h>
 
+static xfer_view new_written(xfer_queue *queue, size_t seed)
+{
+    xfer_view view = xfer_view_of(new_auto((xfer_buffer_desc){.bytes = KIB, .use.once = true}));
+    write_noise(queue, view, seed);
+    assert_ok(xfer_queue_wait(queue));
+    return view;
+}
+
 void a_capture_refuses_an_acquire_that_has_nothing_to_move(void)
 {
     xfer_queue *queue = new_independent_queue();
     CUstream stream = fixture.app->stream_of(queue);
-    xfer_view view = xfer_view_of(new_auto((xfer_buffer_desc){.bytes = KIB, .use.once = true}));
     size_t seed = noise_fresh();
+    xfer_view view = new_written(queue, seed);
     xfer_lease refused;
-    write_noise(queue, view, seed);
-    assert_ok(xfer_queue_wait(queue));
 
     cuda_begin_capture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     xfer_status statuses[] = {xfer_acquire(queue, view, XFER_WRITE, &refused),
@@ -27,11 +33,9 @@ void the_host_reads_finished_work_during_a_capture(void)
 {
     xfer_queue *queue = new_queue();
     CUstream stream = fixture.app->stream_of(queue);
-    xfer_view view = xfer_view_of(new_auto((xfer_buffer_desc){.bytes = KIB, .use.once = true}));
     size_t seed = noise_fresh();
+    xfer_view view = new_written(queue, seed);
     xfer_lease lease;
-    write_noise(queue, view, seed);
-    assert_ok(xfer_queue_wait(queue));
 
     cuda_begin_capture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     xfer_status status = xfer_acquire(NULL, view, XFER_READ, &lease);

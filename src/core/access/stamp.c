@@ -83,6 +83,7 @@ void xf_kernels_were_queued(xfer_queue *queue)
 xf_stamp xf_stamp_of(xfer_queue *queue, bool marked)
 {
     xf_stamp stamp = {queue, atomic_load(&queue->submitted), xf_queue_progress(queue), NULL};
+    stamp.number += atomic_load(&queue->left_busy); /* Its last kernels were not counted. */
     if (!xf_stamp_is_reached(&stamp) && (marked || xf_queue_needs_marks(queue)) &&
         xf_queue_borrow(queue)) {
         xfer_status unheeded = XFER_OK; /* Whoever needs a mark will ask again, and report it. */

@@ -37,7 +37,7 @@ typedef struct {
     uint16_t runs;    /* Of a small entry. */
     size_t run;       /* 0 in an empty one. */
     xf_address at[2]; /* The first run. */
-    ptrdiff_t step[2];
+    size_t step[2];   /* It wraps around to go down. */
 } entry;
 
 typedef struct {
@@ -164,7 +164,7 @@ static xfer_status examine_entry(batch *b, size_t index, entry *out)
     for (xf_side side = XF_DST; side <= XF_SRC; side++) {
         out->at[side] =
             xf_address_plus(xf_place_of(&copy.side[side]).address, (size_t)layout->start[side]);
-        out->step[side] = layout->axes ? layout->stride[side][0] : 0;
+        out->step[side] = layout->axes ? (size_t)layout->stride[side][0] : 0;
     }
     size_t most = xf_copy_is_pageable(&copy) ? SMALL_PAGEABLE_BYTES : SMALL_BYTES;
     out->small = out->direction != XF_ON_HOST && (in_place || layout->bytes <= most) &&
@@ -239,12 +239,13 @@ static block block_from(const entry *first, const entry *end)
 static void list_runs(block *k, const entry *e, const ptrdiff_t from[2], size_t runs)
 {
     const entry row = *e; /* The compiler cannot tell that the table is somewhere else. */
-    xf_u64 dst = row.at[XF_DST].offset + (size_t)from[XF_DST];
-    xf_u64 src = row.at[XF_SRC].offset + (size_t)from[XF_SRC];
     xf_piece *next = k->table + k->listed;
-    for (; runs--; dst += (size_t)row.step[XF_DST], src += (size_t)row.step[XF_SRC])
-        for (size_t done = 0; done < row.run; done += MAX_PIECE)
-            *next++ = (xf_piece){dst + done, src + done, xf_min(row.run - done, MAX_PIECE)};
+    for (size_t done = 0; done < row.run; done += MAX_PIECE) {
+        xf_u64 dst = row.at[XF_DST].offset + (size_t)from[XF_DST] + done;
+        xf_u64 src = row.at[XF_SRC].offset + (size_t)from[XF_SRC] + done;
+        for (size_t i = 0; i < runs; i++, dst += row.step[XF_DST], src += row.step[XF_SRC])
+            *next++ = (xf_piece){dst, src, xf_min(row.run - done, MAX_PIECE)};
+    }
     k->listed = (size_t)(next - k->table);
 }
 
