@@ -4,8 +4,9 @@ usage: frameworks.py LIBXFER.SO
 
 Every route starts from the same array and ends, complete, in the same preallocated one. libxfer's
 time includes the DLPack exchange. Each figure is the median of a few rounds, each on fresh data,
-and every result is checked. The exit status is 1 if a case misses the target. It needs a CUDA GPU,
-PyTorch and CuPy.
+and every result is checked. The "pinned" column is the framework's copy of equally fresh data from
+or to a packed array that is pinned already, which no route from pageable memory can be expected to
+beat. The exit status is 1 if a case misses the target. It needs a CUDA GPU, PyTorch and CuPy.
 """
 
 import statistics
@@ -13,6 +14,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -114,6 +116,17 @@ def best_of(case: Case, routes: Routes) -> tuple[float, str]:
     return best
 
 
+def pinned_limit(device: Any, pinned: Any, framework: str, up: bool) -> float:
+    """The time of the framework's own copy, when the host's array is the pinned one."""
+    if framework == "PyTorch":
+        case = Case(pinned, device, None, up)
+        route = partial(device.copy_, pinned) if up else partial(pinned.copy_, device)
+    else:
+        case, array = Case(torch.from_numpy(pinned), device, None, up), cupy.from_dlpack(device)
+        route = partial(array.set, pinned) if up else partial(array.get, out=pinned)
+    return measure(case, "pinned", route, float("inf"))
+
+
 def libxfer_route(xfer: Library, case: Case, framework: str) -> Callable[[], object]:
     host, device = case.host, case.device
     if framework == "NumPy":
@@ -130,21 +143,24 @@ def run_size(xfer: Library, size: int) -> list[float]:
         "sliced": torch.rand(shape[0], COLUMNS + 2 * MARGIN)[:, MARGIN:-MARGIN],
     }
     frameworks = {
-        "PyTorch": (torch_routes, torch.empty(shape, pin_memory=True)),
-        "NumPy": (cupy_routes, cupyx.empty_pinned(shape, np.float32)),
+        "PyTorch": (torch_routes, torch.zeros(shape, pin_memory=True)),
+        "NumPy": (cupy_routes, cupyx.zeros_pinned(shape, np.float32)),
     }
     ratios = []
     for framework, (routes, pinned) in frameworks.items():
+        limits = {up: pinned_limit(device, pinned, framework, up) for up in (True, False)}
         for cut, host in hosts.items():
             for up in (True, False):
                 case = Case(host, device, pinned, up)
                 theirs, route = best_of(case, routes(case))
                 ours = measure(case, "libxfer", libxfer_route(xfer, case, framework), float("inf"))
                 ratios.append(theirs / ours)
+                missed = "  missed" + (", as does pinned" if theirs / limits[up] < TARGET else "")
                 print(
                     f"{framework:8}{size // MIB:4} MiB  {cut:7}{'up' if up else 'down':5}"
-                    f"{size / ours / 1e9:8.1f}{size / theirs / 1e9:11.1f}  {route:12}"
-                    f"{ratios[-1]:6.2f}{'' if ratios[-1] >= TARGET else '  missed'}",
+                    f"{size / ours / 1e9:8.1f}{size / limits[up] / 1e9:8.1f}"
+                    f"{size / theirs / 1e9:11.1f}  {route:12}"
+                    f"{ratios[-1]:6.2f}{'' if ratios[-1] >= TARGET else missed}",
                     flush=True,
                 )
     return ratios
@@ -157,7 +173,7 @@ def main() -> int:
     xfer = Library(sys.argv[1])
     xfer.call("device_warm_up", None, None)
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, CuPy {cupy.__version__}")
-    print(f"{'GB/s':30}{'libxfer':>8}{'framework':>11}  {'its route':12}{'ratio':>6}")
+    print(f"{'GB/s':30}{'libxfer':>8}{'pinned':>8}{'framework':>11}  {'its route':12}{'ratio':>6}")
     ratios = [ratio for size in SIZES for ratio in run_size(xfer, size)]
     met = sum(ratio >= TARGET for ratio in ratios)
     print(f"{met} of {len(ratios)} cases reach {TARGET:g}x")
