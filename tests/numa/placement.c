@@ -1,4 +1,5 @@
 /* Where pinned memory and workers go, by libxfer's account and by the kernel's. */
+#include "app_cuda.h"
 #include "fixture.h"
 #include "machine.h"
 #include "process.h"
@@ -12,6 +13,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <xfer/cuda.h>
 
 #define BYTES (8 * MIB)
 
@@ -169,6 +171,25 @@ static void workers_follow_the_gpus_that_are_in_use(void)
     assert_workers_on(REAL_SOCKET);
 }
 
+/* libxfer has only so many devices for wrapped contexts, and uses them again. */
+static void a_wrapped_context_has_the_node_of_its_own_gpu(void)
+{
+    CUcontext contexts[2];
+    make_machine(REAL_SOCKET, OTHER_SOCKET);
+    assert_cuda(cuInit(0));
+    for (int gpu = 0; gpu < 2; gpu++)
+        assert_cuda(cuCtxCreate_v2(&contexts[gpu], 0, gpu));
+    for (int round = 0; round < 40; round++) {
+        int gpu = round % 3 == 0;
+        xfer_device *device = NULL;
+        assert_ok(xfer_cuda_wrap_context(contexts[gpu], &device));
+        assert_report(device, socket_node(gpu ? OTHER_SOCKET : REAL_SOCKET), false, false, "yet");
+        xfer_device_close(device);
+    }
+    for (int gpu = 2; gpu--;)
+        assert_cuda(cuCtxDestroy(contexts[gpu]));
+}
+
 static void workers_stay_on_the_cpus_of_the_process(void)
 {
     make_machine(REAL_SOCKET, OTHER_SOCKET);
@@ -220,6 +241,7 @@ int main(int argc, char **argv)
         TEST_IF(may_place, workers_stay_on_the_cpus_of_the_process),
         TEST_IF(may_place, workers_are_not_squeezed),
         TEST_IF(has_two_cpus, a_container_may_forbid_it_all),
+        TEST_IF(has_two_cpus, a_wrapped_context_has_the_node_of_its_own_gpu),
         TEST_IF(has_two_cpus, a_gpu_may_have_no_known_node),
         TEST_IF(has_one_node, one_node_needs_no_hwloc),
     };

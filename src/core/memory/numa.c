@@ -4,8 +4,11 @@
 #include "core/os/topology.h"
 #include "core/staging/workers.h"
 
+#include <string.h>
+
 typedef struct xf_site {
     const xfer_device *device;
+    char bus_id[sizeof((xf_caps){0}.bus_id)];
     xf_locality near;
     const char *unknown; /* Why it has no node. */
     size_t slabs, strays;
@@ -29,9 +32,11 @@ static site *site_of(const xfer_device *device)
     site *s = sites;
     while (s < sites + site_count && s->device != device)
         s++;
-    if (s == sites + site_count) {
-        site_count++;
+    /* The device of a wrapped context is used again once it has closed, perhaps for another GPU. */
+    if (!s->device || strcmp(s->bus_id, device->caps.bus_id) != 0) {
+        site_count += !s->device;
         s->device = device;
+        memcpy(s->bus_id, device->caps.bus_id, sizeof s->bus_id);
         s->unknown = xf_os_locate(device->caps.bus_id, &s->near);
     }
     return s;

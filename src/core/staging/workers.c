@@ -211,7 +211,7 @@ static void send_home(size_t index)
 void xf_workers_confine(const xf_cpus *cpus, size_t least)
 {
     pthread_mutex_lock(&starting);
-    bool moved = !CPU_EQUAL(cpus, &home);
+    bool moved = !CPU_EQUAL(cpus, &home) || least != least_home_cpus;
     home = *cpus;
     least_home_cpus = least;
     for (size_t i = 0; moved && i < atomic_load(&crew.started); i++)
