@@ -69,7 +69,8 @@ XFER_API xfer_status xfer_buffer_create(const xfer_buffer_desc *desc, xfer_buffe
 XFER_API void xfer_free(xfer_buffer *buffer);
 
 /** Frees in queue order: you promise that your own work on the buffer is on `queue`, or ordered
- *  before this point of it. Other streams then do not delay reuse. On error the buffer lives on. */
+ *  before this point of it. Other streams then do not delay reuse. On error the buffer lives on.
+ *  A queue in a graph capture is refused, since replays would use the memory after its reuse. */
 XFER_API xfer_status xfer_free_async(xfer_queue *queue, xfer_buffer *buffer);
 
 /** A host pointer that holds for the buffer's life. NULL, with a message, for device memory, for

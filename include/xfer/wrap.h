@@ -26,10 +26,11 @@ typedef struct {
  *
  *  xfer_free() of this buffer waits for the work that could touch it, and leaves the results in
  *  the memory. When it returns you may free the memory, unless a lease, a captured graph or an
- *  exported tensor still holds the buffer: then that happens when the last of them goes.
+ *  exported tensor still holds the buffer: then that happens when the last of them goes. It cannot
+ *  wait during a CUDA graph capture: then keep the memory until an xfer_trim() after the capture.
  *
  *  Bytes that are already wrapped for the device give XFER_ERROR_BUSY. On CUDA so does a range
- *  that is only partly inside a registration of your own or of another wrapped buffer. */
+ *  that is only partly inside a pin, a registration of your own, or another wrapped buffer. */
 XFER_API xfer_status xfer_wrap_host(const xfer_memory_desc *desc, xfer_buffer **out, bool *shared);
 
 /** Page-locks the range until a matching xfer_unpin(); keep the memory until then. Without
@@ -37,9 +38,9 @@ XFER_API xfer_status xfer_wrap_host(const xfer_memory_desc *desc, xfer_buffer **
  *  someone else has registered stay theirs. While a read-only pin lasts, libxfer refuses any
  *  destination whose span includes some of its bytes.
  *
- *  Pins are counted, and may overlap. Pinning or unpinning a range that partly overlaps another
- *  pin waits as xfer_unpin() does and registers both anew, so no other thread may be submitting
- *  copies of them meanwhile, and no captured graph may hold them. */
+ *  Pins are counted, and may overlap. A pin never disturbs another, so bytes may stay locked, and
+ *  must stay mapped, until the pins and wrapped buffers that overlap theirs have gone too. A range
+ *  that starts where a shorter pin does gives XFER_ERROR_BUSY: unpin before realloc(). */
 XFER_API xfer_status xfer_pin(const xfer_memory_desc *desc);
 
 /** Undoes one xfer_pin() with the same `ptr`, `bytes` and `read_only`; a NULL device matches any.

@@ -15,11 +15,11 @@ static xfer_status lock(xf_context *context, xf_range range, bool writable)
     CUresult result =
         XF_CU_RESULT(context, cuMemHostRegister, (void *)range.start, range.bytes, flags);
     xfer_status status = xf_cuda_check(result, "cuMemHostRegister");
-    if (result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED)
-        return XFER_ERROR_BUSY;
-    /* Some kinds of mapping cannot be locked, and drivers differ in how they say so. */
-    if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_NOT_PERMITTED ||
-        result == CUDA_ERROR_OPERATING_SYSTEM || (result != CUDA_SUCCESS && !writable && !has_flag))
+    /* Which of these comes depends on the driver and on whose the memory is. */
+    if (result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED || result == CUDA_ERROR_INVALID_VALUE ||
+        result == CUDA_ERROR_ALREADY_MAPPED || result == CUDA_ERROR_NOT_PERMITTED ||
+        result == CUDA_ERROR_NOT_SUPPORTED || result == CUDA_ERROR_OPERATING_SYSTEM ||
+        (result != CUDA_SUCCESS && !writable && !has_flag))
         return xf_within("the driver cannot lock this kind of mapping", XFER_ERROR_UNSUPPORTED);
     return status;
 }

@@ -73,24 +73,42 @@ static void a_page_and_its_region_are_pinned_in_any_order(void)
 
         unsigned kept = order / 2;
         assert_ok(xfer_unpin(&ranges[1 - kept]));
-        assert_locked(memory, 0, kept == 0);
+        assert_locked(memory, 0, kept == 0 || order % 2 == 0);
         assert_locked(memory, page(), true);
         check_both_ways(memory, 0, memory->bytes);
         assert_ok(xfer_unpin(&ranges[kept]));
+        assert_locked(memory, 0, false);
         assert_locked(memory, page(), false);
     }
 }
 
 static void pinned_ranges_are_copied_directly(void)
 {
-    test_memory *memory = new_memory(MEMORY_GUARDED, 6 * MIB);
+    test_memory *memory = new_memory(MEMORY_GUARDED, 8 * MIB);
     assert_ok(xfer_pin(part_of(memory, 0, 4 * MIB)));
-    assert_ok(xfer_pin(part_of(memory, 2 * MIB, 4 * MIB)));
+    assert_ok(xfer_pin(part_of(memory, 2 * MIB, 6 * MIB)));
     xfer_copy_stats before = copy_stats();
-    check_both_ways(memory, 0, memory->bytes);
+    check_both_ways(memory, 0, 4 * MIB);
+    check_both_ways(memory, 4 * MIB, 4 * MIB);
     assert_int_equal(copy_stats_since(before).direct_bytes, 4 * memory->bytes);
     assert_ok(xfer_unpin(part_of(memory, 0, 4 * MIB)));
-    assert_ok(xfer_unpin(part_of(memory, 2 * MIB, 4 * MIB)));
+    assert_ok(xfer_unpin(part_of(memory, 2 * MIB, 6 * MIB)));
+}
+
+/* Another thread may be copying the first pin's bytes at any moment, as the queue is here. */
+static void an_overlapping_pin_does_not_disturb_the_first(void)
+{
+    test_memory *memory = new_memory(MEMORY_GUARDED, 8 * page());
+    test_memory *device = new_memory(MEMORY_DEVICE, 4 * page());
+    xfer_queue *queue = new_queue();
+    assert_ok(xfer_pin(part_of(memory, 0, device->bytes)));
+    hold_queue(queue);
+    assert_ok(xfer_copy_async(queue, device->view, slice(memory->view, 0, device->bytes)));
+    assert_ok(xfer_pin(part_of(memory, 2 * page(), 6 * page())));
+    hold_release();
+    assert_ok(xfer_unpin(part_of(memory, 2 * page(), 6 * page())));
+    assert_holds(device, memory->seed);
+    assert_ok(xfer_unpin(part_of(memory, 0, device->bytes)));
 }
 
 static void a_partly_pinned_array_arrives_whole(void)
@@ -208,14 +226,14 @@ static void a_longer_pin_is_not_mistaken_for_a_leftover(void)
     assert_invalid(xfer_unpin(all_of(memory)), "there is a writable pin of");
     require(mmap(memory->host, memory->bytes, PROT_READ | PROT_WRITE,
                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == memory->host);
-    assert_ok(xfer_pin(all_of(memory)));
-    check_both_ways(memory, 0, memory->bytes);
+    assert_refused(xfer_pin(all_of(memory)), XFER_ERROR_BUSY, "a shorter pin");
     assert_ok(xfer_unpin(part_of(memory, 0, 4 * page())));
+    assert_ok(xfer_pin(all_of(memory)));
     check_both_ways(memory, 0, memory->bytes);
     assert_ok(xfer_unpin(all_of(memory)));
 }
 
-static void random_pins_lock_exactly_their_pages(void)
+static void random_pins_lock_their_pages_and_leave_none(void)
 {
     enum { PAGES = 12, SLOTS = 4, STEPS = 16 };
     for (size_t number = 0; next_case(&number, 6);) {
@@ -228,13 +246,18 @@ static void random_pins_lock_exactly_their_pages(void)
             size_t first = random_below(PAGES);
             size_t count = step < STEPS ? random_below(PAGES - first + 1) : 0;
             *slot = *part_of(memory, first * page(), count * page());
-            assert_ok(xfer_pin(slot));
+            xfer_status status = xfer_pin(slot);
+            if (status != XFER_OK) {
+                assert_int_equal(status, XFER_ERROR_BUSY); /* A shorter pin starts there. */
+                slot->bytes = 0;
+            }
             for (size_t offset = 0; offset < memory->bytes; offset += page()) {
                 bool pinned = false;
                 for (size_t i = 0; i < SLOTS; i++)
                     pinned |= (uintptr_t)(memory->host + offset) - (uintptr_t)slots[i].ptr <
                               slots[i].bytes;
-                assert_locked(memory, offset, pinned);
+                if (pinned || step == STEPS + SLOTS - 1)
+                    assert_locked(memory, offset, pinned);
             }
             check_copy(NULL, memory, 0, device, 0, memory->bytes);
         }
@@ -277,6 +300,10 @@ static void bad_pins_are_refused(void)
         void *device = new_memory(MEMORY_RAW_DEVICE, 1)->pointer;
         assert_invalid(xfer_pin(&(xfer_memory_desc){fixture.device, device, .bytes = 1}), "host");
     }
+    if (memory_exists(MEMORY_CUDA_MANAGED))
+        assert_invalid(xfer_pin(all_of(new_memory(MEMORY_CUDA_MANAGED, page()))), "managed");
+    test_memory *pooled = new_memory(MEMORY_RAW_PAGEABLE, KIB);
+    assert_invalid(xfer_pin(part_of(pooled, 0, KIB + 1)), "past the end");
     assert_locked(memory, 0, false);
 
     assert_ok(xfer_pin(all_of(memory)));
@@ -289,6 +316,7 @@ static const test_case cases[] = {
     TEST_IF(can_pin, pins_are_counted),
     TEST_IF(can_pin, a_page_and_its_region_are_pinned_in_any_order),
     TEST_IF(locks_and_may_copy_directly, pinned_ranges_are_copied_directly),
+    TEST_IF(pins_for_an_accelerator, an_overlapping_pin_does_not_disturb_the_first),
     TEST_IF(can_pin, a_partly_pinned_array_arrives_whole),
     TEST_IF(can_pin, a_copy_may_cross_neighbouring_pins),
     TEST_IF(can_pin, two_buffers_share_a_page),
@@ -297,7 +325,7 @@ static const test_case cases[] = {
     TEST_IF(can_pin, other_registrations_stay_their_owners),
     TEST_IF(can_pin, a_growing_array_is_pinned_at_each_size),
     TEST_IF(can_pin, a_longer_pin_is_not_mistaken_for_a_leftover),
-    TEST_IF(can_pin, random_pins_lock_exactly_their_pages),
+    TEST_IF(can_pin, random_pins_lock_their_pages_and_leave_none),
     TEST_IF(pins_for_an_accelerator, unpinning_waits_for_a_queued_copy),
     TEST_IF(cannot_pin, without_the_feature_pinning_is_unsupported),
     TEST_IF(can_pin, bad_pins_are_refused),

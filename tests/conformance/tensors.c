@@ -176,6 +176,30 @@ static void the_deleter_runs_after_the_last_queued_use(void)
     }
 }
 
+/* The program waits only through the driver. */
+static void tensors_do_not_pile_up_without_a_queue_wait(void)
+{
+    enum { HELD = 40, LATER = 80, FEW = 8 };
+    region out = new_volume(MEMORY_DEVICE);
+    produced *p = produce(new_volume(MEMORY_RAW_DEVICE));
+    xfer_queue *queue = new_queue();
+    hold_queue(queue);
+    for (int i = 0; i < HELD + LATER; i++) {
+        xfer_view view = import(p);
+        assert_ok(xfer_copy_async(queue, out.view, view));
+        xfer_free(view.buffer);
+        if (i == HELD) {
+            assert_int_equal(p->deletions, 0);
+            hold_release();
+        }
+        if (i >= HELD)
+            fixture.app->finish(fixture.app->stream_of(queue));
+    }
+    assert_true(p->deletions >= HELD + LATER - FEW);
+    assert_ok(xfer_queue_wait(queue));
+    assert_int_equal(p->deletions, HELD + LATER);
+}
+
 static void a_read_only_tensor_is_not_written(void)
 {
     for (memory_sort sort = MEMORY_RAW_DEVICE; sort <= MEMORY_MALLOC; sort++, fixture_clean_up()) {
@@ -352,6 +376,7 @@ static const test_case cases[] = {
     TEST(every_sort_of_memory_is_imported),
     TEST(odd_tensors_are_imported),
     TEST_IF(on_accelerator, the_deleter_runs_after_the_last_queued_use),
+    TEST_IF(on_accelerator, tensors_do_not_pile_up_without_a_queue_wait),
     TEST(a_read_only_tensor_is_not_written),
     TEST(a_refused_tensor_stays_usable),
     TEST_IF(on_accelerator, a_misplaced_device_tensor_is_refused),

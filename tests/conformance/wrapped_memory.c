@@ -160,10 +160,13 @@ static void wraps_and_pins_share_registrations(void)
 {
     test_memory *memory = new_memory(MEMORY_GUARDED, 512 * KIB);
     test_memory *device = new_memory(MEMORY_DEVICE, 64 * KIB);
-    assert_ok(xfer_pin(part_of(memory, 0, 128 * KIB)));
+    xfer_buffer *buffer = NULL;
+    assert_ok(xfer_pin(part_of(memory, 0, 192 * KIB)));
+    assert_refused(xfer_wrap_host(all_of(memory), &buffer, NULL), XFER_ERROR_BUSY, "only partly");
+    assert_false(driver_has_locked(memory->host + 256 * KIB));
     test_memory *seen = as_memory(free_later(wrap(part_of(memory, 64 * KIB, 128 * KIB))));
     assert_ok(xfer_pin(part_of(memory, 128 * KIB, 256 * KIB)));
-    assert_ok(xfer_unpin(part_of(memory, 0, 128 * KIB)));
+    assert_ok(xfer_unpin(part_of(memory, 0, 192 * KIB)));
     assert_ok(xfer_unpin(part_of(memory, 128 * KIB, 256 * KIB)));
     check_strided_work(seen, device);
     assert_invalid(xfer_unpin(part_of(memory, 64 * KIB, 128 * KIB)), "not pinned");
@@ -171,12 +174,18 @@ static void wraps_and_pins_share_registrations(void)
 
 static void registered_memory_is_borrowed_whole_or_refused(void)
 {
+    static const memory_sort locked[] = {MEMORY_CUDA_REGISTERED, MEMORY_CUDA_PINNED, MEMORY_PINNED};
     test_memory *device = new_memory(MEMORY_DEVICE, 64 * KIB);
-    test_memory *whole = new_memory(MEMORY_CUDA_REGISTERED, 256 * KIB);
-    xfer_buffer *buffer = wrap(part_of(whole, KIB, 64 * KIB));
-    check_strided_work(as_memory(buffer), device);
-    xfer_free(buffer);
-    assert_true(driver_has_locked(whole->host + KIB));
+    xfer_buffer *buffer = NULL;
+    for (size_t i = 0; i < COUNT(locked); i++) {
+        test_memory *whole = new_memory(locked[i], 256 * KIB);
+        buffer = wrap(part_of(whole, KIB, 64 * KIB));
+        check_strided_work(as_memory(buffer), device);
+        xfer_free(buffer);
+        assert_true(driver_has_locked(whole->host + KIB));
+    }
+    assert_invalid(xfer_wrap_host(all_of(new_memory(MEMORY_CUDA_MANAGED, KIB)), &buffer, NULL),
+                   "managed");
 
     test_memory *partly = new_memory(MEMORY_CUDA_MIDDLE_REGISTERED, 256 * KIB);
     assert_refused(xfer_wrap_host(all_of(partly), &buffer, NULL), XFER_ERROR_BUSY, "only partly");

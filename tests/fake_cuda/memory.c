@@ -286,8 +286,10 @@ CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags)
         return CUDA_ERROR_NOT_SUPPORTED;
     if (!p || !bytesize)
         return CUDA_ERROR_INVALID_VALUE;
-    if (find_by_host((uintptr_t)p, bytesize))
-        return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+    const region *taken = find_by_host((uintptr_t)p, bytesize);
+    if (taken)
+        return taken->type == REGISTERED ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED
+                                         : CUDA_ERROR_INVALID_VALUE;
     if (!is_mapped((uintptr_t)p, bytesize, !(Flags & CU_MEMHOSTREGISTER_READ_ONLY)))
         return CUDA_ERROR_INVALID_VALUE;
     add_region(REGISTERED, (uintptr_t)p, bytesize);

@@ -26,8 +26,9 @@ typedef struct {
 
 /* A backend has either the first three, or the last two. */
 typedef struct xf_foreign_ops {
-    /* Page-locks exactly these bytes, for all of the backend's devices. XFER_ERROR_BUSY means that
-     * some of them are locked already. Unlocking may wait for running kernels. */
+    /* Page-locks exactly these bytes, for all of the backend's devices. XFER_ERROR_UNSUPPORTED
+     * means that the driver will not take some of them, perhaps because it has them already.
+     * Unlocking may wait for running kernels. */
     xfer_status (*lock)(xf_context *context, xf_range range, bool writable);
     void (*unlock)(xf_context *context, uintptr_t start);
     /* Where kernels find a locked byte. */

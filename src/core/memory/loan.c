@@ -2,6 +2,7 @@
 
 #include "core/memory/buffer.h"
 #include "core/memory/pins.h"
+#include "core/queue/queue.h"
 
 #include <stdlib.h>
 #include <xfer/buffer.h>
@@ -119,7 +120,9 @@ void xf_loan_end(xfer_buffer *buffer)
     xf_error message;
     xf_error_save(&message, XFER_OK);
     if (loan->claim) {
-        (void)xf_use_is_over(buffer->device, &use, true);
+        /* A capture on another backend stops the wait, but not the work on a window. */
+        if (!xf_use_is_over(buffer->device, &use, true) && window)
+            (void)xf_queues_wait(buffer->device, true);
         if (!loan->slab.memory.host)
             make_current(buffer, window);
     }

@@ -1,8 +1,11 @@
 #include "core/memory/pins.h"
 
+#include "core/copy/operand.h"
 #include "core/memory/registrations.h"
 #include "core/memory/returns.h"
 #include "core/os/protection.h"
+
+#include <stdlib.h>
 
 /* For the claims and the registrations. It is held across driver calls, so copies never take it. */
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
@@ -13,7 +16,7 @@ static pthread_rwlock_t listing = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER
 
 atomic_size_t xf_read_only_pin_count;
 
-/* From here to end_change(), everything runs under `changing`. */
+/* From here to remove_and_unlock(), everything runs under `changing`. */
 
 static void list_claim(xf_claim *claim, bool listed)
 {
@@ -25,22 +28,6 @@ static void list_claim(xf_claim *claim, bool listed)
     if (claim->read_only)
         atomic_fetch_add(&xf_read_only_pin_count, listed ? 1 : SIZE_MAX);
     pthread_rwlock_unlock(&listing);
-}
-
-/* The work may need another thread to pin something first, so the wait is outside the lock. */
-static xfer_status wait_unlocked(xfer_device *device)
-{
-    pthread_mutex_unlock(&changing);
-    xfer_status status = xf_wait_for_all_work(device);
-    pthread_mutex_lock(&changing);
-    return status;
-}
-
-static xfer_status wait_if_outdated(const xf_claim *claim, const xf_claim *come)
-{
-    bool outdated =
-        xf_device_locks(claim->device) && xf_registrations_outdated(&claims, claim->range, come);
-    return outdated ? wait_unlocked(claim->device) : XFER_OK;
 }
 
 static xfer_status check_not_wrapped(const xf_claim *wanted)
@@ -55,41 +42,43 @@ static xfer_status check_not_wrapped(const xf_claim *wanted)
     return XFER_OK;
 }
 
-static xfer_status add(xf_claim *claim, xf_link *ended)
+/* That is what realloc() without an unpin looks like, and the old pin's pages may have gone. */
+static xfer_status check_not_grown(const xf_claim *wanted)
 {
-    XF_TRY(wait_if_outdated(claim, claim));
-    XF_TRY(claim->wrapped ? check_not_wrapped(claim) : XFER_OK);
-    list_claim(claim, true);
-    if (!xf_device_locks(claim->device))
-        return XFER_OK;
-    xf_range area = claim->range;
-    xfer_status status = xf_registrations_grow(&claims, claim, &area, ended);
-    if (status != XFER_OK) {
-        list_claim(claim, false);
-        xf_registrations_shrink(&claims, area, ended);
+    size_t longest = 0;
+    XF_EACH_CLAIM (claim, claims) {
+        if (!claim->wrapped && !claim->leaving && claim->range.start == wanted->range.start)
+            longest = xf_max(longest, claim->range.bytes);
     }
-    return status;
+    if (longest && longest < wanted->range.bytes)
+        return XF_FAIL(XFER_ERROR_BUSY,
+                       "a shorter pin, of %zu bytes at %p, is still there: unpin it first", longest,
+                       (void *)wanted->range.start);
+    return XFER_OK;
 }
 
-static xf_claim *find_pin(const xfer_memory_desc *desc, size_t *count)
+static xfer_status make_room(const xf_claim *claim)
 {
-    xf_claim *found = NULL;
-    *count = 0;
+    XF_TRY(claim->wrapped ? check_not_wrapped(claim) : check_not_grown(claim));
+    return xf_device_locks(claim->device) ? xf_registrations_cover(claim) : XFER_OK;
+}
+
+/* A NULL device matches any. */
+static xf_claim *find_pin(const xfer_memory_desc *desc, const xfer_device *device)
+{
     XF_EACH_CLAIM (claim, claims) {
-        if (claim->wrapped || claim->range.start != (uintptr_t)desc->ptr ||
-            claim->range.bytes != desc->bytes || claim->read_only != desc->read_only ||
-            (desc->device && desc->device != claim->device))
-            continue;
-        *count = found && found->device == claim->device ? *count + 1 : 1;
-        found = claim;
+        if (!claim->wrapped && !claim->leaving && claim->range.start == (uintptr_t)desc->ptr &&
+            claim->range.bytes == desc->bytes && claim->read_only == desc->read_only &&
+            (!device || device == claim->device))
+            return claim;
     }
-    return found;
+    return NULL;
 }
 
 static xfer_status not_pinned(const xfer_memory_desc *desc)
 {
     XF_EACH_CLAIM (claim, claims) {
-        if (!claim->wrapped &&
+        if (!claim->wrapped && !claim->leaving &&
             xf_range_meets(claim->range, (xf_range){(uintptr_t)desc->ptr, desc->bytes}))
             return XF_FAIL(XFER_ERROR_INVALID,
                            "%zu bytes at %p are not pinned that way; there is a %s pin of %zu "
@@ -102,19 +91,25 @@ static xfer_status not_pinned(const xfer_memory_desc *desc)
                    desc->ptr);
 }
 
-static void end_change(xf_link *ended)
+static void remove_and_unlock(xf_claim *claim, bool listed)
 {
+    xf_link ended = {&ended, &ended};
+    if (listed)
+        list_claim(claim, false);
+    xf_registrations_prune(&claims, claim->range, &ended);
     pthread_mutex_unlock(&changing);
-    XF_EACH_CLAIM (item, *ended)
-        xf_claim_free(item);
+    XF_EACH_CLAIM (registration, ended)
+        xf_claim_free(registration);
+    xf_claim_free(claim);
 }
 
-static xfer_status check_memory(const xfer_device *device, const xfer_memory_desc *desc)
+static xfer_status check_memory(const xfer_memory_desc *desc)
 {
-    xf_foreign found;
-    if (device->ops->locate && device->ops->locate(desc->ptr, &found) && found.device_memory)
-        return XF_FAIL(XFER_ERROR_INVALID, "%p is device or managed memory, not the host's",
-                       desc->ptr);
+    xfer_view view = xfer_view_bytes(desc->ptr, desc->bytes);
+    xf_operand found;
+    XF_TRY(xf_operand_of(&view, &found));
+    if (found.on_device)
+        return xf_not_host_memory((uintptr_t)desc->ptr);
     for (size_t done = 0, bytes; done < desc->bytes; done += bytes) {
         const char *at = (const char *)desc->ptr + done;
         bytes = desc->bytes - done;
@@ -138,19 +133,21 @@ static xfer_status take(xfer_device *device, const xfer_memory_desc *desc, bool 
         return XF_FAIL(XFER_ERROR_UNSUPPORTED,
                        "%s cannot lock memory in place: copy it as it is, or allocate XFER_PINNED",
                        device->caps.info.name);
-    XF_TRY(check_memory(device, desc));
+    XF_TRY(check_memory(desc));
     xf_claim *claim = NULL;
     xf_range range = {(uintptr_t)desc->ptr, desc->bytes};
-    XF_TRY(xf_claim_new((xf_claim){{0}, device, range, desc->read_only, wrapped}, &claim));
-    xf_link ended = {&ended, &ended};
+    XF_TRY(
+        xf_claim_new((xf_claim){{0}, device, range, desc->read_only, .wrapped = wrapped}, &claim));
     pthread_mutex_lock(&changing);
-    xfer_status status = add(claim, &ended);
-    if (status == XFER_OK)
-        *out = claim;
-    else
-        xf_list_append(&ended, &claim->link);
-    end_change(&ended);
-    return status;
+    xfer_status status = make_room(claim);
+    if (status != XFER_OK) {
+        remove_and_unlock(claim, false);
+        return status;
+    }
+    list_claim(claim, true);
+    pthread_mutex_unlock(&changing);
+    *out = claim;
+    return XFER_OK;
 }
 
 xfer_status xf_claim_take(xfer_device *device, const xfer_memory_desc *desc, xf_claim **out)
@@ -158,20 +155,24 @@ xfer_status xf_claim_take(xfer_device *device, const xfer_memory_desc *desc, xf_
     return take(device, desc, true, out);
 }
 
-static void finish_removal(xf_claim *claim)
+static void drop_later(void *claim)
 {
-    xf_link ended = {&ended, &ended};
-    xf_registrations_shrink(&claims, claim->range, &ended);
-    xf_list_append(&ended, &claim->link);
-    end_change(&ended);
+    xf_claim_drop(claim);
 }
 
 void xf_claim_drop(xf_claim *claim)
 {
+    xfer_device *device = claim->device;
+    bool capturing = xf_device_locks(device) && xf_wait_for_all_work(device) != XFER_OK;
+    /* Unregistering now would spoil the capture, and fail. */
+    xf_return *due = capturing ? malloc(sizeof *due) : NULL;
+    if (due) {
+        *due = (xf_return){{0}, drop_later, claim, {xf_clock_tick(), .exposed = true}};
+        xf_return_when_unused(device, due);
+        return;
+    }
     pthread_mutex_lock(&changing);
-    list_claim(claim, false);
-    (void)wait_if_outdated(claim, NULL);
-    finish_removal(claim);
+    remove_and_unlock(claim, true);
 }
 
 xfer_status xf_pins_allow_write(xf_range span)
@@ -217,41 +218,29 @@ xfer_status xfer_pin(const xfer_memory_desc *desc)
     return XF_PUBLIC(status);
 }
 
-/* Gives the device of a pin that is the last of its kind, with a reference, and else NULL. */
-static xfer_status device_to_wait_for(const xfer_memory_desc *desc, xfer_device **out)
-{
-    size_t count = 0;
-    const xf_claim *pin = find_pin(desc, &count);
-    if (!pin)
-        return not_pinned(desc);
-    *out = count == 1 ? pin->device : NULL;
-    if (*out)
-        xf_device_ref(*out);
-    return XFER_OK;
-}
-
 static xfer_status unpin(const xfer_memory_desc *desc)
 {
     XF_TRY(check_desc(desc));
     if (!desc->bytes)
         return XFER_OK;
-    xfer_device *device = NULL;
-    size_t count = 0;
     pthread_mutex_lock(&changing);
-    xfer_status status = device_to_wait_for(desc, &device);
-    if (device)
-        status = wait_unlocked(device);
-    /* Another thread may have taken it during the wait. */
-    xf_claim *pin = status == XFER_OK ? find_pin(desc, &count) : NULL;
+    xf_claim *pin = find_pin(desc, desc->device);
+    xfer_status status = pin ? XFER_OK : not_pinned(desc);
     if (pin) {
-        list_claim(pin, false);
-        finish_removal(pin);
-    } else {
-        status = status == XFER_OK ? not_pinned(desc) : status;
-        pthread_mutex_unlock(&changing);
+        pin->leaving = true;
+        /* A twin that stays will wait in its turn. One that is leaving began its wait too early. */
+        if (!find_pin(desc, pin->device)) {
+            /* The work may need another thread to pin something first. */
+            pthread_mutex_unlock(&changing);
+            status = xf_wait_for_all_work(pin->device);
+            pthread_mutex_lock(&changing);
+            pin->leaving = status == XFER_OK;
+        }
     }
-    if (device)
-        xf_device_unref(device);
+    if (status == XFER_OK)
+        remove_and_unlock(pin, true);
+    else
+        pthread_mutex_unlock(&changing);
     return status;
 }
 

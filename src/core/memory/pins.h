@@ -17,7 +17,7 @@ xfer_status xf_memory_desc_open(const xfer_memory_desc *desc, xfer_device **out)
  * registration, which stays as it is until the claim is dropped. */
 xfer_status xf_claim_take(xfer_device *device, const xfer_memory_desc *desc, xf_claim **out);
 
-/* May wait for the device. */
+/* May wait for the device. During a graph capture it is put off until xf_returns_collect(). */
 void xf_claim_drop(xf_claim *claim);
 
 /* Refuses a write to bytes that are pinned or wrapped read-only. */

@@ -1,5 +1,5 @@
 /* The driver registrations that serve the claims of pins.c, which holds its lock for every call
- * that takes `claims`. Registrations that end are moved to `ended`, to be freed without it. */
+ * that takes `claims`. */
 #ifndef XF_REGISTRATIONS_H
 #define XF_REGISTRATIONS_H
 
@@ -13,6 +13,7 @@ struct xf_claim {
     xfer_device *device;
     xf_range range;
     bool read_only, wrapped;
+    bool leaving; /* It lasts only until the work that was submitted under it is done. */
 };
 
 /* The body may remove the item. */
@@ -34,15 +35,17 @@ static inline bool xf_device_locks(const xfer_device *device)
     return device->ops->foreign && device->ops->foreign->lock;
 }
 
-/* Whether a claim on `range`, which has gone unless it is `come`, would end a registration. The
- * work on that one has to be waited for first. */
-bool xf_registrations_outdated(const xf_link *claims, xf_range range, const xf_claim *come);
+static inline xfer_status xf_not_host_memory(uintptr_t at)
+{
+    return XF_FAIL(XFER_ERROR_INVALID, "%p is device or managed memory, not the host's",
+                   (void *)at);
+}
 
-/* For a claim that has joined the list. After a failure, remove it and shrink *area. */
-xfer_status xf_registrations_grow(const xf_link *claims, const xf_claim *come, xf_range *area,
-                                  xf_link *ended);
+/* Registers the bytes of a claim that nobody has registered. After a failure, prune its range. */
+xfer_status xf_registrations_cover(const xf_claim *claim);
 
-/* For an area that has lost a claim. */
-void xf_registrations_shrink(const xf_link *claims, xf_range area, xf_link *ended);
+/* Ends those in the range that no claim meets, and moves them to `ended`, to be freed without the
+ * lock. */
+void xf_registrations_prune(const xf_link *claims, xf_range range, xf_link *ended);
 
 #endif

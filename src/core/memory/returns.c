@@ -6,6 +6,10 @@
 
 #include <stdlib.h>
 
+/* Each new return looks at older ones until this many are still in use. That retires them faster
+ * than they come, without a walk over all that a busy queue holds. */
+#define PATIENCE 2
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static xf_link pending = {&pending, &pending};
 static atomic_size_t pending_count;
@@ -69,17 +73,18 @@ xfer_status xf_wait_for_all_work(xfer_device *device)
     return XFER_OK;
 }
 
-static void make_or_keep(xfer_device *device, xf_return *due, bool wait)
+static bool make_or_keep(xfer_device *device, xf_return *due, bool wait)
 {
     if (xf_use_is_over(device, &due->use, wait)) {
         due->release(due->object);
         free(due);
-        return;
+        return true;
     }
     pthread_mutex_lock(&lock);
     xf_list_append(&pending, &due->link);
     atomic_fetch_add(&pending_count, 1);
     pthread_mutex_unlock(&lock);
+    return false;
 }
 
 static xf_return *take_oldest(void)
@@ -95,20 +100,25 @@ static xf_return *take_oldest(void)
     return oldest;
 }
 
-void xf_returns_collect(xfer_device *device, bool wait)
+static void collect(xfer_device *device, bool wait, size_t patience)
 {
     size_t count = atomic_load(&pending_count);
     if (!count)
         return;
     xf_error message;
     xf_error_save(&message, XFER_OK);
-    for (xf_return *due; count-- && (due = take_oldest());)
-        make_or_keep(device, due, wait);
+    for (xf_return *due; patience && count-- && (due = take_oldest());)
+        patience -= !make_or_keep(device, due, wait);
     xf_error_restore(&message);
+}
+
+void xf_returns_collect(xfer_device *device, bool wait)
+{
+    collect(device, wait, SIZE_MAX);
 }
 
 void xf_return_when_unused(xfer_device *device, xf_return *due)
 {
-    xf_returns_collect(device, false);
-    make_or_keep(device, due, false);
+    collect(device, false, PATIENCE);
+    (void)make_or_keep(device, due, false);
 }
