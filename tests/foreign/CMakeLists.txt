@@ -8,7 +8,8 @@ if(XFER_HAVE_OPENCL)
   add_driver_test_program(test_handles handles.c)
   target_link_libraries(test_handles PRIVATE opencl_layer)
   add_driver_test(foreign.handles COMMAND test_handles LABEL mock
-                  ENV ${opencl_layer_env} OPENCL_LAYER_MODE=nvidia)
+                  ENV ${opencl_layer_env} OPENCL_LAYER_MODE=nvidia
+                      LD_LIBRARY_PATH=${XFER_FAKE_CUDA_DIR})
 endif()
 
 # Python can load neither a sanitized library nor one for another machine.

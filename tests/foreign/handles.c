@@ -60,12 +60,34 @@ static void a_whole_cl_mem_is_filled_far_from_its_start(void)
     assert_int_equal(opencl_layer_get_state().mems, before);
 }
 
+#if XFER_HAVE_CUDA
+static void a_free_waits_although_cuda_is_capturing(void)
+{
+    xfer_memory_desc desc = start();
+    xfer_buffer *buffer = NULL;
+    test_memory *src = new_memory(MEMORY_PINNED, MIB);
+    xfer_queue *queue = new_independent_queue();
+    new_device("cuda:0");
+    assert_ok(xfer_wrap_host(&desc, &buffer, NULL));
+    hold_queue(queue);
+    hold_release_soon();
+    fixture.app->upload(fixture.app->stream_of(queue), buffer, src->host, MIB);
+    xfer_reclaim_suspend();
+    xfer_free(buffer);
+    xfer_reclaim_resume();
+    assert_noise(desc.ptr, MIB, src->seed);
+}
+#endif
+
 int main(int argc, char **argv)
 {
     static const test_case cases[] = {
         TEST(a_free_fetches_the_drivers_copy),
         TEST(a_refused_wrap_leaves_the_memory_free_to_wrap),
         TEST(a_whole_cl_mem_is_filled_far_from_its_start),
+#if XFER_HAVE_CUDA
+        TEST(a_free_waits_although_cuda_is_capturing),
+#endif
     };
     static const test_subject subject = ISOLATED_SUBJECT("handles", cases);
     reset_xfer_environment();
