@@ -10,6 +10,8 @@
 
 /* A worker's stretch of copying. Only the trace file gets these. */
 #define XF_EVENT_WORK ((xfer_event_type)(XFER_EVENT_WARNING + 1))
+/* A pool gives memory back. The log does not get these. */
+#define XF_EVENT_SHRINK ((xfer_event_type)(XFER_EVENT_WARNING + 2))
 
 /* Times are in nanoseconds, on xf_os_now()'s clock. A field that does not apply is zero. */
 typedef struct {
@@ -23,6 +25,7 @@ typedef struct {
     /* It is part of another event, whose host time includes it, or ran on a thread of libxfer's. */
     bool nested;
     bool failed;
+    bool in_warm_up;
 
     uint64_t start, host_ns;
     uint64_t setup_ns; /* The part of host_ns that went to one-time costs within it. */
@@ -33,7 +36,7 @@ typedef struct {
     size_t bytes;
     size_t entries; /* Of a batch. */
 
-    /* Copies and batches. A batch has those of its largest part. */
+    /* Copies and batches. A batch has only the first two, from its largest part. */
     xf_direction direction;
     xfer_strategy strategy; /* The one taken. */
     bool pageable;          /* It crosses the link, and its host side is not pinned. */
@@ -43,7 +46,7 @@ typedef struct {
     size_t host_bytes;     /* From there to the end of that side. */
     bool host_is_buffer;   /* That side is libxfer's memory. */
     float predicted_ns;    /* By the plan; 0 without one. */
-    xfer_strategy counted; /* Where the statistics put its time. */
+    uintptr_t destination; /* The same for the same bytes. */
 
     /* Allocations, frees and pool growth. */
     xfer_kind kind;

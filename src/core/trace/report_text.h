@@ -1,0 +1,13 @@
+/* The report's words. Pure. */
+#ifndef XF_REPORT_TEXT_H
+#define XF_REPORT_TEXT_H
+
+#include "core/trace/report_summary.h"
+
+#define XF_REPORT_BYTES 8192 /* Holds any report. */
+
+/* From a finished summary. The text is printable ASCII in lines, whatever names the program gave.
+ */
+void xf_report_write(const xf_summary *summary, long process, char out[XF_REPORT_BYTES]);
+
+#endif
