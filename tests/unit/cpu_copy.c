@@ -40,7 +40,7 @@ static void every_kind_of_store_matches_memcpy(void **state)
     (void)state;
     for (size_t round = 0; round < 300; round++) {
         span s = prepare(round);
-        xf_cpu_copy(dst + s.to, src + s.from, s.bytes, (xf_stores)(round % (XF_MIXED + 1)));
+        xf_cpu_copy(dst + s.to, src + s.from, s.bytes, (xf_stores)(round % (XF_DEMOTED + 1)));
         xf_cpu_fence();
         assert_memory_equal(dst, expected, ROOM);
     }

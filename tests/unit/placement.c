@@ -43,22 +43,6 @@ static void on_a_discrete_gpu_only_what_crosses_once_stays_on_the_host(void **st
     }
 }
 
-static void a_small_input_is_uploaded_where_the_driver_inlines_that(void **state)
-{
-    (void)state;
-    xf_caps caps = device_with(IN_PLACE, XF_SOURCE_ADOPTED);
-    xf_need input = need_for(XFER_HOST_WRITES, XFER_DEVICE_READS_ONCE);
-    xf_need output = need_for(XFER_HOST_READS, XFER_DEVICE_WRITES_ONCE);
-    input.bytes = output.bytes = 16 * KIB;
-    caps.eager_upload_bytes = 64 * KIB;
-    assert_placed(caps, input, XFER_ZERO_COPY, XFER_ZERO_COPY);
-    caps.default_stream_orders = true;
-    assert_placed(caps, input, XFER_PINNED, XFER_DEVICE);
-    assert_placed(caps, output, XFER_ZERO_COPY, XFER_ZERO_COPY);
-    input.bytes++;
-    assert_placed(caps, input, XFER_ZERO_COPY, XFER_ZERO_COPY);
-}
-
 static void shared_memory_needs_one_allocation_whatever_the_use(void **state)
 {
     (void)state;
@@ -105,7 +89,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(on_a_discrete_gpu_only_what_crosses_once_stays_on_the_host),
-        cmocka_unit_test(a_small_input_is_uploaded_where_the_driver_inlines_that),
         cmocka_unit_test(shared_memory_needs_one_allocation_whatever_the_use),
         cmocka_unit_test(a_pool_without_room_is_passed_over),
         cmocka_unit_test(one_pass_does_not_pay_for_slow_pinning),

@@ -27,6 +27,12 @@ static void a_fast_link_is_staged_from_modest_sizes_on_many_threads(void **state
         assert_int_equal(plan_for(&m, (xf_request){way, .layout = &megabyte}).strategy, XF_DIRECT);
     }
     assert_in_range(pageable(&m, XF_DOWNLOAD, 100 * XF_KIB).threads, 1, 2);
+    m.profile.demotes = true;
+    assert_int_equal(pageable(&m, XF_UPLOAD, 64 * XF_MIB).stores, XF_DEMOTED);
+    assert_int_equal(pageable(&m, XF_DOWNLOAD, 64 * XF_MIB).threads, 8);
+    m.profile.threads = 12;
+    assert_int_equal(pageable(&m, XF_UPLOAD, 64 * XF_MIB).stores, XF_STREAMING);
+    assert_int_equal(pageable(&m, XF_UPLOAD, 64 * XF_MIB).threads, 8);
     assert_true(plan_for(&m, (xf_request){XF_UPLOAD, &megabyte, true, .cold = true}).ns >
                 1.5F * pageable(&m, XF_UPLOAD, XF_MIB).ns);
 }

@@ -6,10 +6,6 @@
  * to follow, and to find the memory in the pool. */
 #define ONCE_BUFFERS_BEFORE_PINNING 8
 
-/* A driver that puts small uploads in its command stream delivers this much sooner than kernels can
- * fetch it. */
-#define INLINED_UPLOAD (16 * XF_KIB)
-
 static xfer_placement placed(xfer_kind host, xfer_kind device, const char *reason)
 {
     return (xfer_placement){.host = host, .device = device, .reason = reason};
@@ -30,18 +26,11 @@ static bool pinning_pays(const xf_caps *caps, xfer_kind kind, const xf_need *nee
            need->bytes <= supply->cached || need->earlier_once >= ONCE_BUFFERS_BEFORE_PINNING;
 }
 
-static bool is_quicker_uploaded(const xf_caps *caps, const xf_need *need)
-{
-    return need->use.device == XFER_DEVICE_READS_ONCE && caps->default_stream_orders &&
-           need->bytes <= xf_min(caps->eager_upload_bytes, INLINED_UPLOAD);
-}
-
 static const char *reason_to_work_in_place(const xf_caps *caps, const xf_need *need)
 {
     xfer_use use = need->use;
     if (!(caps->info.features & XFER_FEATURE_ZERO_COPY_POINTER) ||
-        !has_room(caps, XFER_ZERO_COPY, need) || !pinning_pays(caps, XFER_ZERO_COPY, need) ||
-        is_quicker_uploaded(caps, need))
+        !has_room(caps, XFER_ZERO_COPY, need) || !pinning_pays(caps, XFER_ZERO_COPY, need))
         return NULL;
     if (use.device == XFER_DEVICE_READS_ONCE && use.host != XFER_HOST_READS)
         return "Kernels read each byte once, so they take it straight from host memory.";
@@ -60,9 +49,6 @@ static xfer_placement place_pair(const xf_caps *caps, const xf_need *need)
         return placed(XFER_PAGEABLE, XFER_DEVICE,
                       "Kernels get device memory, and the host's copy is pageable because pinning "
                       "would cost more than one pass saves.");
-    if (is_quicker_uploaded(caps, need))
-        return placed(XFER_PINNED, XFER_DEVICE,
-                      "It is so small that an upload is quicker than reading it across the link.");
     if (need->use.device == XFER_DEVICE_READS_OFTEN)
         return placed(XFER_PINNED, XFER_DEVICE,
                       "Kernels read it repeatedly, so it crosses the link once, from pinned memory "

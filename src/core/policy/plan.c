@@ -28,11 +28,17 @@
 #define STREAMING_FROM (8 * XF_MIB)
 /* A long upload on many threads is bound by memory if every store goes there. */
 #define MIXED_FROM (128 * XF_MIB)
-#define MIXED_THREADS 7
+#define MIXED_THREADS 6
+/* With cores to spare, such an upload does better to stay out of memory altogether. */
+#define DEMOTED_FROM (48 * XF_MIB)
+#define DEMOTED_THREADS 14
 
 /* Beyond the latency, nothing else starts in the time that such a direct copy takes. */
 #define QUICK_NS 3000.0F
 #define QUICK_WITHIN_NS 500.0F
+/* With more rows, the driver has cliffs that only timings find. */
+#define QUICK_ROWS 128
+#define QUICK_PAGEABLE_ROWS 8
 
 /* The driver's copy is steady and leaves the cores free, so a rival has to win clearly; more so on
  * a queue, where DMA would also have left the device to the application's kernels. */
@@ -54,6 +60,12 @@ size_t xf_request_word(const xf_request *request)
     return xf_bit(xf_lowest_bit(bits));
 }
 
+static bool demotes(const xf_profile *profile, xf_direction direction, size_t bytes, size_t threads)
+{
+    return profile->demotes && direction == XF_UPLOAD && bytes >= DEMOTED_FROM &&
+           threads >= DEMOTED_THREADS;
+}
+
 /* As many as keep the link, or the memory, busy and each have a fair share. */
 static size_t threads_that_pay(const xf_profile *profile, xf_direction direction, size_t bytes,
                                size_t work)
@@ -62,8 +74,10 @@ static size_t threads_that_pay(const xf_profile *profile, xf_direction direction
     xf_direction way = xf_threads_way(direction);
     float thread = xf_figure_for(f, XF_THREAD_RATE, way);
     float sink = xf_figure_for(f, direction == XF_ON_HOST ? XF_TEAM_RATE : XF_DMA_RATE, way);
-    float filling =
-        xf_lesser(CROWDING * sink / thread, STREAMING_THREADS) * ((float)work / (float)bytes);
+    float streaming = xf_lesser(CROWDING * sink / thread, STREAMING_THREADS);
+    float filling = streaming * ((float)work / (float)bytes);
+    if (streaming >= MIXED_THREADS && demotes(profile, direction, bytes, profile->threads))
+        filling = xf_greater(filling, DEMOTED_THREADS);
     float sharing = (float)work / (thread * LEAST_SHARE_NS);
     return (size_t)xf_greater(xf_lesser(xf_lesser(filling, sharing), (float)profile->threads), 1);
 }
@@ -100,7 +114,9 @@ static xf_plan share_out(const xf_profile *profile, xf_direction direction, size
     size_t share = xf_clamp((xf_min(plan.chunk, bytes) << weight_log2) / plan.threads / 2,
                             MIN_PIECE, MAX_PIECE);
     plan.piece = xf_bit(xf_log2(xf_max(share >> weight_log2, LEAST_PIECE)));
-    plan.stores = stores_for(direction, bytes, plan.threads);
+    plan.stores = work < 2 * bytes && demotes(profile, direction, bytes, plan.threads)
+                      ? XF_DEMOTED
+                      : stores_for(direction, bytes, plan.threads);
     return plan;
 }
 
@@ -219,7 +235,10 @@ void xf_plan_routes(const xf_profile *profile, const xf_request *request, xf_rou
 
 static bool may_be_quick(const xf_profile *profile, const xf_request *request)
 {
-    return request->direction != XF_ON_HOST && !request->barred && !profile->forced;
+    const xf_layout *layout = request->layout;
+    size_t rows = request->pageable ? QUICK_PAGEABLE_ROWS : QUICK_ROWS;
+    return request->direction != XF_ON_HOST && !request->barred && !profile->forced &&
+           (!layout->axes || xf_layout_runs(layout) <= rows);
 }
 
 static bool is_quick(const xf_profile *profile, const xf_request *request, const xf_plan *direct)

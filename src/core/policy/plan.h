@@ -24,6 +24,7 @@ typedef struct {
     bool all_threads; /* Even where fewer would do. */
     bool rings;
     bool shared;          /* There is no link to keep busy. */
+    bool demotes;         /* See XF_DEMOTED. */
     xfer_strategy forced; /* Wherever it applies. */
 } xf_profile;
 
@@ -65,8 +66,8 @@ typedef struct {
 /* The same machine, with other figures and nothing forced. */
 static inline xf_profile xf_profile_with(const xf_profile *profile, const xf_figures *figures)
 {
-    return (xf_profile){figures,        profile->caps,   profile->threads,  profile->all_threads,
-                        profile->rings, profile->shared, XFER_STRATEGY_AUTO};
+    return (xf_profile){figures,        profile->caps,   profile->threads, profile->all_threads,
+                        profile->rings, profile->shared, profile->demotes, XFER_STRATEGY_AUTO};
 }
 
 /* How many of the CPUs are worth using. */

@@ -12,7 +12,7 @@
 
 /* A route is tried if it is predicted within the first factor of the best, and tried further if it
  * came within the second. */
-#define WORTH_A_TRIAL 2.0F
+#define WORTH_A_TRIAL 1.7F
 #define CLOSE 1.25F
 
 /* A route that lost may have met a busy machine, so now and then its samples are dropped. */

@@ -29,6 +29,7 @@ void xf_tuning_open(xfer_device *device)
                                    .all_threads = config->all_threads,
                                    .rings = has_link && config->staging_bytes,
                                    .shared = caps->info.features & XFER_FEATURE_SHARED_MEMORY,
+                                   .demotes = xf_cpu_demotes(),
                                    .forced = config->forced};
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #if defined(__x86_64__)
+#include <cpuid.h>
 #include <immintrin.h>
 
 /* Hardware prefetch stops at the end of a page. Reading four pages side by side keeps four streams
@@ -35,6 +36,15 @@ __attribute__((target("avx512f"))) static inline void line_avx512(char *dst, con
     _mm512_stream_si512((void *)dst, _mm512_loadu_si512(src));
 }
 
+/* A line is demoted a few lines later, when its store has left the store buffer. */
+__attribute__((target("avx512f,cldemote"))) static inline void line_demoted(char *dst,
+                                                                            const char *src)
+{
+    __builtin_prefetch((const void *)((uintptr_t)dst + 8 * (size_t)XF_CACHE_LINE));
+    _mm512_store_si512((void *)dst, _mm512_loadu_si512(src));
+    _cldemote((void *)((uintptr_t)dst - 4 * (size_t)XF_CACHE_LINE));
+}
+
 __attribute__((target("avx2"))) static inline void line_avx2(char *dst, const char *src)
 {
     __m256i low = _mm256_loadu_si256((const void *)src);
@@ -52,6 +62,12 @@ __attribute__((target("avx512f"))) static void copy_avx512(char *dst, const char
 __attribute__((target("avx2"))) static void copy_avx2(char *dst, const char *src, size_t bytes)
 {
     stream_lines(dst, src, bytes, line_avx2);
+}
+
+__attribute__((target("avx512f,cldemote"))) static void copy_demoted(char *dst, const char *src,
+                                                                     size_t bytes)
+{
+    stream_lines(dst, src, bytes, line_demoted);
 }
 
 static bool has_avx512(void)
@@ -104,6 +120,16 @@ const xf_stream_kernel xf_stream_kernels[] = {
 };
 const size_t xf_stream_kernel_count = XF_COUNT(xf_stream_kernels);
 
+bool xf_cpu_demotes(void)
+{
+#if defined(__x86_64__)
+    unsigned a = 0, b = 0, c = 0, d = 0;
+    return has_avx512() && __get_cpuid_count(7, 0, &a, &b, &c, &d) && (c & bit_CLDEMOTE);
+#else
+    return false;
+#endif
+}
+
 void xf_cpu_fence(void)
 {
 #if defined(__x86_64__)
@@ -132,6 +158,12 @@ static const xf_stream_kernel *best_kernel(void)
 
 void xf_cpu_copy(char *dst, const char *src, size_t bytes, xf_stores stores)
 {
+#if defined(__x86_64__)
+    if (stores == XF_DEMOTED && has_avx512()) {
+        copy_demoted(dst, src, bytes);
+        return;
+    }
+#endif
     const xf_stream_kernel *kernel = best_kernel();
     size_t step = stores == XF_MIXED ? STRIPE : bytes;
     for (size_t done = 0; done < bytes; done += step) {

@@ -8,7 +8,10 @@
 typedef enum {
     XF_CACHED,
     XF_STREAMING,
-    XF_MIXED /* Half of each, so that memory and the last-level cache share the load. */
+    XF_MIXED, /* Half of each, so that memory and the last-level cache share the load. */
+    /* Through the core's cache and on to the shared one, so that DMA needs no memory at all. It
+     * takes about twice the threads. */
+    XF_DEMOTED
 } xf_stores;
 
 typedef struct {
@@ -25,6 +28,9 @@ extern const size_t xf_stream_kernel_count;
 /* Orders a copy's loads and stores, streaming ones too, before whatever tells another thread or a
  * device that it is done. */
 void xf_cpu_fence(void);
+
+/* Whether this CPU has the instruction that XF_DEMOTED gains by. */
+bool xf_cpu_demotes(void);
 
 /* Needs xf_cpu_fence() afterwards. */
 void xf_cpu_copy(char *dst, const char *src, size_t bytes, xf_stores stores);
