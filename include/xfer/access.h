@@ -48,7 +48,8 @@ XFER_API xfer_status xfer_acquire(xfer_queue *queue, xfer_view view, xfer_access
 
 /** Ends the lease and clears it, from any thread. It does not wait for kernels. A lease that is
  *  zeroed, released already, or was on a buffer that has been freed is refused. If a copy cannot be
- *  written back, the lease stays open, unless its queue has failed. */
+ *  written back, the lease stays open, unless its queue has failed. So does one on an XFER_AUTO
+ * buffer while its queue is independent and in a graph capture. */
 XFER_API xfer_status xfer_release(xfer_lease *lease);
 
 typedef enum { XFER_TO_DEVICE, XFER_TO_HOST } xfer_destination;

@@ -39,5 +39,6 @@ void a_few_small_edits_take_one_kernel_and_no_transfer(void);
 void a_capture_refuses_an_acquire_that_has_nothing_to_move(void);
 void the_host_reads_finished_work_during_a_capture(void);
 void a_queue_destroyed_in_a_capture_is_waited_for_once(void);
+void an_independent_queue_keeps_its_lease_until_the_capture_ends(void);
 
 #endif

@@ -64,3 +64,15 @@ void a_queue_destroyed_in_a_capture_is_waited_for_once(void)
     release(acquire(new_independent_queue(), view, XFER_WRITE));
     hold_release();
 }
+
+void an_independent_queue_keeps_its_lease_until_the_capture_ends(void)
+{
+    xfer_queue *queue = new_independent_queue();
+    CUstream stream = fixture.app->stream_of(queue);
+    xfer_lease lease = acquire(queue, new_written(queue, noise_fresh()), XFER_WRITE);
+    cuda_begin_capture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    xfer_status status = xfer_release(&lease);
+    assert_capture_survived(stream);
+    assert_int_equal(status, XFER_ERROR_UNSUPPORTED);
+    release(lease);
+}

@@ -410,6 +410,7 @@ static const test_case cases[] = {
     TEST_IF(on_cuda, a_capture_refuses_an_acquire_that_has_nothing_to_move),
     TEST_IF(on_cuda, the_host_reads_finished_work_during_a_capture),
     TEST_IF(on_cuda, a_queue_destroyed_in_a_capture_is_waited_for_once),
+    TEST_IF(on_cuda, an_independent_queue_keeps_its_lease_until_the_capture_ends),
 #endif
 };
 

@@ -165,9 +165,11 @@ static xfer_status release(xfer_lease *token)
                                            "released already, or went with its buffer");
     xfer_queue *queue = lease->queue;
     xf_mirror *mirror = lease->view.buffer->mirror;
-    if (queue)
+    xfer_status status = queue && mirror ? xf_stamp_check(queue) : XFER_OK;
+    if (queue && status == XFER_OK)
         xf_kernels_were_queued(queue);
-    xfer_status status = xf_reach_write_back(lease);
+    if (status == XFER_OK)
+        status = xf_reach_write_back(lease);
     if (status != XFER_OK && !(queue && atomic_load(&queue->failed))) {
         lend(lease);
         return status;

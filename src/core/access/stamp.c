@@ -80,6 +80,15 @@ void xf_kernels_were_queued(xfer_queue *queue)
     xf_queue_give_back(queue);
 }
 
+xfer_status xf_stamp_check(xfer_queue *queue)
+{
+    if (!queue->independent || !xf_queue_borrow(queue))
+        return XFER_OK;
+    xfer_status status = xf_queue_check(queue);
+    xf_queue_give_back(queue);
+    return status;
+}
+
 xf_stamp xf_stamp_of(xfer_queue *queue, bool marked)
 {
     xf_stamp stamp = {queue, atomic_load(&queue->submitted), xf_queue_progress(queue), NULL};

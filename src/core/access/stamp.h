@@ -63,4 +63,8 @@ void xf_stamp_let_go(xf_stamp *stamp);
 xfer_status xf_stamp_wait(const xf_stamp *stamp);
 xfer_status xf_stamp_follow(xfer_queue *follower, xf_stamp *stamp);
 
+/* Refuses an independent queue that is being captured. Only a mark can lead to its work for
+ * certain, and none can be made there. */
+xfer_status xf_stamp_check(xfer_queue *queue);
+
 #endif
