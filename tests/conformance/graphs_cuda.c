@@ -260,6 +260,8 @@ static void fences_fork_and_join_a_capture(void)
     assert_ok(xfer_copy_async(branch, dst->view, device->view));
     assert_ok(xfer_queue_after(queue, new_fence(branch)));
     CUgraphExec graph = end();
+    assert_refused(xfer_queue_after(branch, fork), XFER_ERROR_UNSUPPORTED, "capture");
+    assert_ok(xfer_queue_wait(branch));
     assert_untouched(dst);
     replay(graph);
     discard(graph);

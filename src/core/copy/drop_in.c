@@ -50,10 +50,11 @@ static xfer_status device_of(const call *c, const xf_stream_facts *facts, xfer_d
     xf_origin origin;
     XF_TRY(c->ops->context_identify(context, NULL, &origin));
     xf_choice home = {(int)c->backend, origin.ordinal};
-    *out = NULL;
-    return origin.context && !xf_device_find(home, context)
-               ? XFER_OK
-               : xf_device_use_home(home, context, out);
+    if (!origin.context)
+        return xf_device_use_home(home, NULL, out);
+    xfer_device *wrapped = xf_device_find(home, context);
+    *out = wrapped && xf_try_ref(&wrapped->refs) ? wrapped : NULL;
+    return XFER_OK;
 }
 
 static bool gains(xfer_device *device, xf_copy *copy)

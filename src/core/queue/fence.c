@@ -152,6 +152,16 @@ static xfer_status hold_until(xfer_queue *queue, xfer_fence *fence)
     return XFER_OK;
 }
 
+/* Nothing can be asked about a queue that has been destroyed. */
+static bool capture_is_over(xfer_queue *queue)
+{
+    if (!xf_queue_borrow(queue))
+        return false;
+    bool over = !xf_queue_capturing(queue);
+    xf_queue_give_back(queue);
+    return over;
+}
+
 /* A graph can depend only on what is in it. Of the application's events, the driver is the judge.
  */
 static xfer_status check_capture(const xfer_queue *queue, const xfer_fence *fence)
@@ -159,6 +169,8 @@ static xfer_status check_capture(const xfer_queue *queue, const xfer_fence *fenc
     bool shared = xf_devices_share_events(queue->device, fence->device);
     if (fence->captured && (!shared || queue->stream == queue->device->default_stream))
         return XF_FAIL(XFER_ERROR_UNSUPPORTED, "the queue cannot join the fence's graph capture");
+    if (fence->captured && capture_is_over(fence->queue))
+        return XF_FAIL(XFER_ERROR_UNSUPPORTED, "the fence's graph capture is over");
     if (!fence->captured && (fence->queue || !shared) && xf_queue_capturing(queue))
         return XF_FAIL(XFER_ERROR_UNSUPPORTED,
                        "the queue is in a graph capture, and the fence is from outside it");

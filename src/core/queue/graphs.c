@@ -22,28 +22,39 @@ static void note_released(void *object)
     }
 }
 
-static void count_graphs(const xf_graph_needs *needs, long change)
-{
-    if (needs->device)
-        atomic_fetch_add(&needs->device->graphs, change);
-    for (size_t i = 0; i < XF_COUNT(needs->buffers); i++)
-        if (needs->buffers[i])
-            atomic_fetch_add(&needs->buffers[i]->device->graphs, change);
-}
-
 xfer_status xf_graph_keep(const xf_backend *ops, void *context, void *stream, xf_graph_needs needs)
 {
     kept *object = malloc(sizeof *object);
     if (!object)
         return XF_NO_MEMORY();
     object->needs = needs;
-    count_graphs(&needs, 1);
-    if (needs.device)
+    if (needs.device) {
+        atomic_fetch_add(&needs.device->graphs, 1);
         xf_device_ref(needs.device);
-    for (size_t i = 0; i < XF_COUNT(needs.buffers); i++)
-        if (needs.buffers[i])
+    }
+    for (size_t i = 0; i < XF_COUNT(needs.buffers); i++) {
+        if (needs.buffers[i]) {
+            atomic_fetch_add(&needs.buffers[i]->device->graphs, 1);
             xf_buffer_ref(needs.buffers[i]);
+        }
+    }
     return ops->raw_keep(context, stream, note_released, object);
+}
+
+/* Each count falls last, since a close on another thread takes that as the end of the use. */
+static void let_go(const xf_graph_needs *needs)
+{
+    for (size_t i = 0; i < XF_COUNT(needs->buffers); i++) {
+        if (needs->buffers[i]) {
+            xfer_device *device = needs->buffers[i]->device;
+            xfer_free(needs->buffers[i]);
+            atomic_fetch_sub(&device->graphs, 1);
+        }
+    }
+    if (needs->device) {
+        xf_device_unref(needs->device);
+        atomic_fetch_sub(&needs->device->graphs, 1);
+    }
 }
 
 void xf_graphs_collect(void)
@@ -52,11 +63,7 @@ void xf_graphs_collect(void)
         return;
     for (kept *next, *gone = atomic_exchange(&released, NULL); gone; gone = next) {
         next = gone->next;
-        count_graphs(&gone->needs, -1);
-        for (size_t i = 0; i < XF_COUNT(gone->needs.buffers); i++)
-            xfer_free(gone->needs.buffers[i]);
-        if (gone->needs.device)
-            xf_device_unref(gone->needs.device);
+        let_go(&gone->needs);
         free(gone);
     }
 }
