@@ -39,7 +39,7 @@ endif()
 target_compile_options(xfer_objects PRIVATE -fno-semantic-interposition)
 # GCC clears small structs with `rep stos`, whose start-up is a fifth of a small call's time.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  target_compile_options(xfer_objects PRIVATE -mstringop-strategy=libcall)
+  target_compile_options(xfer_objects PRIVATE $<$<CONFIG:Release>:-mstringop-strategy=libcall>)
 endif()
 set_target_properties(xfer_objects PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 

@@ -31,7 +31,8 @@ typedef struct {
     xfer_pitch pitch;
     size_t row_pitch; /**< Your own, in bytes; `pitch` must then be XFER_PITCH_DEFAULT. */
     xfer_use use;     /**< What XFER_AUTO decides from; other kinds ignore it. */
-    uint64_t reserved[6];
+    const char *name; /**< For statistics and traces; it is copied. May be NULL. */
+    uint64_t reserved[5];
 } xfer_buffer_desc;
 
 /** Element (x, y, z) is at byte x * elem_size + y * row_pitch + z * slice_pitch. A linear buffer is

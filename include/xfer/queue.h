@@ -14,6 +14,9 @@ typedef struct {
      *  Other queues order with the default stream as streams from cudaStreamCreate do, except that
      *  the driver may read the source of a small upload ahead of the default stream's work. */
     bool independent;
+    /** Spans on it have device times. On OpenCL that takes profiling, which slows every command by
+     *  some microseconds; a queue that is made while tracing is on has it anyway. */
+    bool timed;
     uint64_t reserved[6];
 } xfer_queue_desc;
 

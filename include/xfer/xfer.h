@@ -17,6 +17,7 @@
 #include <xfer/plan.h>
 #include <xfer/pool.h>
 #include <xfer/queue.h>
+#include <xfer/trace.h>
 #include <xfer/view.h>
 #include <xfer/wrap.h>
 

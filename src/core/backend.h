@@ -247,6 +247,7 @@ typedef struct {
 
     /* For memory that the application made; see core/memory/foreign.h. */
     const struct xf_foreign_ops *foreign;
+    const struct xf_timing_ops *timing; /* See core/trace/timing.h. */
 } xf_backend;
 
 typedef struct {

@@ -2,6 +2,8 @@
 #ifndef XF_ERROR_H
 #define XF_ERROR_H
 
+#include "core/trace/scope.h"
+
 #include <xfer/base.h>
 
 typedef struct {
@@ -29,6 +31,13 @@ static inline xfer_status xf_within(const char *context, xfer_status status)
     return status;
 }
 
+static inline xfer_status xf_leave_public(const char *function, xfer_status status)
+{
+    (void)xf_within(function, status);
+    xf_scope_leave();
+    return status;
+}
+
 static inline xfer_status xf_first_failure(xfer_status first, xfer_status second)
 {
     return first != XFER_OK ? first : second;
@@ -38,8 +47,8 @@ static inline xfer_status xf_first_failure(xfer_status first, xfer_status second
 #define XF_NO_MEMORY() XF_FAIL(XFER_ERROR_OUT_OF_MEMORY, "out of host memory for bookkeeping")
 #define XF_NULL(argument) XF_FAIL(XFER_ERROR_INVALID, "%s is NULL", #argument)
 
-/* What a public function returns. */
-#define XF_PUBLIC(status) xf_within(__func__, (status))
+/* What a public function returns. If working it out makes events, it must end with no lock held. */
+#define XF_PUBLIC(status) (xf_scope_enter(), xf_leave_public(__func__, (status)))
 
 #define XF_TRY(call)                                                                               \
     do {                                                                                           \

@@ -296,4 +296,5 @@ const xf_backend xf_cuda_backend = {
     .raw_copy = xf_cuda_raw_copy,
     .raw_keep = xf_cuda_raw_keep,
     .foreign = &xf_cuda_foreign,
+    .timing = &xf_cuda_timing,
 };

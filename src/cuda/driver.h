@@ -65,6 +65,7 @@
     X(cuEventCreate)                                                                               \
     X(cuEventDestroy)                                                                              \
     X(cuEventRecord)                                                                               \
+    X(cuEventElapsedTime)                                                                          \
     X(cuEventQuery)                                                                                \
     X(cuEventSynchronize)
 
@@ -82,10 +83,12 @@
 CUresult CUDAAPI cuCtxRecordEvent(CUcontext context, CUevent event);
 #endif
 
-/* Later headers name a version that only later drivers have. */
+/* Later headers name versions of these that only later drivers have. */
 CUresult CUDAAPI cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status,
                                            cuuint64_t *id, CUgraph *graph,
                                            const CUgraphNode **dependencies, size_t *count);
+#undef cuEventElapsedTime
+CUresult CUDAAPI cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
 
 typedef struct {
 #define XF_FIELD(name) __typeof__(name) *(name);

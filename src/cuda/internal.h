@@ -16,6 +16,7 @@ struct xf_context {
 extern xf_cuda_api xf_cu;
 
 extern const struct xf_foreign_ops xf_cuda_foreign;
+extern const struct xf_timing_ops xf_cuda_timing;
 
 xfer_status xf_cuda_check(CUresult result, const char *call);
 

@@ -242,4 +242,5 @@ const xf_backend xf_opencl_backend = {
     .launch = launch,
     .fill = fill,
     .foreign = &xf_opencl_foreign,
+    .timing = &xf_opencl_timing,
 };

@@ -46,6 +46,7 @@
     X(clEnqueueMarkerWithWaitList)                                                                 \
     X(clEnqueueBarrierWithWaitList)                                                                \
     X(clGetEventInfo)                                                                              \
+    X(clGetEventProfilingInfo)                                                                     \
     X(clWaitForEvents)                                                                             \
     X(clRetainEvent)                                                                               \
     X(clReleaseEvent)                                                                              \

@@ -36,6 +36,7 @@ struct xf_context {
 extern xf_opencl_api xf_cl;
 
 extern const struct xf_foreign_ops xf_opencl_foreign;
+extern const struct xf_timing_ops xf_opencl_timing;
 
 xfer_status xf_opencl_check(cl_int result, const char *call);
 #define XF_CL(call, ...) xf_opencl_check(xf_cl.call(__VA_ARGS__), #call)

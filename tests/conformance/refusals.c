@@ -80,7 +80,7 @@ static void reserved_fields_that_are_not_zero(void)
 {
     xfer_buffer *buffer = STALE;
     xfer_queue *queue = STALE;
-    xfer_buffer_desc buffer_desc = {.kind = XFER_PINNED, .bytes = 1, .reserved[5] = 1};
+    xfer_buffer_desc buffer_desc = {.kind = XFER_PINNED, .bytes = 1, .reserved[4] = 1};
     xfer_queue_desc queue_desc = {.reserved[5] = 1};
     xfer_warm_up_desc warm_up_desc = {.reserved[0] = 1};
     assert_invalid(xfer_buffer_create(&buffer_desc, &buffer), "reserved");

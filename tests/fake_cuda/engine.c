@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 typedef struct fake_job {
@@ -159,6 +160,14 @@ static void retire(CUstream stream)
     fake_publish(&stream->context->retired_edge);
 }
 
+/* Like a real one, it does not start when the host's does. */
+static uint64_t device_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return ((uint64_t)now.tv_sec + 86400) * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
 static void *serve(void *argument)
 {
     CUstream stream = argument;
@@ -172,6 +181,9 @@ static void *serve(void *argument)
         if (!job)
             break;
         run(stream, job, was_idle);
+        CUevent timed = job->op.timed;
+        if (timed && timed->point.stream == stream && timed->point.count == stream->finished + 1)
+            timed->ns = device_clock();
         stream->first = job->next;
         fake_release_snapshot(&job->op);
         free(job);

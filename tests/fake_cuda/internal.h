@@ -14,6 +14,8 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *capt
                                    cuuint64_t *id_out, CUgraph *graph_out,
                                    const CUgraphNode **dependencies_out,
                                    size_t *numDependencies_out);
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd);
 #pragma GCC visibility pop
 
 #include "fake_cuda.h"
@@ -57,6 +59,7 @@ typedef struct {
     uint32_t value; /* to wait for, write or repeat */
     unsigned flags; /* of a wait */
     CUhostFn function;
+    CUevent timed; /* a mark gives it the time, unless it has been recorded again */
 } fake_op;
 
 static inline void fake_release_snapshot(const fake_op *op)
@@ -127,7 +130,8 @@ struct CUevent_st {
     CUevent next;
     CUcontext context;
     unsigned resets; /* the context's, at creation */
-    bool destroyed;
+    bool destroyed, timing;
+    uint64_t ns; /* when its point was reached */
     fake_point point;
     CUstream captured_in;
     size_t captured_steps;

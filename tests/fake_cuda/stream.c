@@ -139,6 +139,7 @@ CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)
         return CUDA_ERROR_INVALID_VALUE;
     CUevent event = fake_new(sizeof *event);
     event->context = fake_current();
+    event->timing = !(Flags & CU_EVENT_DISABLE_TIMING);
     event->resets = event->context->resets;
     event->context->usage.events++;
     event->next = all_events;
@@ -163,7 +164,8 @@ static CUresult record(CUevent event, CUstream stream)
     CUstream legacy = stream->context->legacy;
     bool hidden = stream->order == FAKE_BLOCKING && legacy->finished < legacy->submitted;
     uint64_t unseen = hidden ? stream->unseen + 1 : 0;
-    event->point = fake_mark(stream);
+    bool timed = event->timing && !fake_is_capturing(stream);
+    event->point = fake_submit(stream, (fake_op){FAKE_OP_MARK, .timed = timed ? event : NULL});
     if (event->point.stream)
         stream->unseen = unseen;
     event->captured_in = event->point.stream ? NULL : stream;
@@ -202,6 +204,20 @@ CUresult cuEventSynchronize(CUevent hEvent)
     FAKE_CALL(FAKE_NEEDS_INIT);
     FAKE_TRY(check_event_wait(hEvent));
     return fake_wait(hEvent->point);
+}
+
+CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    FAKE_TRY(check_event_wait(hStart));
+    FAKE_TRY(check_event_wait(hEnd));
+    if (!hStart->timing || !hEnd->timing || !hStart->point.stream || !hEnd->point.stream ||
+        hStart->context != hEnd->context)
+        return fake_misuse(CUDA_ERROR_INVALID_HANDLE);
+    if (!fake_reached(hStart->point) || !fake_reached(hEnd->point))
+        return CUDA_ERROR_NOT_READY;
+    *pMilliseconds = (float)((double)(int64_t)(hEnd->ns - hStart->ns) / 1e6);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)

@@ -187,7 +187,7 @@ static xfer_status move_now(xf_mirror *mirror, const xf_lease *lease, xf_where t
     }
     xfer_status status = move_on(mirror, lease, to, queue, true);
     pthread_mutex_unlock(&mirror->lock);
-    status = xf_first_failure(status, xf_queue_drain(queue, NULL));
+    status = xf_first_failure(status, xf_queue_await(queue, NULL));
     if (borrowed) {
         xf_queue_give_back(queue);
         xf_queue_unref(queue);

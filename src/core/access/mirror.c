@@ -3,6 +3,8 @@
 
 #include "core/access/placement.h"
 
+#include "core/trace/labels.h"
+
 #include <stdlib.h>
 #include <xfer/xfer.h>
 
@@ -134,6 +136,7 @@ static xfer_status add_host_side(xf_mirror *mirror)
     xfer_buffer *made = NULL;
     xfer_buffer *none = NULL;
     XF_TRY(place(mirror->buffer, (xfer_use){.once = mirror->use.once}, true, &placement, &made));
+    xf_label_share(made, mirror->buffer);
     if (!atomic_compare_exchange_strong(&mirror->memory[XF_AT_HOST], &none, made)) {
         xfer_free(made);
         return XFER_OK;

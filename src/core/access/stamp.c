@@ -111,7 +111,7 @@ xfer_status xf_stamp_wait(const xf_stamp *stamp)
     } else if (xf_queue_borrow(queue)) {
         status = xf_queue_check(queue);
         if (status == XFER_OK)
-            status = xf_queue_drain(queue, NULL);
+            status = xf_queue_await(queue, NULL);
         xf_queue_give_back(queue);
     } else if (atomic_load(&queue->left_busy)) {
         status = xf_device_order(queue->device);

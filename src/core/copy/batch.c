@@ -309,7 +309,7 @@ static xfer_status launch(xf_run *run, const block *k, xf_address table, xf_addr
         XF_TRY(xf_run_launch(run, &call, 0));
         table = xf_address_plus(table, count * sizeof(xf_piece));
     }
-    xf_run_count(run, XF_KERNEL, k->bytes);
+    xf_run_count_leg(run, XF_ON_DEVICE, XF_KERNEL, k->bytes);
     return XFER_OK;
 }
 
@@ -403,6 +403,18 @@ static xfer_status check_views(void *context, const xf_auto_views *views)
     return check_all(b, views->count);
 }
 
+static void describe(const batch *b, xf_trace_event *event)
+{
+    event->entries = b->count;
+    for (const entry *e = b->entries; e < b->entries + b->count; e++) {
+        const xfer_view *view = &b->dst[e->index];
+        size_t bytes = view->elem_size;
+        for (size_t axis = 0; axis < view->axes; axis++)
+            bytes *= view->extent[axis];
+        event->bytes += bytes;
+    }
+}
+
 static xfer_status submit(void *context, const xf_auto_views *views)
 {
     (void)views;
@@ -418,7 +430,10 @@ static xfer_status submit(void *context, const xf_auto_views *views)
         return capture_all(b, true);
     }
     XF_TRY(status);
-    return xf_queue_end(queue, run_all(b));
+    xf_call call;
+    if (xf_call_begin(&call, XFER_EVENT_BATCH, queue->device, queue))
+        describe(b, &call.event);
+    return xf_queue_end(queue, xf_call_end(&call, run_all(b)));
 }
 
 static xfer_status copy_batch(xfer_queue *queue, const xfer_view *dst, const xfer_view *src,

@@ -2,6 +2,38 @@
 #include "core/copy/decide.h"
 #include "core/copy/rect.h"
 #include "core/queue/queue.h"
+#include "core/trace/labels.h"
+
+static void describe(const xf_copy *copy, const xf_plan *plan, xf_trace_event *event)
+{
+    const xf_operand *dst = &copy->side[XF_DST];
+    const char *name = xf_label_name(dst->buffer);
+    xf_name_copy(event->name, *name ? name : xf_label_name(copy->side[XF_SRC].buffer));
+    event->bytes = copy->layout.bytes;
+    event->direction = xf_copy_direction(copy);
+    event->pageable = xf_copy_is_pageable(copy);
+    event->strided = copy->layout.axes;
+    event->destination = dst->span.start;
+    if (plan) {
+        event->strategy = plan->strategy;
+        event->predicted_ns = plan->ns;
+    }
+    if (event->direction == XF_UPLOAD || event->direction == XF_DOWNLOAD) {
+        const xf_operand *host = &copy->side[xf_host_side_of(event->direction)];
+        event->host = host->span.start;
+        event->host_bytes = host->span.bytes;
+        event->host_is_buffer = host->buffer;
+    }
+}
+
+bool xf_copy_begin_call(xf_call *call, xfer_device *device, xfer_queue *queue, const xf_copy *copy,
+                        const xf_plan *plan)
+{
+    if (!xf_call_begin(call, XFER_EVENT_COPY, device, queue))
+        return false;
+    describe(copy, plan, &call->event);
+    return true;
+}
 
 typedef struct {
     xf_run run;
@@ -37,6 +69,7 @@ static xfer_status run_in_turn(blocking *b)
     const xf_decision *decision = &b->decision;
     XF_TRY(xf_device_order(device));
     b->run.turn = XF_TURN_NOW;
+    xf_call_has_turn();
     uint64_t start = decision->record ? xf_os_now() : 0;
     XF_TRY(run_on(b, device->default_stream));
     if (decision->record)
@@ -50,8 +83,12 @@ xfer_status xf_run_blocking(xfer_device *device, const xfer_copy_desc *desc, con
     blocking b = {{device, .turn = XF_TURN_LATER, .threads = desc->threads}, .copy = copy};
     XF_TRY(xf_decide(device, desc, copy, true, &b.decision));
     /* A copy that is timed waits first, so that its time is its own. */
-    XF_TRY(!b.decision.record && stream_orders(&b) ? xf_device_run_ordered(device, run_on, &b)
-                                                   : run_in_turn(&b));
+    xf_call call;
+    bool timed = (xf_copy_begin_call(&call, device, NULL, copy, &b.decision.plan) && call.timed) ||
+                 b.decision.record;
+    XF_TRY(xf_call_end(&call, !timed && stream_orders(&b)
+                                  ? xf_device_run_ordered(device, run_on, &b)
+                                  : run_in_turn(&b)));
     xf_tuning_after_copy(device);
     return XFER_OK;
 }
@@ -64,5 +101,7 @@ xfer_status xf_run_queued(const xfer_copy_desc *desc, const xf_copy *copy)
     XF_TRY(xf_queue_begin(queue));
     xf_run run = xf_run_on_queue(queue);
     run.threads = desc->threads;
-    return xf_queue_end(queue, xf_run_planned(&run, copy, &decision.plan));
+    xf_call call;
+    (void)xf_copy_begin_call(&call, queue->device, queue, copy, &decision.plan);
+    return xf_queue_end(queue, xf_call_end(&call, xf_run_planned(&run, copy, &decision.plan)));
 }

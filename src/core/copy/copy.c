@@ -131,18 +131,12 @@ xfer_status xfer_copy_plan(const xfer_copy_desc *desc, xfer_view dst, xfer_view 
 
 xfer_status xfer_copy_get_stats(xfer_device *device, xfer_copy_stats *out)
 {
+    xfer_stats all;
     if (!out)
         return XF_PUBLIC(XF_NULL(out));
-    XF_TRY(XF_PUBLIC(xf_device_use(device, &device)));
-    *out = (xfer_copy_stats){.direct_copies = device->moved[XF_DIRECT].copies,
-                             .direct_bytes = device->moved[XF_DIRECT].bytes,
-                             .staged_copies = device->moved[XF_STAGED].copies,
-                             .staged_bytes = device->moved[XF_STAGED].bytes,
-                             .cpu_copies = device->moved[XF_CPU].copies,
-                             .cpu_bytes = device->moved[XF_CPU].bytes,
-                             .kernel_copies = device->moved[XF_KERNEL].copies,
-                             .kernel_bytes = device->moved[XF_KERNEL].bytes,
-                             .ring_bytes = xf_rings_bytes()};
-    xf_device_unref(device);
+    XF_TRY(XF_PUBLIC(xfer_get_stats(device, &all)));
+    *out = (xfer_copy_stats){all.direct.calls, all.direct.bytes, all.staged.calls,
+                             all.staged.bytes, all.cpu.calls,    all.cpu.bytes,
+                             all.ring_bytes,   all.kernel.calls, .kernel_bytes = all.kernel.bytes};
     return XFER_OK;
 }

@@ -4,6 +4,7 @@
 
 #include "core/copy/operand.h"
 #include "core/staging/host_side.h"
+#include "core/trace/call.h"
 
 #include <xfer/plan.h>
 
@@ -45,6 +46,9 @@ xfer_status xf_copy_describe(const xfer_copy_desc *desc, xf_copy *copy, xfer_pla
 /* call.c: one call's copy, which is not empty and has been seen from the device. */
 xfer_status xf_run_blocking(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy);
 xfer_status xf_run_queued(const xfer_copy_desc *desc, const xf_copy *copy);
+/* xf_call_begin() for one. `plan` may be NULL. */
+bool xf_copy_begin_call(xf_call *call, xfer_device *device, xfer_queue *queue, const xf_copy *copy,
+                        const xf_plan *plan);
 /* decide.c: the same, for a plan query. */
 xfer_status xf_run_describe(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy,
                             xfer_plan *out);
@@ -85,7 +89,12 @@ xfer_status xf_run_scratch(xf_run *run, size_t bytes, xfer_buffer **out, xf_oper
 xfer_status xf_run_release(xf_run *run, xfer_buffer *scratch, xfer_status status);
 
 /* For the device's statistics. */
-void xf_run_count(xf_run *run, xfer_strategy strategy, size_t bytes);
+void xf_run_count_leg(xf_run *run, xf_direction direction, xfer_strategy strategy, size_t bytes);
+
+static inline void xf_run_count(xf_run *run, xfer_strategy strategy, size_t bytes)
+{
+    xf_run_count_leg(run, XF_ON_DEVICE, strategy, bytes);
+}
 
 /* direct.c: as many driver copies as the layout takes. */
 xfer_status xf_run_direct(xf_run *run, const xf_copy *copy);

@@ -4,6 +4,7 @@
 #include "core/copy/launch.h"
 #include "core/queue/queue.h"
 #include "core/staging/host_job.h"
+#include "core/trace/labels.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -113,6 +114,7 @@ static xfer_status fill_range(xf_run *run, const fill *f, const xf_operand *dst,
         xf_host_fill(dst->host + start, bytes, f->pattern, f->period, plan.threads);
         return XFER_OK;
     }
+    xf_call_uses_stream(run->queue);
     xfer_status status = fill_device(
         &(target){f, run->device, run->stream, xf_address_plus(dst->address, (size_t)start)},
         bytes);
@@ -252,11 +254,20 @@ static xfer_status check_request(void *context, const xf_auto_views *views)
     return check(*views->dst, r->pattern, r->pattern_bytes, &r->fill);
 }
 
+static void begin_call(xf_call *call, const fill *f, xfer_device *device, xfer_queue *queue)
+{
+    if (!xf_call_begin(call, XFER_EVENT_FILL, device, queue))
+        return;
+    call->event.bytes = f->dst.bytes;
+    xf_name_copy(call->event.name, xf_label_name(f->dst.buffer));
+}
+
 static xfer_status run_request(void *context, const xf_auto_views *views)
 {
     (void)views;
     request *r = context;
     fill *f = &r->fill;
+    xf_call call;
     if (!f->dst.bytes)
         return r->queue ? xf_queue_status(r->queue) : XFER_OK;
     if (r->queue) {
@@ -265,11 +276,14 @@ static xfer_status run_request(void *context, const xf_auto_views *views)
         if (xf_capture_wanted(r->queue, begun))
             return fill_captured(f, r->queue);
         XF_TRY(begun);
-        return xf_queue_end(r->queue, fill_queued(f, r->queue));
+        begin_call(&call, f, r->queue->device, r->queue);
+        return xf_queue_end(r->queue, xf_call_end(&call, fill_queued(f, r->queue)));
     }
     xfer_device *device = NULL;
     XF_TRY(xf_operands_device(&f->dst, &f->dst, &device));
-    xfer_status status = fill_blocking(&(blocking){f, device});
+    begin_call(&call, f, device, NULL);
+    xfer_status status = call.open ? xf_call_wait_turn(&call) : XFER_OK;
+    status = xf_call_end(&call, status == XFER_OK ? fill_blocking(&(blocking){f, device}) : status);
     xf_device_unref(device);
     return status;
 }

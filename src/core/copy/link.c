@@ -47,6 +47,8 @@ xfer_status xf_run_find_turn(xf_run *run, size_t bytes)
         XF_TRY(has_turn(run->queue, bytes, &now));
         run->turn = now ? XF_TURN_NOW : XF_TURN_LATER;
     }
+    if (now)
+        xf_call_has_turn();
     return XFER_OK;
 }
 
@@ -61,6 +63,7 @@ xfer_status xf_run_wait_turn(xf_run *run)
         XF_TRY(run->device->ops->event_record(run->device->context, run->stream, &queue->probe));
     XF_TRY(xf_queue_drain(queue, joins ? queue->probe : NULL));
     run->turn = XF_TURN_NOW;
+    xf_call_has_turn();
     return XFER_OK;
 }
 
@@ -82,6 +85,7 @@ static xf_range range_of(const xf_host_side *host)
 
 static xfer_status stage_behind_gates(xf_run *run, const xf_staged *copy, bool *staged)
 {
+    xf_call_uses_stream(run->queue);
     xfer_status status = xf_staged_gate(copy, run->queue, staged);
     if (*staged) {
         if (copy->host.side == XF_DST)
@@ -107,7 +111,7 @@ xfer_status xf_run_staged(xf_run *run, const xf_host_side *host, xf_address addr
     if (gates && !*staged)
         XF_TRY(stage_behind_gates(run, &copy, staged));
     if (*staged)
-        xf_run_count(run, XF_STAGED, bytes);
+        xf_run_count_leg(run, host->side == XF_SRC ? XF_UPLOAD : XF_DOWNLOAD, XF_STAGED, bytes);
     return XFER_OK;
 }
 

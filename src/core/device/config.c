@@ -2,6 +2,7 @@
 
 #include "core/os/os.h"
 #include "core/staging/workers.h"
+#include "core/trace/sink.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -81,9 +82,7 @@ static xfer_status read_threads(xf_config *out)
 xfer_status xf_config_read(xf_config *out)
 {
     size_t staging_mib = DEFAULT_STAGING_MIB;
-    *out = (xf_config){.default_device = {XF_ANY, XF_ANY},
-
-                       .host_bytes = xf_os_memory()};
+    *out = (xf_config){.default_device = {XF_ANY, XF_ANY}, .host_bytes = xf_os_memory()};
 
     const char *device = variable("XFER_DEFAULT_DEVICE");
     if (device)
@@ -96,5 +95,5 @@ xfer_status xf_config_read(xf_config *out)
         XF_TRY(xf_within("XFER_PROFILE", xf_figures_parse(profile, &out->figures)));
     XF_TRY(read_number("XFER_STAGING_MIB", 0, MAX_STAGING_MIB, &staging_mib));
     out->staging_bytes = staging_mib * XF_MIB;
-    return XFER_OK;
+    return xf_events_check_environment();
 }

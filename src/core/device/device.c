@@ -9,9 +9,10 @@
 #include "core/queue/queue.h"
 #include "core/staging/ring.h"
 #include "core/staging/workers.h"
+#include "core/trace/call.h"
+#include "core/trace/sink.h"
 
 #include <stdio.h>
-#include <string.h>
 
 /* The open devices, earliest first. The lock is never held across a driver call. */
 static struct {
@@ -119,7 +120,11 @@ static xfer_status start(xfer_device *device)
 {
     XF_TRY(get_config(true, &device->config));
     xf_origin origin = {device->caps.info.ordinal, device->wrapped};
-    xfer_status status = device->ops->open(origin, &device->context, &device->default_stream);
+    xf_call opening;
+    xf_ledger_open(&device->ledger);
+    xf_setup_begin(&opening, XFER_SETUP_CONTEXT, device);
+    xfer_status status = xf_setup_end(
+        &opening, 0, device->ops->open(origin, &device->context, &device->default_stream));
     if (status != XFER_OK) {
         leave();
         return xf_within(device->caps.info.name, status);
@@ -132,7 +137,7 @@ static xfer_status start(xfer_device *device)
     xf_horizon_init(&device->own_work);
     xf_horizon_init(&device->all_work);
     xf_list_init(&device->queues);
-    memset(device->moved, 0, sizeof device->moved);
+    xf_timeline_open(device);
     xf_kernels_open(device);
     publish(device);
     return XFER_OK;
@@ -142,6 +147,7 @@ static void stop(xfer_device *device)
 {
     withdraw(device);
     xf_kernels_close(device);
+    xf_events_close_device(device);
     xf_slots_trim(device);
     xf_rings_trim(device);
     for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
@@ -306,6 +312,7 @@ void xfer_device_close(xfer_device *device)
     size_t opens = device->opens;
     device->opens -= opens > 0;
     pthread_mutex_unlock(&device->lifecycle);
+    xf_scope_enter();
     if (opens == 1) {
         (void)xf_queues_wait(device, true);
         xf_graphs_settle(device);
@@ -314,6 +321,7 @@ void xfer_device_close(xfer_device *device)
     }
     if (opens)
         xf_device_unref(device);
+    xf_scope_leave();
 }
 
 static xfer_status get_info(xfer_device *device, xfer_device_info *out)

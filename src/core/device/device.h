@@ -7,6 +7,7 @@
 #include "core/memory/horizon.h"
 #include "core/memory/pool.h"
 #include "core/policy/tuning.h"
+#include "core/trace/timeline.h"
 
 #define XF_MAX_WRAPPED 32 /* Contexts of the application's, at one time. */
 #define XF_MAX_DEVICES (XF_BACKENDS * XF_MAX_ORDINALS + XF_MAX_WRAPPED)
@@ -40,9 +41,8 @@ struct xfer_device {
     pthread_mutex_t lock; /* For `queues` and the mappings of the device's buffers. */
     xf_link queues;
 
-    struct {
-        _Atomic uint64_t copies, bytes;
-    } moved[XF_STRATEGIES];
+    xf_ledger ledger;
+    xf_timeline timeline;
 };
 
 /* Takes a reference on `device`, or on the default device for NULL. */

@@ -2,6 +2,7 @@
 
 #include "core/device/device.h"
 #include "core/os/os.h"
+#include "core/trace/call.h"
 
 #include <stdio.h>
 
@@ -27,7 +28,10 @@ static void probe(roster *found, int backend)
                        "this libxfer was built without the %s backend", entry->name);
         return;
     }
+    xf_call loading;
+    xf_setup_begin_driver(&loading, (xfer_backend)backend);
     found->count = entry->ops->probe(&found->info, caps);
+    (void)xf_setup_end(&loading, 0, XFER_OK);
     for (size_t i = 0; i < found->count; i++) {
         xfer_device *device = &found->devices[i];
         xfer_device_info *info = &device->caps.info;

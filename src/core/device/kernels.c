@@ -1,6 +1,7 @@
 #include "core/device/kernels.h"
 
 #include "core/device/device.h"
+#include "core/trace/call.h"
 
 #include <stdio.h>
 
@@ -10,12 +11,19 @@ enum { UNWANTED, LOADING, LOADED, FAILED };
 
 static atomic_size_t loading; /* In the whole process. */
 
+static xfer_status build(xfer_device *device)
+{
+    if (!device->ops->kernels_load)
+        return XF_FAIL(XFER_ERROR_UNSUPPORTED, "the CPU does this device's copies");
+    xf_call call;
+    xf_setup_begin(&call, XFER_SETUP_KERNELS, device);
+    return xf_setup_end(&call, 0, device->ops->kernels_load(device->context));
+}
+
 static void *load(void *argument)
 {
     xfer_device *device = argument;
-    xfer_status status = device->ops->kernels_load
-                             ? device->ops->kernels_load(device->context)
-                             : XF_FAIL(XFER_ERROR_UNSUPPORTED, "the CPU does this device's copies");
+    xfer_status status = build(device);
     xf_error_save(&device->kernels.failure, status);
     atomic_store(&device->kernels.state, status == XFER_OK ? LOADED : FAILED);
     return NULL;

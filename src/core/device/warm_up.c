@@ -64,11 +64,22 @@ static xfer_status warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
     return xf_pool_reserve(&device->pools[XFER_DEVICE], desc->device_bytes);
 }
 
-xfer_status xfer_device_warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
+static xfer_status open_and_warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
 {
     static const xfer_warm_up_desc nothing;
-    XF_TRY(XF_PUBLIC(xf_device_use(device, &device)));
-    xfer_status status = warm_up(device, desc ? desc : &nothing);
-    xf_device_unref(device);
-    return XF_PUBLIC(status);
+    bool muted = xf_me.muted;
+    xf_me.muted = xf_me.warming = true;
+    xfer_status status = xf_device_use(device, &device);
+    if (status == XFER_OK) {
+        status = warm_up(device, desc ? desc : &nothing);
+        xf_device_unref(device);
+    }
+    xf_me.muted = muted;
+    xf_me.warming = false;
+    return status;
+}
+
+xfer_status xfer_device_warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
+{
+    return XF_PUBLIC(open_and_warm_up(device, desc));
 }

@@ -4,6 +4,7 @@
 #include "core/access/mirror.h"
 #include "core/memory/loan.h"
 #include "core/queue/queue.h"
+#include "core/trace/labels.h"
 
 #include <stdlib.h>
 #include <xfer/buffer.h>
@@ -67,9 +68,16 @@ static xfer_status make(const xfer_buffer_desc *desc, xf_taking how, xfer_buffer
     return XFER_OK;
 }
 
-static xfer_status create(const xfer_buffer_desc *desc, xfer_buffer **out)
+static xfer_status make_or_wait(const xfer_buffer_desc *desc, xfer_buffer **out)
 {
     return make(desc, XF_TAKE_OR_WAIT, out);
+}
+
+static xfer_status create(const xfer_buffer_desc *desc, xfer_buffer **out)
+{
+    if (desc && out && (desc->name || xf_tracing(XF_FOR_CALLS)))
+        return xf_label_create(make_or_wait, desc, out);
+    return make_or_wait(desc, out);
 }
 
 xfer_status xf_buffer_borrow(const xfer_buffer_desc *desc, xfer_buffer **out)
@@ -82,12 +90,9 @@ xfer_status xf_buffer_try_create(const xfer_buffer_desc *desc, xfer_buffer **out
     return make(desc, XF_TAKE_OR_FAIL, out);
 }
 
-/* Drops a reference. `queue` is where the application says its work is. */
-static void destroy(xfer_buffer *buffer, xfer_queue *queue)
+static void dismantle(xfer_buffer *buffer, xfer_queue *queue)
 {
     xfer_device *device = buffer->device;
-    if (atomic_load(&buffer->refs) > 1 && atomic_fetch_sub(&buffer->refs, 1) > 1)
-        return;
     if (atomic_load(&buffer->exposed) && !buffer->claimed && !buffer->loan)
         xf_registry_remove(buffer);
     xf_leases_drop(buffer);
@@ -106,7 +111,26 @@ static void destroy(xfer_buffer *buffer, xfer_queue *queue)
                     used_by || atomic_load(&buffer->exposed), queue);
     }
     free(buffer);
+}
+
+/* Drops a reference. `queue` is where the application says its work is. */
+static void destroy(xfer_buffer *buffer, xfer_queue *queue)
+{
+    xfer_device *device = buffer->device;
+    if (atomic_load(&buffer->refs) > 1 && atomic_fetch_sub(&buffer->refs, 1) > 1)
+        return;
+    if (!buffer->label) {
+        dismantle(buffer, queue);
+        xf_device_unref(device);
+        return;
+    }
+    xf_call call;
+    xf_scope_enter();
+    xf_label_begin_free(buffer, &call);
+    dismantle(buffer, queue);
+    (void)xf_call_end(&call, XFER_OK);
     xf_device_unref(device);
+    xf_scope_leave();
 }
 
 static void release(xfer_buffer *buffer, xfer_queue *queue)

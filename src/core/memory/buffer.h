@@ -19,6 +19,7 @@ struct xfer_buffer {
     unsigned bars;            /* XF_BARS_* bits; only a wrapped buffer has any. */
     struct xf_loan *loan;     /* For memory that is not from a pool. */
     struct xf_mirror *mirror; /* Of an XFER_AUTO buffer that is not empty. */
+    xf_label *label;          /* If it has a name, or was made while tracing was on. */
     xf_block *block;          /* NULL in an empty buffer, and with a mirror. */
     xf_range range;
 

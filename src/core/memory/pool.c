@@ -3,6 +3,7 @@
 
 #include "core/queue/graphs.h"
 #include "core/queue/queue.h"
+#include "core/trace/call.h"
 
 #include <stdlib.h>
 #include <xfer/pool.h>
@@ -164,7 +165,11 @@ static xfer_status grow(xf_pool *pool, request *r, bool can_wait)
         return XFER_OK;
 
     xf_slab *slab = NULL;
-    xfer_status status = make_slab(pool, r->slab_bytes, &slab);
+    xf_call growth;
+    xf_setup_begin(&growth, XFER_SETUP_POOL, pool->device);
+    growth.event.kind = pool->kind;
+    xfer_status status =
+        xf_setup_end(&growth, r->slab_bytes, make_slab(pool, r->slab_bytes, &slab));
     pthread_mutex_lock(&pool->lock);
     pool->changing--;
     if (status == XFER_OK) {

@@ -5,6 +5,7 @@
 #include "core/queue/graphs.h"
 #include "core/queue/queue.h"
 #include "core/staging/ring.h"
+#include "core/trace/call.h"
 
 #include <stdlib.h>
 #include <xfer/pool.h>
@@ -172,6 +173,11 @@ bool xf_pool_release_idle(xf_pool *pool, bool kept_too)
     if (!bytes)
         return false;
 
+    xf_call call;
+    if (xf_call_begin(&call, XF_EVENT_SHRINK, pool->device, NULL)) {
+        call.event.kind = pool->kind;
+        call.event.bytes = bytes;
+    }
     for (xf_link *link = idle.next, *next; link != &idle; link = next) {
         xf_slab *slab = XF_CONTAINER(link, xf_slab, link);
         next = link->next;
@@ -179,6 +185,7 @@ bool xf_pool_release_idle(xf_pool *pool, bool kept_too)
         free(slab->first);
         xf_slab_destroy(slab);
     }
+    (void)xf_call_end(&call, XFER_OK);
     pthread_mutex_lock(&pool->lock);
     pool->reserved -= bytes;
     pool->changing--;

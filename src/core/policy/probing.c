@@ -2,6 +2,7 @@
 #include "core/copy/copy.h"
 #include "core/memory/buffer.h"
 #include "core/queue/queue.h"
+#include "core/trace/call.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -159,8 +160,15 @@ static void sit_if(bool (*wanted)(const xf_tuning *), xfer_device *device, bool 
         return;
     xf_error pending;
     xf_error_save(&pending, XFER_OK);
-    if (wanted(&device->tuning))
+    if (wanted(&device->tuning)) {
+        bool muted = xf_me.muted;
+        xf_call call;
+        xf_me.muted = true;
+        xf_setup_begin(&call, XFER_SETUP_PROBES, device);
         sit(device, idle, length);
+        (void)xf_setup_end(&call, 0, XFER_OK);
+        xf_me.muted = muted;
+    }
     xf_error_restore(&pending);
     atomic_store(&device->tuning.probing, false);
 }

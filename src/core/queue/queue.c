@@ -3,6 +3,7 @@
 #include "core/memory/returns.h"
 #include "core/queue/graphs.h"
 #include "core/staging/staged.h"
+#include "core/trace/call.h"
 
 #include <xfer/queue.h>
 
@@ -212,6 +213,13 @@ xfer_status xf_queue_drain(xfer_queue *queue, xf_event *event)
     return check_tail(queue, false);
 }
 
+xfer_status xf_queue_await(xfer_queue *queue, xf_event *event)
+{
+    xf_call call;
+    (void)xf_call_begin(&call, XFER_EVENT_WAIT, queue->device, queue);
+    return xf_call_end(&call, xf_queue_drain(queue, event));
+}
+
 xfer_queue *xf_queue_next(xfer_device *device, xfer_queue *previous)
 {
     xfer_queue *next = NULL;
@@ -284,13 +292,18 @@ xfer_status xf_device_run_ordered(xfer_device *device,
     return status;
 }
 
-xfer_status xfer_queue_wait(xfer_queue *queue)
+static xfer_status wait_for_all(xfer_queue *queue)
 {
-    XF_TRY(XF_PUBLIC(xf_queue_check(queue)));
-    XF_TRY(XF_PUBLIC(xf_queue_drain(queue, NULL)));
-    XF_TRY(XF_PUBLIC(xf_queue_status(queue)));
+    XF_TRY(xf_queue_check(queue));
+    XF_TRY(xf_queue_await(queue, NULL));
+    XF_TRY(xf_queue_status(queue));
     xf_graphs_collect();
     xf_returns_collect(queue->device, false);
     xf_tuning_after_wait(queue->device);
     return XFER_OK;
+}
+
+xfer_status xfer_queue_wait(xfer_queue *queue)
+{
+    return XF_PUBLIC(wait_for_all(queue));
 }

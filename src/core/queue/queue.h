@@ -8,7 +8,8 @@
 struct xfer_queue {
     xfer_device *device;
     xf_stream *stream;
-    uint64_t id; /* Never reused. */
+    uint64_t id;             /* Never reused. */
+    _Atomic uint64_t number; /* In events; 0 until its first. */
     bool independent;
     bool unowned;    /* The application may destroy the stream once it has destroyed the queue. */
     uint64_t thread; /* The one on which `stream` means this stream, or 0 for all. */
@@ -124,6 +125,9 @@ static inline bool xf_queue_events_known_reached(const xfer_queue *queue)
 /* Waits for `event`, or with NULL for the whole stream, helping with the queue's staged copies
  * meanwhile. Reports a new failure, and records it, but not an earlier one. */
 xfer_status xf_queue_drain(xfer_queue *queue, xf_event *event);
+
+/* The same, as a wait of the application's, which tracing shows. */
+xfer_status xf_queue_await(xfer_queue *queue, xf_event *event);
 
 /* Records a failure, unless there is one already, and gives up the queue's staged copies. Returns
  * `status`; XFER_OK passes through. */

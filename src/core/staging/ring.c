@@ -1,6 +1,7 @@
 #include "core/staging/ring.h"
 
 #include "core/device/device.h"
+#include "core/trace/call.h"
 
 /* Small copies get small rings, so that many queues fit under the cap. */
 #define SMALL_RING (2 * XF_MIB)
@@ -98,7 +99,7 @@ static void try_gates(xf_ring *ring)
         atomic_store(&device->gates_refused, true);
 }
 
-static bool build(xf_ring *ring)
+static bool equip(xf_ring *ring)
 {
     xfer_device *device = ring->device;
     if (xf_slab_create(device, XFER_PINNED, ring->bytes, &ring->slab) != XFER_OK ||
@@ -113,6 +114,14 @@ static bool build(xf_ring *ring)
     xf_track_reset(&ring->track, data, (xf_flags *)(data + ring->capacity));
     try_gates(ring);
     return true;
+}
+
+static bool build(xf_ring *ring)
+{
+    size_t bytes = ring->bytes;
+    xf_call call;
+    xf_setup_begin(&call, XFER_SETUP_RING, ring->device);
+    return xf_setup_end(&call, bytes, equip(ring) ? XFER_OK : XFER_ERROR_OUT_OF_MEMORY) == XFER_OK;
 }
 
 /* Makes room by releasing a ring that another device has left idle, if that will not wait. */

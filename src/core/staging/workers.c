@@ -2,6 +2,7 @@
 
 #include "core/os/os.h"
 #include "core/staging/contention.h"
+#include "core/trace/call.h"
 
 /* A device cannot wake a thread, so worker 0 keeps looking at feeds that wait for a stream. Its
  * naps grow with the wait, which keeps both the delay and the CPU's share to a few percent. */
@@ -137,6 +138,7 @@ static void *work(void *argument)
     unsigned turns = 0;
     unsigned pieces = 0;
     xf_contention contention = {.start = xf_os_now()};
+    xf_stint stint = {0};
     xf_os_thread_settle();
     while (!atomic_load(&crew.stopping)) {
         uint64_t requests = atomic_load(&crew.requests);
@@ -145,7 +147,10 @@ static void *work(void *argument)
             idle_since = 0;
         }
         seen = requests;
+        uint64_t since = xf_tracing(XF_FOR_FILE) ? xf_os_now() : 0;
         bool worked = serve_all(index);
+        if (since)
+            xf_stint_note(&stint, since, worked);
         if (worked) {
             idle_since = 0;
             if (++pieces % PIECES_PER_LOOK)
@@ -164,11 +169,13 @@ static void *work(void *argument)
             continue;
         }
         uint32_t alarm = atomic_load(&workers[index].alarm);
+        xf_stint_finish(&stint);
         rest(index, requests, now - idle_since);
         contention.start += xf_os_now() - now;
         if (alarm != atomic_load(&workers[index].alarm))
             idle_since = 0;
     }
+    xf_stint_finish(&stint);
     return NULL;
 }
 

@@ -1,0 +1,66 @@
+/* Stamps on OpenCL: markers on a queue that has profiling. */
+#include "core/trace/timing.h"
+
+#include "opencl/internal.h"
+
+static xfer_status stream_create(xf_context *context, xf_stream **out)
+{
+    cl_int result = CL_SUCCESS;
+    *out = (xf_stream *)xf_cl.clCreateCommandQueue(context->handle, context->device.id,
+                                                   CL_QUEUE_PROFILING_ENABLE, &result);
+    return xf_opencl_check(result, "clCreateCommandQueue");
+}
+
+/* Out of order, the work may start ahead of its first marker. */
+static bool stream_is_timed(xf_stream *stream)
+{
+    cl_command_queue_properties properties = 0;
+    (void)xf_cl.clGetCommandQueueInfo((cl_command_queue)stream, CL_QUEUE_PROPERTIES,
+                                      sizeof properties, &properties, NULL);
+    return (properties & CL_QUEUE_PROFILING_ENABLE) &&
+           !(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+}
+
+static xfer_status stamp(xf_context *context, xf_stream *stream, xf_urgency urgency, xf_event **out)
+{
+    (void)context;
+    cl_command_queue queue = (cl_command_queue)stream;
+    cl_event marker = NULL;
+    XF_TRY(XF_CL(clEnqueueMarkerWithWaitList, queue, 0, NULL, &marker));
+    *out = (xf_event *)marker;
+    return urgency == XF_LAZY ? XFER_OK : XF_CL(clFlush, queue);
+}
+
+/* A driver that does not time markers may give zeros. */
+static bool read_time(xf_event *stamp, cl_profiling_info which, cl_ulong *out)
+{
+    return xf_cl.clGetEventProfilingInfo((cl_event)stamp, which, sizeof *out, out, NULL) ==
+               CL_SUCCESS &&
+           *out;
+}
+
+static bool until_end(xf_event *from, cl_profiling_info which, xf_event *to, int64_t *ns)
+{
+    cl_ulong first = 0;
+    cl_ulong last = 0;
+    bool known = read_time(from, which, &first) && read_time(to, CL_PROFILING_COMMAND_END, &last);
+    *ns = (int64_t)(last - first);
+    return known;
+}
+
+static bool between(xf_context *context, xf_event *from, xf_event *to, int64_t *ns)
+{
+    (void)context;
+    return until_end(from, CL_PROFILING_COMMAND_END, to, ns);
+}
+
+static bool since_made(xf_event *stamp, int64_t *ns)
+{
+    return until_end(stamp, CL_PROFILING_COMMAND_QUEUED, stamp, ns);
+}
+
+const xf_timing_ops xf_opencl_timing = {.stream_create = stream_create,
+                                        .stream_is_timed = stream_is_timed,
+                                        .stamp = stamp,
+                                        .between = between,
+                                        .since_made = since_made};
