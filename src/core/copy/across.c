@@ -77,8 +77,9 @@ static xfer_status run_as_peers(xf_run *run, const crossing *c)
         xf_address_plus(copy->side[XF_SRC].address, (size_t)layout->start[XF_SRC]),
         .bytes = layout->bytes};
     const xf_backend *ops = run->device->ops;
+    xf_call_uses_stream(run->queue);
     XF_TRY(ops->peer_copy(run->device->context, run->stream, owners, &transfer));
-    xf_run_count(run, XF_DIRECT, layout->bytes);
+    xf_run_count_leg(run, XF_ON_DEVICE, XF_DIRECT, layout->bytes);
     if (!run->queue)
         return ops->stream_wait(run->device->context, run->stream);
     xf_queue_count(run->queue, layout->bytes);
@@ -94,18 +95,28 @@ static xfer_status cross(xf_run *run, const crossing *c)
                        : xf_run_bounced(run, c->near, far_device(c), c->copy, &c->slots);
 }
 
-static xfer_status cross_blocking(xfer_device *device, const crossing *c)
+static xfer_status cross_in_turn(xfer_device *device, const crossing *c)
 {
     XF_TRY(xf_device_order(device));
     XF_TRY(xf_device_order(far_device(c)));
+    xf_call_has_turn();
     return cross(&(xf_run){device, .stream = device->default_stream, .turn = XF_TURN_NOW}, c);
+}
+
+static xfer_status cross_blocking(xfer_device *device, const crossing *c)
+{
+    xf_call call;
+    (void)xf_copy_begin_call(&call, device, NULL, c->copy, NULL);
+    return xf_call_end(&call, cross_in_turn(device, c));
 }
 
 static xfer_status cross_queued(xfer_queue *queue, const crossing *c)
 {
     XF_TRY(xf_queue_begin(queue));
     xf_run run = xf_run_on_queue(queue);
-    return xf_queue_end(queue, cross(&run, c));
+    xf_call call;
+    (void)xf_copy_begin_call(&call, queue->device, queue, c->copy, NULL);
+    return xf_queue_end(queue, xf_call_end(&call, cross(&run, c)));
 }
 
 xfer_status xf_across_submit(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy)

@@ -98,7 +98,7 @@ static xfer_status note_reached(xfer_fence *fence)
 static xfer_status wait_for(xfer_fence *fence)
 {
     XF_TRY(check_for_host(fence));
-    XF_TRY(fence->queue ? xf_queue_drain(fence->queue, fence->event)
+    XF_TRY(fence->queue ? xf_queue_await(fence->queue, fence->event)
                         : fence->device->ops->event_wait(fence->device->context, fence->event));
     return note_reached(fence);
 }

@@ -41,14 +41,19 @@ static xfer_status enlist(xfer_queue *queue, xfer_device *device, xfer_status st
     return XFER_OK;
 }
 
-xfer_status xf_queue_create(xfer_device *device, bool independent, xfer_queue **out)
+static xfer_status make(xfer_device *device, bool independent, bool timed, xfer_queue **out)
 {
     xfer_queue *queue = calloc(1, sizeof *queue);
     if (!queue)
         return XF_NO_MEMORY();
     queue->independent = independent;
-    return enlist(queue, device,
-                  device->ops->stream_create(device->context, independent, &queue->stream), out);
+    return enlist(queue, device, xf_timeline_stream(device, independent, timed, &queue->stream),
+                  out);
+}
+
+xfer_status xf_queue_create(xfer_device *device, bool independent, xfer_queue **out)
+{
+    return make(device, independent, false, out);
 }
 
 xfer_status xf_queue_wrap(xfer_device *device, const xf_stream_facts *facts, xfer_queue **out)
@@ -96,7 +101,7 @@ void xf_queue_unref(xfer_queue *queue)
 
 xfer_status xf_queue_close(xfer_queue *queue, bool wait)
 {
-    bool drained = wait && xf_queue_drain(queue, NULL) == XFER_OK;
+    bool drained = wait && xf_queue_await(queue, NULL) == XFER_OK;
     atomic_store(&queue->closing, true);
     while (atomic_load(&queue->borrowers))
         xf_os_sleep(10 * XF_US);
@@ -129,7 +134,7 @@ static xfer_status create(const xfer_queue_desc *desc, xfer_queue **out)
     XF_TRY(xf_check_reserved(desc->reserved, XF_COUNT(desc->reserved)));
     xfer_device *device = NULL;
     XF_TRY(xf_device_use(desc->device, &device));
-    xfer_status status = xf_queue_create(device, desc->independent, out);
+    xfer_status status = make(device, desc->independent, desc->timed, out);
     xf_device_unref(device);
     return status;
 }
@@ -155,9 +160,11 @@ void xfer_queue_destroy(xfer_queue *queue)
         return;
     xf_error pending;
     xf_error_save(&pending, XFER_OK);
+    xf_scope_enter();
     bool capturing = xf_queue_capturing(queue);
     if (!capturing)
         xf_graphs_collect();
     (void)xf_queue_close(queue, !capturing);
+    xf_scope_leave();
     xf_error_restore(&pending);
 }
