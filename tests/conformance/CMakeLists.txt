@@ -25,7 +25,7 @@ set(strided_threads large_shapes_* a_million_rows)
 set(strided_scratch scratch)
 # So are those that the files included at the end register.
 set(not_strided ${strided_all} ${strided_scratch} plans placements mirrors mirror_model wrapped_cuda
-    wrapped_opencl graphs_cuda across pins wrapped_memory tensors)
+    wrapped_opencl graphs_cuda across pins wrapped_memory tensors tracing*)
 list(TRANSFORM not_strided PREPEND ^)
 if(CMAKE_C_FLAGS MATCHES -fsanitize=)
   set(strided_routes ${strided_brief})
@@ -120,6 +120,6 @@ if(XFER_HAVE_CUDA)
                   STRIDED auto:brief)
 endif()
 
-foreach(area policy access streams foreign)
+foreach(area policy access streams foreign tracing)
   include(${area}.cmake)
 endforeach()
