@@ -79,7 +79,7 @@ static xfer_status run_as_peers(xf_run *run, const crossing *c)
     const xf_backend *ops = run->device->ops;
     xf_call_uses_stream(run->queue);
     XF_TRY(ops->peer_copy(run->device->context, run->stream, owners, &transfer));
-    xf_run_count_leg(run, XF_ON_DEVICE, XF_DIRECT, layout->bytes);
+    xf_run_count(run, XF_ON_DEVICE, XF_DIRECT, layout->bytes);
     if (!run->queue)
         return ops->stream_wait(run->device->context, run->stream);
     xf_queue_count(run->queue, layout->bytes);

@@ -309,7 +309,7 @@ static xfer_status launch(xf_run *run, const block *k, xf_address table, xf_addr
         XF_TRY(xf_run_launch(run, &call, 0));
         table = xf_address_plus(table, count * sizeof(xf_piece));
     }
-    xf_run_count_leg(run, XF_ON_DEVICE, XF_KERNEL, k->bytes);
+    xf_run_count(run, XF_ON_DEVICE, XF_KERNEL, k->bytes);
     return XFER_OK;
 }
 

@@ -74,7 +74,7 @@ static xfer_status move_plainly(half *h, const xf_copy *leg, xf_side side, size_
     xf_transfer transfer = {
         xf_copy_direction(leg), at,   at, leg->side[host].host + leg->layout.start[host],
         leg->layout.bytes,      false};
-    xf_run_count_leg(&h->run, transfer.direction, XF_DIRECT, transfer.bytes);
+    xf_run_count(&h->run, transfer.direction, XF_DIRECT, transfer.bytes);
     return device->ops->copy(device->context, h->run.stream, &transfer, XF_FLUSH, &h->done[slot]);
 }
 

@@ -89,12 +89,7 @@ xfer_status xf_run_scratch(xf_run *run, size_t bytes, xfer_buffer **out, xf_oper
 xfer_status xf_run_release(xf_run *run, xfer_buffer *scratch, xfer_status status);
 
 /* For the device's statistics. */
-void xf_run_count_leg(xf_run *run, xf_direction direction, xfer_strategy strategy, size_t bytes);
-
-static inline void xf_run_count(xf_run *run, xfer_strategy strategy, size_t bytes)
-{
-    xf_run_count_leg(run, XF_ON_DEVICE, strategy, bytes);
-}
+void xf_run_count(xf_run *run, xf_direction direction, xfer_strategy strategy, size_t bytes);
 
 /* direct.c: as many driver copies as the layout takes. */
 xfer_status xf_run_direct(xf_run *run, const xf_copy *copy);

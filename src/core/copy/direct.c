@@ -75,7 +75,7 @@ xfer_status xf_run_direct(xf_run *run, const xf_copy *copy)
     xf_call_uses_stream(run->queue);
     xfer_status status = copy_part(run, copy, &copy->layout, urgency_of(run, copy));
     if (status == XFER_OK) {
-        xf_run_count_leg(run, xf_copy_direction(copy), XF_DIRECT, copy->layout.bytes);
+        xf_run_count(run, xf_copy_direction(copy), XF_DIRECT, copy->layout.bytes);
     } else if (!run->queue) {
         /* Earlier calls may still be at work on the caller's memory. */
         xf_error failure;

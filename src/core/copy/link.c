@@ -111,7 +111,7 @@ xfer_status xf_run_staged(xf_run *run, const xf_host_side *host, xf_address addr
     if (gates && !*staged)
         XF_TRY(stage_behind_gates(run, &copy, staged));
     if (*staged)
-        xf_run_count_leg(run, host->side == XF_SRC ? XF_UPLOAD : XF_DOWNLOAD, XF_STAGED, bytes);
+        xf_run_count(run, host->side == XF_SRC ? XF_UPLOAD : XF_DOWNLOAD, XF_STAGED, bytes);
     return XFER_OK;
 }
 

@@ -17,7 +17,7 @@ xf_run xf_run_on_queue(xfer_queue *queue)
     return (xf_run){queue->device, queue, queue->stream, .turn = XF_TURN_UNKNOWN};
 }
 
-void xf_run_count_leg(xf_run *run, xf_direction direction, xfer_strategy strategy, size_t bytes)
+void xf_run_count(xf_run *run, xf_direction direction, xfer_strategy strategy, size_t bytes)
 {
     if (run->uncounted)
         return;
@@ -150,7 +150,7 @@ static xfer_status run_on_host(xf_run *run, const xf_copy *copy, const xf_plan *
         XF_TRY(xf_run_wait_turn(run));
     }
     xf_host_copy(copy->side[XF_DST].host, copy->side[XF_SRC].host, &copy->layout, plan);
-    xf_run_count_leg(run, XF_ON_HOST, XF_CPU, copy->layout.bytes);
+    xf_run_count(run, XF_ON_HOST, XF_CPU, copy->layout.bytes);
     return XFER_OK;
 }
 
@@ -164,7 +164,7 @@ xfer_status xf_run_planned(xf_run *run, const xf_copy *copy, const xf_plan *plan
         return run_on_host(run, copy, plan);
     case XF_KERNEL:
         XF_TRY(xf_run_kernel(run, copy));
-        xf_run_count_leg(run, xf_copy_direction(copy), XF_KERNEL, copy->layout.bytes);
+        xf_run_count(run, xf_copy_direction(copy), XF_KERNEL, copy->layout.bytes);
         return XFER_OK;
     case XF_RELAYED:
         return run_relayed(run, copy, plan);
