@@ -189,10 +189,10 @@ void run_transfer(bench_session *session, const bench_case *which, bench_result 
                          .min_rounds = large || t.repeats > 1 ? 3 : 7,
                          .one_driver_way = large};
     measurement found;
-    xfer_copy_stats before, after;
-    if (!get_arenas(&t) || !succeeded(xfer_copy_get_stats(session->device, &before)) ||
+    xfer_stats before, after;
+    if (!get_arenas(&t) || !succeeded(xfer_get_stats(session->device, &before)) ||
         !measure(&plan, session->options.seconds, &found) ||
-        !succeeded(xfer_copy_get_stats(session->device, &after)))
+        !succeeded(xfer_get_stats(session->device, &after)))
         return;
 
     transfer_record(which, &found, link, out);

@@ -26,10 +26,10 @@ static double round_trip(bench_session *session, xfer_queue *const *queues, size
     double most = 0;
     for (size_t i = 0; i < count; i++) {
         xfer_view there = arena_view(device, i * bytes, bytes);
-        xfer_copy_stats stats;
+        xfer_stats stats;
         if (succeeded(xfer_copy_async(queues[i], there, arena_view(from, i * bytes, bytes))) &&
             succeeded(xfer_copy_async(queues[i], arena_view(to, i * bytes, bytes), there)) &&
-            succeeded(xfer_copy_get_stats(session->device, &stats)))
+            succeeded(xfer_get_stats(session->device, &stats)))
             most = fmax(most, (double)stats.ring_bytes);
     }
     for (size_t i = 0; i < count; i++)

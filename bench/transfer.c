@@ -82,17 +82,17 @@ void transfer_record(const bench_case *which, const measurement *found, double l
 
 double transfer_copied_bytes(const bench_session *session)
 {
-    xfer_copy_stats stats;
-    if (!succeeded(xfer_copy_get_stats(session->device, &stats)))
+    xfer_stats stats;
+    if (!succeeded(xfer_get_stats(session->device, &stats)))
         return NAN;
-    return (double)(stats.direct_bytes + stats.staged_bytes + stats.cpu_bytes + stats.kernel_bytes);
+    return (double)(stats.direct.bytes + stats.staged.bytes + stats.cpu.bytes + stats.kernel.bytes);
 }
 
-unsigned transfer_routes(const xfer_copy_stats *before, const xfer_copy_stats *after)
+unsigned transfer_routes(const xfer_stats *before, const xfer_stats *after)
 {
     const bool taken[ROUTE_COUNT] = {
-        after->direct_copies > before->direct_copies, after->staged_copies > before->staged_copies,
-        after->kernel_copies > before->kernel_copies, after->cpu_copies > before->cpu_copies};
+        after->direct.calls > before->direct.calls, after->staged.calls > before->staged.calls,
+        after->kernel.calls > before->kernel.calls, after->cpu.calls > before->cpu.calls};
     unsigned routes = 0;
     for (unsigned i = 0; i < ROUTE_COUNT; i++)
         routes |= (unsigned)taken[i] << i;

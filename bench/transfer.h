@@ -19,7 +19,7 @@ void transfer_record(const bench_case *which, const measurement *found, double l
 double transfer_copied_bytes(const bench_session *session);
 
 /* One bit for each route that was taken between two readings. */
-unsigned transfer_routes(const xfer_copy_stats *before, const xfer_copy_stats *after);
+unsigned transfer_routes(const xfer_stats *before, const xfer_stats *after);
 void transfer_name_route(unsigned routes, bench_result *out);
 
 #endif

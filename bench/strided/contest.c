@@ -151,8 +151,8 @@ size_t contest_run_block(contest *c, side who, size_t most, double *seconds)
             refresh(c, &repeats[slot]);
     }
 
-    xfer_copy_stats before, after;
-    if (!succeeded(xfer_copy_get_stats(c->session->device, &before)))
+    xfer_stats before, after;
+    if (!succeeded(xfer_get_stats(c->session->device, &before)))
         return 0;
     size_t done = 0;
     double end = machine_now() + c->block_seconds;
@@ -164,7 +164,7 @@ size_t contest_run_block(contest *c, side who, size_t most, double *seconds)
         l->move(c, &repeats[slot]);
         seconds[done] = machine_now() - start;
     }
-    if (who == SIDE_XFER && succeeded(xfer_copy_get_stats(c->session->device, &after)))
+    if (who == SIDE_XFER && succeeded(xfer_get_stats(c->session->device, &after)))
         c->routes |= transfer_routes(&before, &after);
 
     for (size_t slot = 0; slot < smaller(slots, done) && problem_none(); slot++)

@@ -30,12 +30,12 @@ static void move_and_look(const contest *c, const repeat *r)
     bench_session *session = c->session;
     bench_result *out = c->context;
     xfer_pool_stats before, after;
-    xfer_copy_stats copies;
+    xfer_stats copies;
     double used = session_used_bytes(session);
     if (!device_pool(session, &before))
         return;
     move_box_with_xfer(c, r);
-    if (!succeeded(xfer_copy_get_stats(session->device, &copies)) || !device_pool(session, &after))
+    if (!succeeded(xfer_get_stats(session->device, &copies)) || !device_pool(session, &after))
         return;
     out->held_bytes = (double)copies.ring_bytes;
     out->scratch_bytes = (double)larger(after.peak_requested_bytes - before.peak_requested_bytes,

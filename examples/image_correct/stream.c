@@ -41,7 +41,7 @@ typedef struct {
 typedef struct {
     unsigned frames;
     double seconds;
-    xfer_copy_stats before, after;
+    xfer_stats before, after;
 } timing;
 
 static bool make_frames(stream *s, const image *tile)
@@ -95,7 +95,7 @@ static bool run_pass(stream *s, const lane *lanes, unsigned frames, double secon
         s->source[i] = UNUSED;
     }
     *out = (timing){0};
-    if (!xfer_ok(xfer_copy_get_stats(s->device, &out->before)))
+    if (!xfer_ok(xfer_get_stats(s->device, &out->before)))
         return false;
 
     double start = now();
@@ -118,7 +118,7 @@ static bool run_pass(stream *s, const lane *lanes, unsigned frames, double secon
         out->frames += workers[i].frames_done;
     }
     out->seconds = now() - start;
-    return !p.failed && xfer_ok(xfer_copy_get_stats(s->device, &out->after));
+    return !p.failed && xfer_ok(xfer_get_stats(s->device, &out->after));
 }
 
 /* Warms up, times, and then checks what every output holds. */
@@ -180,9 +180,9 @@ static bool compare(stream *s)
     printf("%u in flight\n", s->opts->lanes);
     printf("  ratio     %8.2fx\n", rate(&libxfer) / rate(&textbook));
     printf("  copies    %" PRIu64 " staged, %" PRIu64 " direct, %" PRIu64 " by the CPU\n",
-           libxfer.after.staged_copies - libxfer.before.staged_copies,
-           libxfer.after.direct_copies - libxfer.before.direct_copies,
-           libxfer.after.cpu_copies - libxfer.before.cpu_copies);
+           libxfer.after.staged.calls - libxfer.before.staged.calls,
+           libxfer.after.direct.calls - libxfer.before.direct.calls,
+           libxfer.after.cpu.calls - libxfer.before.cpu.calls);
     printf("  check     the last frames of both versions match the CPU reference\n");
     return true;
 }

@@ -52,18 +52,6 @@ XFER_API xfer_status xfer_fill(xfer_view dst, const void *pattern, size_t patter
 XFER_API xfer_status xfer_fill_async(xfer_queue *queue, xfer_view dst, const void *pattern,
                                      size_t pattern_bytes);
 
-/** Counted since the device was opened. A copy with two legs, or in parts, counts once for each. */
-typedef struct {
-    uint64_t direct_copies, direct_bytes; /**< Handed to the driver whole. */
-    uint64_t staged_copies, staged_bytes; /**< Streamed through a pinned ring. */
-    uint64_t cpu_copies, cpu_bytes;       /**< Host to host, by libxfer's threads. */
-    uint64_t ring_bytes;                  /**< Staging memory that the whole process holds now. */
-    uint64_t kernel_copies, kernel_bytes; /**< Moved or rearranged by libxfer's kernels. */
-    uint64_t reserved[7];
-} xfer_copy_stats;
-
-XFER_API xfer_status xfer_copy_get_stats(xfer_device *device, xfer_copy_stats *out);
-
 #ifdef __cplusplus
 }
 #endif

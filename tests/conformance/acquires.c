@@ -42,10 +42,10 @@ static void host_memory_is_lent_in_place(void)
 static void discard_fetches_nothing(void)
 {
     xfer_view device = xfer_view_of(new_buffer(XFER_DEVICE, MIB));
-    xfer_copy_stats before = copy_stats();
+    xfer_stats before = copy_stats();
     xfer_lease lease = acquire(NULL, device, XFER_DISCARD);
-    xfer_copy_stats after = copy_stats();
-    assert_memory_equal(&before, &after, offsetof(xfer_copy_stats, ring_bytes));
+    xfer_stats after = copy_stats();
+    assert_memory_equal(before.copies, after.copies, sizeof before.copies);
     release(lease);
 }
 

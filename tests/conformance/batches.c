@@ -117,8 +117,8 @@ static bool makes_blocks(void)
 }
 
 /* Gives what the batch adds to the statistics. `count` must be no multiple of 7. */
-static xfer_copy_stats try_scattered(trial t, memory_sort to, memory_sort from, size_t count,
-                                     size_t bytes)
+static xfer_stats try_scattered(trial t, memory_sort to, memory_sort from, size_t count,
+                                size_t bytes)
 {
     describe_case("%zu pieces of %zu bytes from %s to %s", count, bytes, memory_name(from),
                   memory_name(to));
@@ -128,7 +128,7 @@ static xfer_copy_stats try_scattered(trial t, memory_sort to, memory_sort from, 
     for (size_t i = 0; i < count; i++)
         add(&b, piece(t.memory[0], i * 7 % count * (bytes + 5) + 5, bytes),
             piece(t.memory[1], (count - i) * (bytes + 16) - bytes, bytes));
-    xfer_copy_stats before = copy_stats();
+    xfer_stats before = copy_stats();
     try_batch(&t, &b);
     fixture_clean_up();
     return copy_stats_since(before);
@@ -143,12 +143,12 @@ static const memory_sort routes[][2] = {
 static void check_one_block(timing when)
 {
     for (size_t i = 0; i < COUNT(routes); i++) {
-        xfer_copy_stats moved =
+        xfer_stats moved =
             try_scattered((trial){.timing = when}, routes[i][0], routes[i][1], 4096, 256);
-        assert_int_equal(moved.kernel_copies, 1);
-        assert_int_equal(moved.kernel_bytes, 4096 * 256);
-        assert_int_equal(moved.staged_copies, routes[i][0] != routes[i][1]);
-        assert_in_range(moved.direct_copies, 0, 1); /* The table of pieces. */
+        assert_int_equal(moved.kernel.calls, 1);
+        assert_int_equal(moved.kernel.bytes, 4096 * 256);
+        assert_int_equal(moved.staged.calls, routes[i][0] != routes[i][1]);
+        assert_in_range(moved.direct.calls, 0, 1); /* The table of pieces. */
     }
 }
 
@@ -176,9 +176,9 @@ static void small_pieces_take_their_turn_behind_a_held_queue(void)
 static void more_than_65536_pieces(void)
 {
     for (size_t i = 0; i < 3; i++) {
-        xfer_copy_stats moved =
+        xfer_stats moved =
             try_scattered((trial){.timing = QUEUED}, routes[i][0], routes[i][1], 70001, 19);
-        assert_int_equal(moved.kernel_bytes, 70001 * 19);
+        assert_int_equal(moved.kernel.bytes, 70001 * 19);
     }
 }
 
@@ -190,10 +190,10 @@ static void large_entries_go_their_own_way(void)
     for (size_t i = 0; i < 100; i++)
         add(&b, piece(t.memory[0], 64 * i, 60), piece(t.memory[1], 70 * i, 60));
     add(&b, piece(t.memory[0], MIB, MIB), piece(t.memory[1], 3, MIB));
-    xfer_copy_stats before = copy_stats();
+    xfer_stats before = copy_stats();
     try_batch(&t, &b);
-    assert_int_equal(copy_stats_since(before).kernel_bytes, 100 * 60);
-    require(copy_stats_since(before).direct_bytes >= MIB);
+    assert_int_equal(copy_stats_since(before).kernel.bytes, 100 * 60);
+    require(copy_stats_since(before).direct.bytes >= MIB);
 }
 
 /* The batch reads some buffers and writes others, and their successors must meet neither. */

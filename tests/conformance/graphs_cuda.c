@@ -133,7 +133,7 @@ static void a_transpose_is_captured_as_one_kernel(void)
     dst.view.stride[0] = dst.view.stride[1];
     dst.view.stride[1] = along;
     xfer_queue *queue = new_wrapped_queue(CU_STREAM_NON_BLOCKING);
-    xfer_copy_stats before = copy_stats();
+    xfer_stats before = copy_stats();
     xfer_plan plan;
     begin();
     assert_ok(xfer_copy_plan(&(xfer_copy_desc){.queue = queue}, dst.view, src.view, &plan));
@@ -144,7 +144,7 @@ static void a_transpose_is_captured_as_one_kernel(void)
     discard(graph);
     assert_as_expected(dst.memory);
     assert_int_equal(plan.chosen.strategy, XFER_STRATEGY_KERNEL);
-    assert_int_equal(copy_stats_since(before).kernel_copies, 1);
+    assert_int_equal(copy_stats_since(before).kernel.calls, 1);
 }
 
 static bool on_cuda_with_kernels(void)

@@ -32,12 +32,12 @@ static void try_at_the_ends(xfer_view dst, xfer_view src, bool top, size_t src_g
 /* It also fails where the kernels do not load, and copies quietly take another route. */
 static void try_kernel(xfer_view dst, xfer_view src, bool top, size_t src_gap)
 {
-    xfer_copy_stats before = copy_stats();
+    xfer_stats before = copy_stats();
     describe_case("one launch");
     try_at_the_ends(dst, src, top, src_gap);
     assert_ok(xfer_device_get_info(fixture.device, &fixture.info));
     assert_string_equal(fixture.info.kernels_detail, "");
-    assert_int_equal(copy_stats_since(before).kernel_copies, 1);
+    assert_int_equal(copy_stats_since(before).kernel.calls, 1);
 }
 
 static void rows_at_every_alignment(void)
@@ -88,11 +88,11 @@ static void check_pieces(test_memory *to, test_memory *from)
         src[i] = source.view;
     }
     trial t = {QUEUED, .memory = {to, from}};
-    xfer_copy_stats before = copy_stats();
+    xfer_stats before = copy_stats();
     trial_begin(&t);
     assert_ok(xfer_copy_batch(t.queue, dst, src, PIECES));
     trial_end(&t);
-    assert_int_equal(copy_stats_since(before).kernel_copies, 1);
+    assert_int_equal(copy_stats_since(before).kernel.calls, 1);
     fixture_clean_up();
 }
 

@@ -117,10 +117,9 @@ static void a_million_rows(void)
 }
 
 /* What a copy adds to the statistics. */
-static xfer_copy_stats count_route(timing when, const memory_sort *route, xfer_view dst,
-                                   xfer_view src)
+static xfer_stats count_route(timing when, const memory_sort *route, xfer_view dst, xfer_view src)
 {
-    xfer_copy_stats before = copy_stats();
+    xfer_stats before = copy_stats();
     try_route(when, route, dst, src);
     return copy_stats_since(before);
 }
@@ -129,8 +128,8 @@ static void a_thin_face_is_no_call_for_each_slice(void)
 {
     xfer_view face = xfer_view_slice(packed(sizeof(float), (xfer_dim3){16, 256, 256}), 0, 0, 3);
     xfer_view bytes = xfer_view_bytes(NULL, payload_of(face));
-    xfer_copy_stats moved = count_route(BLOCKING, routes[1], bytes, face);
-    assert_in_range(moved.direct_copies + moved.staged_copies + moved.kernel_copies, 1, 2);
+    xfer_stats moved = count_route(BLOCKING, routes[1], bytes, face);
+    assert_in_range(moved.direct.calls + moved.staged.calls + moved.kernel.calls, 1, 2);
 }
 
 static void check_strategy(timing when, const memory_sort *route)
@@ -140,20 +139,20 @@ static void check_strategy(timing when, const memory_sort *route)
     xfer_view src = xfer_view_3d(NULL, 4, size, 140, 140 * 23);
     size_t bytes = payload_of(dst);
     size_t device_sides = (size_t)(route[0] == MEMORY_DEVICE) + (route[1] == MEMORY_DEVICE);
-    xfer_copy_stats moved = count_route(when, route, dst, src);
+    xfer_stats moved = count_route(when, route, dst, src);
     uint64_t in_all =
-        moved.direct_bytes + moved.staged_bytes + moved.kernel_bytes + moved.cpu_bytes;
+        moved.direct.bytes + moved.staged.bytes + moved.kernel.bytes + moved.cpu.bytes;
 
     if (!device_sides || !on_accelerator()) {
-        assert_int_equal(moved.cpu_bytes, bytes);
+        assert_int_equal(moved.cpu.bytes, bytes);
         assert_int_equal(in_all, bytes);
     } else if (strategy_is("direct")) {
-        assert_int_equal(moved.direct_bytes, bytes);
+        assert_int_equal(moved.direct.bytes, bytes);
         assert_int_equal(in_all, bytes);
     } else if (strategy_is("kernel")) {
-        assert_int_equal(moved.kernel_bytes, bytes);
+        assert_int_equal(moved.kernel.bytes, bytes);
     } else if (strategy_is("staged") && stages() && device_sides == 1) {
-        assert_int_equal(moved.staged_bytes, bytes);
+        assert_int_equal(moved.staged.bytes, bytes);
     }
     require(in_all == bytes || in_all == 2 * bytes);
 }
@@ -170,9 +169,9 @@ static void a_transpose_on_the_device_is_one_kernel(void)
 {
     xfer_view rows = xfer_view_2d(NULL, 4, (xfer_dim2){100, 100}, 0);
     xfer_view columns = xfer_view_permute(rows, (unsigned[]){1, 0}, 2);
-    xfer_copy_stats moved = count_route(QUEUED, routes[4], rows, columns);
-    assert_int_equal(moved.kernel_copies, 1);
-    assert_int_equal(moved.direct_copies, 0);
+    xfer_stats moved = count_route(QUEUED, routes[4], rows, columns);
+    assert_int_equal(moved.kernel.calls, 1);
+    assert_int_equal(moved.direct.calls, 0);
 }
 
 static const test_case cases[] = {

@@ -47,8 +47,8 @@ bool is_discrete(void)
 
 uint64_t bytes_moved(void)
 {
-    xfer_copy_stats stats = copy_stats();
-    return stats.direct_bytes + stats.staged_bytes + stats.cpu_bytes + stats.kernel_bytes;
+    xfer_stats stats = copy_stats();
+    return stats.direct.bytes + stats.staged.bytes + stats.cpu.bytes + stats.kernel.bytes;
 }
 
 static void transfer_run(xfer_queue *queue, xfer_lease lease, ptrdiff_t at, uint8_t *bytes,

@@ -119,12 +119,12 @@ void a_few_small_edits_take_one_kernel_and_no_transfer(void)
         last = xfer_view_crop_2d(image, (xfer_dim2){29 * i, 31 * i}, (xfer_dim2){24, 24});
         write_noise(NULL, last, seed);
     }
-    xfer_copy_stats before = copy_stats();
+    xfer_stats before = copy_stats();
     release(acquire(queue, image, XFER_READ));
-    xfer_copy_stats moved = copy_stats_since(before);
-    assert_int_equal(moved.kernel_copies, 1);
-    assert_int_equal(moved.kernel_bytes, 16 * payload_of(last));
-    assert_int_equal(moved.direct_copies + moved.staged_copies, 0);
+    xfer_stats moved = copy_stats_since(before);
+    assert_int_equal(moved.kernel.calls, 1);
+    assert_int_equal(moved.kernel.bytes, 16 * payload_of(last));
+    assert_int_equal(moved.direct.calls + moved.staged.calls, 0);
     const uint8_t *seen = read_view(queue, last);
     assert_ok(xfer_queue_wait(queue));
     assert_noise(seen, payload_of(last), seed);

@@ -334,14 +334,14 @@ static void acquires_of_crops_move_the_stale_bytes_and_no_others(void)
             xfer_view view = random_crop(&RANDOM_OF(the.subjects), random_extent());
             xfer_access access = (xfer_access)random_below(3);
             size_t stale = track(view, queue != NULL, access);
-            xfer_copy_stats before = copy_stats();
+            xfer_stats before = copy_stats();
             uint64_t moved = bytes_moved();
             xfer_lease lease = acquire(queue, view, access);
             moved = bytes_moved() - moved;
             /* A box may take two legs, and a kernel may need a table of the rows. */
-            xfer_copy_stats made = copy_stats_since(before);
-            size_t legs = made.direct_copies + made.staged_copies + made.kernel_copies > 1 ? 2 : 1;
-            assert_in_range(moved, stale, legs * stale + (made.kernel_copies ? 8 * KIB : 0));
+            xfer_stats made = copy_stats_since(before);
+            size_t legs = made.direct.calls + made.staged.calls + made.kernel.calls > 1 ? 2 : 1;
+            assert_in_range(moved, stale, legs * stale + (made.kernel.calls ? 8 * KIB : 0));
             require(stale || !moved);
             use_lease(queue, lease, view, access);
             release(lease);

@@ -87,10 +87,10 @@ static void pinned_ranges_are_copied_directly(void)
     test_memory *memory = new_memory(MEMORY_GUARDED, 8 * MIB);
     assert_ok(xfer_pin(part_of(memory, 0, 4 * MIB)));
     assert_ok(xfer_pin(part_of(memory, 2 * MIB, 6 * MIB)));
-    xfer_copy_stats before = copy_stats();
+    xfer_stats before = copy_stats();
     check_both_ways(memory, 0, 4 * MIB);
     check_both_ways(memory, 4 * MIB, 4 * MIB);
-    assert_int_equal(copy_stats_since(before).direct_bytes, 4 * memory->bytes);
+    assert_int_equal(copy_stats_since(before).direct.bytes, 4 * memory->bytes);
     assert_ok(xfer_unpin(part_of(memory, 0, 4 * MIB)));
     assert_ok(xfer_unpin(part_of(memory, 2 * MIB, 6 * MIB)));
 }

@@ -31,15 +31,14 @@ static xfer_plan plan_of(const xfer_copy_desc *desc, xfer_view dst, xfer_view sr
     return plan;
 }
 
-static void assert_took(xfer_strategy strategy, xfer_copy_stats before)
+static void assert_took(xfer_strategy strategy, xfer_stats before)
 {
-    xfer_copy_stats since = copy_stats_since(before);
-    const uint64_t copies[] = {[XFER_STRATEGY_DIRECT] = since.direct_copies,
-                               [XFER_STRATEGY_STAGED] = since.staged_copies,
-                               [XFER_STRATEGY_KERNEL] = since.kernel_copies,
-                               [XFER_STRATEGY_CPU] = since.cpu_copies};
-    uint64_t all =
-        since.direct_copies + since.staged_copies + since.kernel_copies + since.cpu_copies;
+    xfer_stats since = copy_stats_since(before);
+    const uint64_t copies[] = {[XFER_STRATEGY_DIRECT] = since.direct.calls,
+                               [XFER_STRATEGY_STAGED] = since.staged.calls,
+                               [XFER_STRATEGY_KERNEL] = since.kernel.calls,
+                               [XFER_STRATEGY_CPU] = since.cpu.calls};
+    uint64_t all = since.direct.calls + since.staged.calls + since.kernel.calls + since.cpu.calls;
     assert_int_equal(all, strategy == XFER_STRATEGY_RELAYED ? 2 : 1);
     require(strategy == XFER_STRATEGY_RELAYED || copies[strategy] == 1);
 }
@@ -57,7 +56,7 @@ static bool copy_by(xfer_copy_desc desc, region dst, region src)
     require(!desc.strategy || plan.chosen.strategy == desc.strategy);
     memory_scramble(src.memory);
     expect_copy(dst, src);
-    xfer_copy_stats before = copy_stats();
+    xfer_stats before = copy_stats();
     assert_ok(xfer_copy_with(&desc, dst.view, src.view));
     if (desc.queue)
         assert_ok(xfer_queue_wait(desc.queue));
@@ -188,7 +187,7 @@ static void only_large_copies_bring_probes(void)
     require(profile_now().probe_seconds == 0);
     assert_int_equal(count_workers().count, 0);
 
-    xfer_copy_stats before = copy_stats();
+    xfer_stats before = copy_stats();
     size_t copies = 0;
     for (; profile_now().source != XFER_PROFILE_MEASURED; copies++) {
         require(copies < 20000);
@@ -196,8 +195,8 @@ static void only_large_copies_bring_probes(void)
         assert_ok(xfer_copy(rows, slice(host->view, 0, 2 * MIB)));
     }
     /* They are no part of the program's statistics, and leave no buffer behind. */
-    xfer_copy_stats since = copy_stats_since(before);
-    assert_int_equal((since.direct_bytes + since.staged_bytes + since.kernel_bytes) % (2 * MIB), 0);
+    xfer_stats since = copy_stats_since(before);
+    assert_int_equal((since.direct.bytes + since.staged.bytes + since.kernel.bytes) % (2 * MIB), 0);
     assert_int_equal(pool_stats(XFER_PAGEABLE).buffers, 0);
     check_copy(NULL, device, 0, host, 0, 4 * MIB);
 

@@ -49,7 +49,7 @@ static void null_arguments(void)
     assert_invalid(xfer_device_get_info(NULL, NULL), "NULL");
     assert_invalid(xfer_backend_get_info(XFER_BACKEND_HOST, NULL), "NULL");
     assert_invalid(xfer_pool_get_stats(NULL, XFER_PINNED, NULL), "NULL");
-    assert_invalid(xfer_copy_get_stats(NULL, NULL), "NULL");
+    assert_invalid(xfer_get_stats(NULL, NULL), "NULL");
     assert_null(xfer_host_ptr(NULL));
     assert_ok(xfer_queue_wait(queue));
 }

@@ -13,7 +13,7 @@ static void a_copy_larger_than_the_scratch_goes_in_parts(void)
     region device = new_region(MEMORY_DEVICE, box);
     region host = new_region(MEMORY_GUARDED, xfer_view_bytes(NULL, payload_of(box)));
     xfer_pool_stats before = pool_stats(XFER_DEVICE);
-    xfer_copy_stats counted = copy_stats();
+    xfer_stats counted = copy_stats();
 
     try_copy(BLOCKING, device, host);
     memory_scramble(host.memory);
@@ -24,7 +24,7 @@ static void a_copy_larger_than_the_scratch_goes_in_parts(void)
     assert_in_range(after.peak_reserved_bytes - before.reserved_bytes, 0, SCRATCH_BYTES);
     assert_in_range(copy_stats().ring_bytes, 0, staging_cap());
     if (on_accelerator() && strategy_is("kernel"))
-        require(copy_stats_since(counted).kernel_copies >= 4);
+        require(copy_stats_since(counted).kernel.calls >= 4);
     fixture_close();
 }
 

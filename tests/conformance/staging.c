@@ -7,13 +7,13 @@ typedef enum { DIRECT, STAGED, CPU } route;
 
 static void check_route(xfer_queue *queue, test_memory *dst, test_memory *src, route expected)
 {
-    xfer_copy_stats before = copy_stats();
+    xfer_stats before = copy_stats();
     check_copy(queue, dst, 0, src, 0, src->bytes);
-    xfer_copy_stats since = copy_stats_since(before);
+    xfer_stats since = copy_stats_since(before);
     const uint64_t moved[][2] = {
-        [DIRECT] = {since.direct_copies, since.direct_bytes},
-        [STAGED] = {since.staged_copies, since.staged_bytes},
-        [CPU] = {since.cpu_copies, since.cpu_bytes},
+        [DIRECT] = {since.direct.calls, since.direct.bytes},
+        [STAGED] = {since.staged.calls, since.staged.bytes},
+        [CPU] = {since.cpu.calls, since.cpu.bytes},
     };
     for (route way = DIRECT; way <= CPU; way++) {
         bool taken = way == expected;

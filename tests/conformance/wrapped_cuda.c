@@ -146,7 +146,7 @@ static void a_wrapped_context_is_the_default_while_current_and_owns_its_pointers
     xfer_device *device = wrap_context(context);
     xfer_device *chosen = NULL;
     CUdeviceptr address = 0;
-    xfer_copy_stats stats;
+    xfer_stats stats;
     assert_cuda(cu.cuCtxPushCurrent(context));
     assert_cuda(cu.cuMemAlloc(&address, KIB));
     assert_ok(xfer_device_open("cuda", &chosen));
@@ -156,8 +156,8 @@ static void a_wrapped_context_is_the_default_while_current_and_owns_its_pointers
 
     xfer_view view = xfer_view_bytes((void *)address, KIB);
     assert_ok(xfer_copy(view, host->view));
-    assert_ok(xfer_copy_get_stats(device, &stats));
-    assert_int_equal(stats.direct_bytes + stats.staged_bytes, KIB);
+    assert_ok(xfer_get_stats(device, &stats));
+    assert_int_equal(stats.direct.bytes + stats.staged.bytes, KIB);
     xfer_queue *queue = new_queue();
     assert_refused(xfer_copy_async(queue, view, host->view), XFER_ERROR_UNSUPPORTED, "context");
     assert_ok(xfer_queue_wait(queue));
@@ -282,7 +282,7 @@ static void check_drop_in(CUstream stream, memory_sort sort, size_t bytes)
 static void the_drop_in_is_done_with_pageable_memory_on_return(void)
 {
     static const size_t sizes[] = {100, 100 * KIB, MIB, 6 * MIB + 1};
-    xfer_copy_stats before = copy_stats();
+    xfer_stats before = copy_stats();
     CUstream streams[] = {NULL, CU_STREAM_PER_THREAD, fixture.app->own_stream()};
     for (size_t n = 0; n < COUNT(streams) * COUNT(sizes); n++) {
         describe_case("stream %zu", n % COUNT(streams));
@@ -293,7 +293,7 @@ static void the_drop_in_is_done_with_pageable_memory_on_return(void)
             cuda_pop();
         assert_null(current_context());
     }
-    assert_true(!stages() || copy_stats_since(before).staged_bytes >= 12 * MIB);
+    assert_true(!stages() || copy_stats_since(before).staged.bytes >= 12 * MIB);
     check_drop_in(NULL, MEMORY_CUDA_PINNED, MIB);
     check_drop_in(NULL, MEMORY_CUDA_HEAD_REGISTERED, 128 * KIB);
     check_drop_in(NULL, MEMORY_CUDA_HEAD_REGISTERED, 6 * MIB);

@@ -299,10 +299,10 @@ static void restricted_cl_mems_are_copied_all_the_same(void)
         test_memory *host = new_memory(MEMORY_MALLOC, seen->bytes);
         check_copy(NULL, seen, 0, host, 0, seen->bytes);
         check_copy(new_queue(), host, 0, seen, 0, seen->bytes);
-        xfer_copy_stats before = copy_stats();
+        xfer_stats before = copy_stats();
         check_strided_work(seen, host);
         if (flags[i] & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY))
-            assert_int_equal(copy_stats_since(before).kernel_copies, 0);
+            assert_int_equal(copy_stats_since(before).kernel.calls, 0);
     }
 }
 

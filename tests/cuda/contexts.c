@@ -137,9 +137,9 @@ static void memory_between_cuda_and_opencl_is_pinned_for_both_and_once(void)
         assert_ok(xfer_copy(a, b));
         assert_ok(xfer_copy(b, a));
         for (size_t i = 0; i < COUNT(devices); i++) {
-            xfer_copy_stats stats;
-            assert_ok(xfer_copy_get_stats(devices[i], &stats));
-            assert_int_equal(stats.direct_bytes, 2 * BYTES);
+            xfer_stats stats;
+            assert_ok(xfer_get_stats(devices[i], &stats));
+            assert_int_equal(stats.direct.bytes, 2 * BYTES);
         }
         assert_int_equal(fake_cuda_get_usage(0).host_blocks, 1);
         fixture_clean_up();

@@ -56,7 +56,7 @@ static void check_fault_in_queued_copy(bool upload)
     xfer_queue *queue = new_queue();
     hold_queue(queue);
     assert_ok(xfer_copy_async(queue, copy.dst, copy.src));
-    assert_int_equal(copy_stats().staged_copies, 1);
+    assert_int_equal(copy_stats().staged.calls, 1);
     xfer_fence *fence = new_fence(queue);
 
     pthread_t waiters[2];
@@ -199,7 +199,7 @@ static void a_copy_with_no_pinned_memory_takes_the_drivers_route(void)
     fake_cuda_fail_call("cuMemHostAlloc", 1, CUDA_ERROR_OUT_OF_MEMORY);
     check_copy(NULL, device, 0, new_memory(MEMORY_GUARDED, 4 * MIB), 0, 4 * MIB);
     assert_true(fake_cuda_disarm());
-    assert_int_equal(copy_stats().direct_copies, 1);
+    assert_int_equal(copy_stats().direct.calls, 1);
     assert_int_equal(copy_stats().ring_bytes, 0);
 }
 

@@ -10,7 +10,7 @@ static uint64_t check_every_strategy(void)
     for (size_t number = 0; next_strategy(&number);) {
         fixture_open("cuda:0");
         check_strided_work();
-        kernel_copies += copy_stats().kernel_copies;
+        kernel_copies += copy_stats().kernel.calls;
         fixture_close();
         assert_nothing_leaked(0);
     }
@@ -53,7 +53,7 @@ static void the_first_kernel_does_not_wait_for_the_device(void)
     assert_ok(run_strided_work(&work, true));
     hold_release();
     assert_strided_work_done(&work);
-    assert_true(copy_stats().kernel_copies > 0);
+    assert_true(copy_stats().kernel.calls > 0);
 }
 
 static void scratch_never_waits_for_the_application(void)

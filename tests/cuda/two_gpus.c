@@ -66,7 +66,7 @@ static void a_foreign_pointer_chooses_its_own_gpu(void)
     assert_ok(xfer_memcpy((void *)address, src->host, BLOCK));
     assert_ok(xfer_memcpy(dst->host, (void *)address, BLOCK));
     assert_holds(dst, src->seed);
-    assert_int_equal(copy_stats().staged_copies + copy_stats().direct_copies, 0);
+    assert_int_equal(copy_stats().staged.calls + copy_stats().direct.calls, 0);
 }
 
 static void a_queue_does_not_upload_to_another_gpu(void)
@@ -118,13 +118,13 @@ static void both_gpus_share_one_ring_cap(void)
     fixture_open("cuda:0");
     xfer_device *other = new_device("cuda:1");
     for (int round = 0; round < 2; round++) {
-        xfer_copy_stats before;
-        xfer_copy_stats after;
+        xfer_stats before;
+        xfer_stats after;
         assert_ok(run_workload("cuda:0"));
-        assert_ok(xfer_copy_get_stats(other, &before));
+        assert_ok(xfer_get_stats(other, &before));
         assert_ok(run_workload("cuda:1"));
-        assert_ok(xfer_copy_get_stats(other, &after));
-        assert_true(after.staged_copies > before.staged_copies);
+        assert_ok(xfer_get_stats(other, &after));
+        assert_true(after.staged.calls > before.staged.calls);
         assert_int_equal(after.ring_bytes, 2 * MIB);
     }
 }

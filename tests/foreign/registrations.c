@@ -202,9 +202,9 @@ static void a_pin_serves_the_other_gpu_and_keeps_its_own_open(void)
     assert_ok(xfer_pin(&desc));
     xfer_device_close(desc.device);
     assert_int_equal(fake_cuda_get_usage(1).host_bytes, desc.bytes);
-    xfer_copy_stats before = copy_stats();
+    xfer_stats before = copy_stats();
     check_copy(NULL, new_memory(MEMORY_DEVICE, desc.bytes), 0, memory, 0, desc.bytes);
-    assert_int_equal(copy_stats_since(before).direct_bytes, desc.bytes);
+    assert_int_equal(copy_stats_since(before).direct.bytes, desc.bytes);
     assert_invalid(xfer_unpin(UNITS(0, 8)), "on cuda:1");
     assert_ok(xfer_unpin(&desc));
     assert_int_equal(fake_cuda_get_usage(1).host_bytes, 0);

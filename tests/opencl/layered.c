@@ -8,7 +8,7 @@ static void a_discrete_gpu_stages_and_has_no_zero_copy(void)
     open_as("discrete");
     assert_int_equal(fixture.info.features, XFER_FEATURE_GPU);
     assert_ok(run_workload("opencl"));
-    assert_true(copy_stats().staged_copies >= 2);
+    assert_true(copy_stats().staged.calls >= 2);
 }
 
 static void an_integrated_gpu_has_zero_copy_that_needs_a_map(void)
@@ -17,7 +17,7 @@ static void an_integrated_gpu_has_zero_copy_that_needs_a_map(void)
     assert_int_equal(fixture.info.features,
                      XFER_FEATURE_GPU | XFER_FEATURE_SHARED_MEMORY | XFER_FEATURE_ZERO_COPY);
     assert_ok(run_workload("opencl"));
-    assert_int_equal(copy_stats().staged_copies, 0);
+    assert_int_equal(copy_stats().staged.calls, 0);
 }
 
 static void a_cpu_device_comes_before_the_host(void)

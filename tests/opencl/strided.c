@@ -16,7 +16,7 @@ static void check_handles_balance(const char *mode)
     for (size_t number = 0; next_strategy(&number); restart_time_limit()) {
         open_warmed_up(mode);
         check_strided_work();
-        assert_int_equal(copy_stats().kernel_copies > 0, !strategy_is("direct"));
+        assert_int_equal(copy_stats().kernel.calls > 0, !strategy_is("direct"));
         assert_closes_cleanly();
     }
 }
@@ -42,7 +42,7 @@ static void copies_are_right_when_the_build_fails(void)
         assert_ok(xfer_device_get_info(fixture.device, &info));
         assert_false(info.features & XFER_FEATURE_KERNELS);
         assert_non_null(strstr(info.kernels_detail, "clBuildProgram"));
-        assert_int_equal(copy_stats().kernel_copies, 0);
+        assert_int_equal(copy_stats().kernel.calls, 0);
         assert_closes_cleanly();
     }
 }
@@ -64,7 +64,7 @@ static void a_slow_build_stalls_no_copy(void)
     opencl_layer_delay_builds(0);
     assert_ok(xfer_device_warm_up(fixture.device, NULL));
     check_strided_work();
-    assert_true(copy_stats().kernel_copies > 0);
+    assert_true(copy_stats().kernel.calls > 0);
     assert_closes_cleanly();
 }
 

@@ -161,24 +161,24 @@ xfer_pool_stats pool_stats(xfer_kind kind)
     return stats;
 }
 
-xfer_copy_stats copy_stats(void)
+xfer_stats copy_stats(void)
 {
-    xfer_copy_stats stats;
-    assert_ok(xfer_copy_get_stats(fixture.device, &stats));
+    xfer_stats stats;
+    assert_ok(xfer_get_stats(fixture.device, &stats));
     return stats;
 }
 
-xfer_copy_stats copy_stats_since(xfer_copy_stats before)
+xfer_stats copy_stats_since(xfer_stats before)
 {
-    xfer_copy_stats stats = copy_stats();
-    stats.direct_copies -= before.direct_copies;
-    stats.direct_bytes -= before.direct_bytes;
-    stats.staged_copies -= before.staged_copies;
-    stats.staged_bytes -= before.staged_bytes;
-    stats.cpu_copies -= before.cpu_copies;
-    stats.cpu_bytes -= before.cpu_bytes;
-    stats.kernel_copies -= before.kernel_copies;
-    stats.kernel_bytes -= before.kernel_bytes;
+    xfer_stats stats = copy_stats();
+    stats.direct.calls -= before.direct.calls;
+    stats.direct.bytes -= before.direct.bytes;
+    stats.staged.calls -= before.staged.calls;
+    stats.staged.bytes -= before.staged.bytes;
+    stats.cpu.calls -= before.cpu.calls;
+    stats.cpu.bytes -= before.cpu.bytes;
+    stats.kernel.calls -= before.kernel.calls;
+    stats.kernel.bytes -= before.kernel.bytes;
     return stats;
 }
 

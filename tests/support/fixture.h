@@ -35,8 +35,8 @@ xfer_buffer *take_buffer(xfer_kind kind, size_t bytes, xfer_queue *queue);
 void limit_pool(xfer_kind kind, size_t bytes);
 
 xfer_pool_stats pool_stats(xfer_kind kind);
-xfer_copy_stats copy_stats(void);
-xfer_copy_stats copy_stats_since(xfer_copy_stats before);
+xfer_stats copy_stats(void);
+xfer_stats copy_stats_since(xfer_stats before);
 bool fence_reached(xfer_fence *fence);
 
 /* Opens a device as xfer_device_open() does, and asserts which one that gave. */

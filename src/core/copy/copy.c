@@ -3,7 +3,6 @@
 
 #include "core/access/copies.h"
 #include "core/queue/queue.h"
-#include "core/staging/ring.h"
 #include "core/view/overlap.h"
 
 #include <xfer/copy.h>
@@ -127,16 +126,4 @@ xfer_status xfer_copy_plan(const xfer_copy_desc *desc, xfer_view dst, xfer_view 
         return XF_PUBLIC(copy_auto(desc ? desc : &blocking, &dst, &src, out));
     XF_TRY(XF_PUBLIC(xf_copy_check(&dst, &src, &copy)));
     return XF_PUBLIC(xf_copy_describe(desc ? desc : &blocking, &copy, out));
-}
-
-xfer_status xfer_copy_get_stats(xfer_device *device, xfer_copy_stats *out)
-{
-    xfer_stats all;
-    if (!out)
-        return XF_PUBLIC(XF_NULL(out));
-    XF_TRY(XF_PUBLIC(xfer_get_stats(device, &all)));
-    *out = (xfer_copy_stats){all.direct.calls, all.direct.bytes, all.staged.calls,
-                             all.staged.bytes, all.cpu.calls,    all.cpu.bytes,
-                             all.ring_bytes,   all.kernel.calls, .kernel_bytes = all.kernel.bytes};
-    return XFER_OK;
 }
