@@ -40,11 +40,11 @@ if(XFER_HAVE_CUDA)
   add_advice_tests(overlap "Overlap, to save up to ${time}")
   add_advice_tests(pool "Keep memory, to save about ${time}: pools .pinned. ")
   add_advice_tests(warm_up "Warm up, to move up to ${time}" XFER_STRATEGY=staged)
-  add_advice_tests(leak "Leak: 2 buffers of 2.00 MiB[^\n]*\n[^\n]*grid.x1b.2J. 1.00 MiB")
+  add_advice_tests(leak "Leak: 2 buffers, 2.00 MiB[^\n]*\n[^\n]*grid.x1b.2J. 1.00 MiB")
 
   add_report_test(spans overlap "\nspan .step. +20 +[0-9.]+ .s +${time} +${time}\n" ENV ${fake})
   add_report_test(forks forks "\ncuda:0 upload +1 " ENV ${fake})
-  add_report_test(threads threads "\ncuda:0 upload +400 +400 KiB " ENV ${fake})
+  add_report_test(threads threads "\ncuda:0 upload +400 +400 KiB " NEVER Overlap ENV ${fake})
   set(upload "\ncuda:. upload +1 +4.00 MiB[^\n]*%.")
   add_report_test(two_devices two_devices "${upload}${upload}" ENV ${fake})
   add_report_test(never_closes never_closes "\none-time: context +1 .*${upload}.*\n- Leak: 2 "

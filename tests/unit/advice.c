@@ -216,6 +216,16 @@ static void overlap_needs_kernels_in_a_loop(void **state)
     }
     assert_no_advice();
 
+    start(); /* It is another thread's copy. */
+    for (uint32_t i = 0; i < 10; i++) {
+        xf_trace_event e = upload(50 * MB, XF_MS, 0);
+        e.thread = 1 + i % 2;
+        e.queued_ns = XF_MS;
+        e.host_ns += XF_MS;
+        happen(e);
+    }
+    assert_no_advice();
+
     start_on(CPU_DEVICE, XF_SOURCE_PAGES);
     take_turns(10, XF_MS);
     assert_no_advice();

@@ -70,7 +70,7 @@ static void one_time_costs_stand_apart_from_the_calls_that_paid_them(void **stat
     expect("^No advice.$");
 }
 
-static void the_share_of_the_link_leaves_out_waiting(void **state)
+static void the_share_of_the_link_leaves_out_waits_and_one_time_costs(void **state)
 {
     (void)state;
     start();
@@ -80,6 +80,9 @@ static void the_share_of_the_link_leaves_out_waiting(void **state)
     e.host_ns = 5 * XF_MS;
     happen(e);
     e.direction = XF_DOWNLOAD;
+    e.setup_ns = 7 * XF_MS;
+    e.host_ns += e.setup_ns;
+    e.device_ns += e.setup_ns;
     happen(e);
     e.device = &devices[1];
     happen(e);
@@ -112,7 +115,7 @@ static void leaks_are_named_safely(void **state)
     happen(buffer_call(XFER_EVENT_ALLOC, 320, 900, "freed"));
     happen(buffer_call(XFER_EVENT_FREE, 320, 900, "freed"));
     write_report();
-    assert_non_null(strstr(text, "4 buffers of 1.17 KiB"));
+    assert_non_null(strstr(text, "4 buffers, 1.17 KiB"));
     assert_non_null(strstr(text, "2 x \"tile\" 600 B, \"\\x1b[2J\\x22%s\\x0a\\xff\" 500 B,\n"
                                  "  \"a name that goes on...\" 100 B.\n"));
 }
@@ -153,7 +156,7 @@ static void the_worst_run_fits_one_screen(void **state)
     expect("^- Overlap, to save up to .*\n.*xfer_copy_async");
     expect("^- Keep memory, to save about .*pools .pinned. .*\n.*xfer_trim");
     expect("^- Warm up, to move up to 80.0 ms.*\n.*xfer_device_warm_up");
-    expect("^- Leak: 2999 buffers .*xfer_free");
+    expect("^- Leak: 2999 buffers, .*xfer_free");
 }
 
 int main(void)
@@ -161,7 +164,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_run_without_events_gets_one_line),
         cmocka_unit_test(one_time_costs_stand_apart_from_the_calls_that_paid_them),
-        cmocka_unit_test(the_share_of_the_link_leaves_out_waiting),
+        cmocka_unit_test(the_share_of_the_link_leaves_out_waits_and_one_time_costs),
         cmocka_unit_test(a_missing_device_time_is_not_shown_as_zero),
         cmocka_unit_test(leaks_are_named_safely),
         cmocka_unit_test(the_worst_run_fits_one_screen),

@@ -115,8 +115,8 @@ static void judge_overlap(const xf_device_summary *device, double run_ns, xf_adv
     const xf_copies *copies = &device->in_turn;
     if (!xf_has_link(&device->facts) || copies->groups < FEWEST_TURNS)
         return;
-    double kernels =
-        (double)xf_max(device->span_ns, device->waited_ns) - (double)device->queued_work_ns;
+    uint64_t waited = device->threads_contend ? 0 : device->waited_ns;
+    double kernels = (double)xf_max(device->span_ns, waited) - (double)device->queued_work_ns;
     double hidden = lesser((double)copies->ns, kernels) * (1 - 1 / (double)copies->groups);
     /* Where more would fit than the run has room for, they overlap already. */
     credit(advice, lesser(hidden, run_ns - greater((double)copies->ns, kernels)), copies);

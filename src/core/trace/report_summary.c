@@ -188,11 +188,31 @@ static void note_wait(xf_device_summary *device, uint64_t ns)
     device->kernels_ran = true;
 }
 
+static void note_blocking_thread(xf_device_summary *device, uint32_t thread)
+{
+    device->threads_contend |= device->blocking_thread && device->blocking_thread != thread;
+    device->blocking_thread = thread;
+}
+
+/* One-time costs lie in the work's own stretch, unless they are too long for it. */
+static xf_trace_event without_setup(xf_trace_event e)
+{
+    if (e.device_ns == XF_NO_TIME || e.queued_ns == XF_NO_TIME)
+        return e;
+    if (e.setup_ns >= e.device_ns)
+        e.queued_ns = minus(e.queued_ns, e.setup_ns);
+    else
+        e.device_ns -= e.setup_ns;
+    return e;
+}
+
 static void add_transfer(xf_summary *summary, xf_device_summary *device, const xf_trace_event *e)
 {
     count(e->type == XFER_EVENT_FILL ? &summary->fills : &device->copies[e->direction], e);
     if (e->queue)
         device->queued_work_ns += work_ns(e);
+    else
+        note_blocking_thread(device, e->thread);
     if (had_to_wait(e))
         note_wait(device, e->queued_ns);
     if (e->type != XFER_EVENT_COPY || e->direction > XF_DOWNLOAD)
@@ -286,7 +306,8 @@ void xf_summary_add(xf_summary *summary, const xf_trace_event *e)
     } else if (e->type == XFER_EVENT_FREE) {
         add_free(summary, e);
     } else if (device && (!e->nested || e->automatic)) {
-        add_call(summary, device, e);
+        xf_trace_event call = e->type == XFER_EVENT_SPAN ? *e : without_setup(*e);
+        add_call(summary, device, &call);
     }
 }
 

@@ -78,6 +78,8 @@ typedef struct {
      * is the copies that follow one such sign. */
     xf_copies in_turn;
     bool kernels_ran;
+    uint32_t blocking_thread; /* The latest to make a blocking call. */
+    bool threads_contend;     /* So their waits may be for each other. */
     uint64_t span_ns, waited_ns, queued_work_ns;
 
     uint64_t late_setups, late_setup_ns; /* Calls that moved data and paid one-time costs. */

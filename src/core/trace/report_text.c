@@ -219,7 +219,7 @@ static const char *largest_leak(const xf_summary *summary, const char *const *sh
 static void say_leaks(page *p, const xf_summary *summary, const xf_advice *a)
 {
     const char *shown[LEAK_NAMES + 1] = {0};
-    say(p, "Leak: %s of %s, never freed. Call xfer_free() or xfer_free_ptr().\n  ",
+    say(p, "Leak: %s, %s in all, never freed. Call xfer_free() or xfer_free_ptr().\n  ",
         counted(a->count, "buffer", "buffers").text, size_of(a->bytes).text);
     for (size_t i = 0; i < LEAK_NAMES; i++) {
         xf_sum sum = {0};
