@@ -14,6 +14,7 @@ option(XFER_BUILD_EXAMPLES "Build the examples (needs libpng)" OFF)
 option(XFER_BUILD_TESTS "Build the tests (needs cmocka)" OFF)
 option(XFER_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 option(XFER_WERROR "Treat warnings as errors" OFF)
+option(XFER_COVERAGE "Count the library's lines for gcov" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

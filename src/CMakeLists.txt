@@ -53,6 +53,13 @@ foreach(library xfer xfer_static)
                                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
 
+if(XFER_COVERAGE)
+  # gcov derives most counts from others, so a lost update would show lines that never ran.
+  target_compile_options(xfer_objects PRIVATE --coverage -fprofile-update=atomic)
+  target_link_options(xfer PRIVATE --coverage)
+  target_link_options(xfer_static INTERFACE --coverage)
+endif()
+
 # nodelete: worker threads may still be asleep in the library's code after a dlclose.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/xfer.map)
 target_link_options(xfer PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete
