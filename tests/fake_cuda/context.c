@@ -98,7 +98,9 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 
 static CUcontext retain(CUcontext context)
 {
-    if (!context->usage.retains++) {
+    context->usage.retains++;
+    if (!context->active) {
+        context->active = true;
         context->legacy = fake_stream_start(context, FAKE_LEGACY);
         context->whole = fake_stream_start(context, FAKE_WHOLE_CONTEXT);
     }
@@ -124,6 +126,7 @@ static void reset(CUcontext context)
         fake_stream_stop(stream);
     fake_drop_memory(context);
     context->usage = (fake_cuda_usage){0};
+    context->active = false;
     context->sticky = CUDA_SUCCESS;
     context->copies_until_fault = 0;
     context->resets++;
@@ -139,19 +142,44 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
     CUcontext context = &fake_contexts[dev];
     if (!context->usage.retains)
         return fake_misuse(CUDA_ERROR_INVALID_CONTEXT);
-    if (context->usage.retains == 1)
+    if (context->usage.retains == 1 && context->active)
         fake_wait_context(context); /* Another thread may retain it meanwhile. */
     if (!--context->usage.retains)
         reset(context);
     return CUDA_SUCCESS;
 }
 
+CUresult cuDevicePrimaryCtxReset(CUdevice dev)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    FAKE_TRY(check_device(dev));
+    CUcontext context = &fake_contexts[dev];
+    if (context->active)
+        fake_wait_context(context);
+    size_t retains = context->usage.retains;
+    reset(context);
+    context->usage.retains = retains;
+    return CUDA_SUCCESS;
+}
+
+#if !FAKE_CUDA_OLD
+CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    ctx = ctx ? ctx : fake_current();
+    if (!ctx || !ctx->active)
+        return ctx ? CUDA_ERROR_CONTEXT_IS_DESTROYED : CUDA_ERROR_INVALID_CONTEXT;
+    *ctxId = 1ULL + (size_t)(ctx - fake_contexts) + (size_t)ctx->resets * FAKE_MAX_CONTEXTS;
+    return CUDA_SUCCESS;
+}
+#endif
+
 CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)
 {
     FAKE_CALL(FAKE_NEEDS_INIT);
     FAKE_TRY(check_device(dev));
     *flags = 0;
-    *active = fake_contexts[dev].usage.retains != 0;
+    *active = fake_contexts[dev].active;
     return CUDA_SUCCESS;
 }
 
@@ -262,7 +290,7 @@ CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDe
 CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)
 {
     FAKE_CALL(FAKE_NEEDS_HEALTH);
-    if (!peerContext || !peerContext->usage.retains || peerContext == fake_current())
+    if (!peerContext || !peerContext->active || peerContext == fake_current())
         return fake_misuse(CUDA_ERROR_INVALID_CONTEXT);
     if (Flags)
         return CUDA_ERROR_INVALID_VALUE;

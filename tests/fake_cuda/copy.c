@@ -159,7 +159,7 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdevice
 {
     FAKE_CALL(FAKE_NEEDS_HEALTH);
     FAKE_TRY(fake_use_stream(&hStream));
-    if (!dstContext || !dstContext->usage.retains || !srcContext || !srcContext->usage.retains)
+    if (!dstContext || !dstContext->active || !srcContext || !srcContext->active)
         return fake_misuse(CUDA_ERROR_INVALID_CONTEXT);
     return device_copy(hStream, dstDevice, srcDevice, ByteCount);
 }

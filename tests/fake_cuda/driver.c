@@ -62,7 +62,7 @@ CUresult fake_enter(const char *call, fake_need need)
         FAKE_TRY(driver_state);
     if (need >= FAKE_NEEDS_CONTEXT && !fake_current())
         return fake_misuse(CUDA_ERROR_INVALID_CONTEXT);
-    if (need >= FAKE_NEEDS_CONTEXT && !fake_current()->usage.retains)
+    if (need >= FAKE_NEEDS_CONTEXT && !fake_current()->active)
         return fake_misuse(CUDA_ERROR_CONTEXT_IS_DESTROYED);
     if (need >= FAKE_NEEDS_HEALTH)
         FAKE_TRY(fake_health(fake_current()));

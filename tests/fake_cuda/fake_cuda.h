@@ -21,8 +21,8 @@
  *   FAKE_CUDA_STRICT=1          abort on misuse that a caller could swallow: a bad handle, a
  *                               missing context, a call from a host function or a forked child
  *
- * The build in the folder `old` lacks cuCtxRecordEvent, user objects and the stream memory
- * operations. */
+ * The build in the folder `old` lacks cuCtxRecordEvent, cuCtxGetId, user objects and the stream
+ * memory operations. */
 #ifndef FAKE_CUDA_H
 #define FAKE_CUDA_H
 

@@ -80,6 +80,7 @@ struct CUctx_st {
     CUdevice device;
     unsigned peers; /* the contexts whose memory it may reach, as a mask */
     fake_cuda_usage usage;
+    bool active; /* A reset ends this and leaves the retains; the next retain starts it again. */
     unsigned resets;
     CUresult sticky;
     unsigned copies_until_fault;
@@ -146,7 +147,7 @@ typedef struct {
 /* ---- driver.c ---- */
 
 extern fake_settings fake_config;
-/* The primary ones come first, by device. One is alive while it has a retain. */
+/* The primary ones come first, by device. */
 extern struct CUctx_st fake_contexts[FAKE_MAX_CONTEXTS];
 extern _Thread_local bool fake_on_stream_thread;
 

@@ -193,7 +193,7 @@ static CUresult release(region *gone)
     unlink_region(gone);
     for (unsigned i = 0; i < FAKE_MAX_CONTEXTS; i++) {
         CUcontext context = &fake_contexts[i];
-        if (context->usage.retains && (gone->type != DEVICE || context == gone->context))
+        if (context->active && (gone->type != DEVICE || context == gone->context))
             fake_wait_context(context);
     }
     unmap_region(gone);

@@ -29,7 +29,7 @@ CUresult fake_find_any_stream(CUstream *stream)
         return (*stream)->destroyed ? fake_misuse(CUDA_ERROR_INVALID_HANDLE) : CUDA_SUCCESS;
     if (!fake_current())
         return CUDA_ERROR_INVALID_CONTEXT;
-    return fake_current()->usage.retains ? fake_find_stream(stream)
+    return fake_current()->active ? fake_find_stream(stream)
                                          : fake_misuse(CUDA_ERROR_CONTEXT_IS_DESTROYED);
 }
 
@@ -244,7 +244,7 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)
 CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)
 {
     FAKE_CALL(FAKE_NEEDS_INIT);
-    if (!hCtx || !hCtx->usage.retains)
+    if (!hCtx || !hCtx->active)
         return fake_misuse(CUDA_ERROR_INVALID_CONTEXT);
     FAKE_TRY(fake_health(hCtx));
     FAKE_TRY(fake_check_context_wait(hCtx));
