@@ -66,7 +66,8 @@ typedef struct {
     xfer_times times;
 } xfer_tally;
 
-/** Counted since the device was opened. Pools have xfer_pool_get_stats(). */
+/** Counted since the device was opened, with one-time costs taken out of other times. Pools have
+ * xfer_pool_get_stats(). */
 typedef struct {
     /** Copies and batches. One with two legs, or in parts, counts once for each, and its time goes
      *  with the leg that crosses the link; so XFER_STRATEGY_RELAYED stays empty. */

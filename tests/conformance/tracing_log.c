@@ -128,6 +128,21 @@ static void waiting_in_the_queue_is_not_a_copys_device_time(void)
     assert_true(times.host_seconds > times.queued_seconds);
 }
 
+static void a_new_ring_is_not_a_copys_device_time(void)
+{
+    test_memory *host = new_memory(MEMORY_MALLOC, 8 * MIB);
+    xfer_view device = xfer_view_of(new_buffer(XFER_DEVICE, host->bytes));
+    assert_ok(xfer_trim(fixture.device));
+    start_log();
+    assert_ok(
+        xfer_copy_with(&(xfer_copy_desc){.strategy = XFER_STRATEGY_STAGED}, device, host->view));
+    const entry *ring = &logged.entries[0];
+    xfer_times times = take_only(XFER_EVENT_COPY).event.times;
+    assert_string_equal(ring->name, "ring creation");
+    assert_true(times.queued_seconds + times.device_seconds + ring->event.times.host_seconds <=
+                times.host_seconds + 1e-8);
+}
+
 static void each_call_gives_one_event_whatever_it_takes(void)
 {
     enum { ENTRIES = 40, BYTES = 200 };
@@ -273,6 +288,7 @@ static void threads_lose_no_event(void)
 static const test_case cases[] = {
     TEST(a_copy_is_logged_with_its_facts),
     TEST_IF(on_accelerator, waiting_in_the_queue_is_not_a_copys_device_time),
+    TEST_IF(stages, a_new_ring_is_not_a_copys_device_time),
     TEST(each_call_gives_one_event_whatever_it_takes),
     TEST_IF(has_its_own_memory, moves_of_auto_memory_are_logged),
     TEST(the_callback_may_use_libxfer),

@@ -170,7 +170,9 @@ class Files(Scenario):
         quarantine = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
         done = self.run_steps(*steps, XFER_TRACE="trace.json", ASAN_OPTIONS=quarantine)
         early_kib, late_kib = map(int, done.stdout.split())
-        self.assertLess((late_kib - early_kib) << 10, (self.folder / "trace.json").stat().st_size / 8)
+        self.assertLess(
+            (late_kib - early_kib) << 10, (self.folder / "trace.json").stat().st_size / 8
+        )
         self.assertEqual(len(slices(self.read(), "device", "many")), 6 * MANY)
 
     def test_a_forked_child_adds_nothing(self) -> None:

@@ -85,7 +85,6 @@ static xf_range range_of(const xf_host_side *host)
 
 static xfer_status stage_behind_gates(xf_run *run, const xf_staged *copy, bool *staged)
 {
-    xf_call_uses_stream(run->queue);
     xfer_status status = xf_staged_gate(copy, run->queue, staged);
     if (*staged) {
         if (copy->host.side == XF_DST)

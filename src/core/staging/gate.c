@@ -1,6 +1,7 @@
 #include "core/queue/queue.h"
 #include "core/staging/ring.h"
 #include "core/staging/staged.h"
+#include "core/trace/call.h"
 
 typedef struct {
     const xfer_device *device;
@@ -74,6 +75,7 @@ xfer_status xf_staged_gate(const xf_staged *copy, xfer_queue *queue, bool *stage
               xf_track_submit(&ring->track, &job) == XFER_OK;
     if (*staged) {
         atomic_fetch_or(&queue->rings, xf_bit((size_t)(ring - xf_rings)));
+        xf_call_uses_stream(queue);
         status = submit(&(gates){device, queue->stream, ring, &job}, copy->address);
         (void)xf_queue_fail(queue, status);
     }

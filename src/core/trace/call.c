@@ -75,7 +75,7 @@ static void push(xf_call *call, xfer_event_type type, xfer_device *device, xfer_
                       .outer = xf_me.call,
                       .event = xf_event_starting(type, device, queue),
                       .setup_before = xf_me.setup_ns};
-    call->event.nested = call->outer || !xf_me.depth;
+    call->event.nested = call->outer;
     xf_me.call = call;
 }
 
@@ -186,8 +186,8 @@ void xf_call_close(xf_call *call, xfer_status status)
     if (call->interval)
         xf_interval_release(call->interval, event->device);
     if (has_work(event->type) && !call->on_stream && !event->failed) {
-        event->queued_ns = call->begun ? call->begun - event->start : 0;
-        event->device_ns = event->host_ns - event->queued_ns;
+        event->queued_ns = call->begun ? call->begun - event->start - event->lead_ns : 0;
+        event->device_ns = event->host_ns - event->lead_ns - event->queued_ns;
     }
     /* Having waited, it is likely to find the work before it done. */
     if (event->type == XFER_EVENT_WAIT || (has_work(event->type) && !call->queue))
@@ -199,6 +199,8 @@ void xf_setup_begin(xf_call *call, xfer_setup setup, xfer_device *device)
 {
     push(call, XFER_EVENT_SETUP, device, NULL);
     call->event.setup = setup;
+    call->event.background = !xf_me.depth;
+    call->event.nested |= call->event.background;
     call->account = device ? &device->ledger.setup[setup] : NULL;
     call->in_profiler = xf_tracing(XF_FOR_CALLS) && xf_profiler_push(xfer_setup_name(setup));
 }
@@ -217,6 +219,11 @@ xfer_status xf_setup_end(xf_call *call, size_t bytes, xfer_status status)
     pop(call, status);
     event->bytes = event->failed ? 0 : bytes;
     xf_me.entered = 0; /* A record that begins after this does not contain it. */
+    xf_call *outer = call->outer;
+    if (outer && !outer->on_stream) {
+        outer->event.lead_ns += event->host_ns;
+        outer->begun += outer->begun ? event->host_ns : 0;
+    }
     xf_me.setup_ns += event->host_ns - event->setup_ns;
     xf_account_count(call->account, event->bytes);
     xf_ledger_enter(call->account, event);

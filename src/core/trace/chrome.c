@@ -56,8 +56,9 @@ void xf_chrome_begin(xf_json *out, uint32_t process, const char *program)
 static void name_thread(xf_json *out, const xf_trace_event *event)
 {
     uint32_t *seen = &known.threads[event->thread % XF_COUNT(known.threads)];
+    const char *role = event->background ? "builder" : "caller";
     if (*seen != event->thread)
-        name_track(out, event->thread, event->type == XF_EVENT_WORK ? "worker" : "caller");
+        name_track(out, event->thread, event->type == XF_EVENT_WORK ? "worker" : role);
     *seen = event->thread;
 }
 
@@ -176,7 +177,7 @@ void xf_chrome_add(xf_json *out, const xf_trace_event *event)
                   event->start, end);
     }
     if (event->queued_ns != XF_NO_TIME && event->device_ns != XF_NO_TIME) {
-        uint64_t start = event->start + event->queued_ns;
+        uint64_t start = event->start + event->lead_ns + event->queued_ns;
         end = start + event->device_ns;
         uint32_t track = place(out, event, &start, &end);
         add_slice(out, event, "device", track, start, end);

@@ -24,13 +24,15 @@ typedef struct {
     uint32_t thread;          /* The system's id. */
     /* It is part of another event, whose host time includes it, or ran on a thread of libxfer's. */
     bool nested;
+    bool background; /* The latter. */
     bool failed;
     bool in_warm_up;
 
     uint64_t start, host_ns;
     uint64_t setup_ns; /* The part of host_ns that went to one-time costs within it. */
-    /* The work began at start + queued_ns. Either may be XF_NO_TIME, and both are for a type that
-     * has no device work. For a blocking call both lie within host_ns. */
+    uint64_t lead_ns;  /* The part of that which held the work up, and is in neither of the next. */
+    /* The work began at start + lead_ns + queued_ns. Either may be XF_NO_TIME, and both are for a
+     * type that has no device work. For a blocking call both lie within host_ns. */
     uint64_t queued_ns, device_ns;
 
     size_t bytes;

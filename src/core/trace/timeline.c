@@ -145,7 +145,7 @@ static void read_times(const xfer_device *device, xf_interval *interval)
     if (interval->begun)
         event->device_ns += (reached ? reached : interval->made) - begun;
     if (begun)
-        event->queued_ns = begun - event->start;
+        event->queued_ns = begun - event->start - event->lead_ns;
 }
 
 static void enter(xf_timeline *line, xf_interval *interval)
