@@ -3,6 +3,7 @@
 
 #include "core/access/copies.h"
 #include "core/queue/queue.h"
+#include "core/staging/workers.h"
 #include "core/view/overlap.h"
 
 #include <xfer/copy.h>
