@@ -20,6 +20,10 @@ static inline bool xf_copy_is_across(const xf_copy *copy, const xfer_device *dev
            xf_operand_is_held_by(dst, device) != xf_operand_is_held_by(src, device);
 }
 
+/* For a blocking copy on `device`: waits for work in the memory's own context, if that is another.
+ * It need not be one that libxfer knows. */
+xfer_status xf_operand_order_home(const xf_operand *operand, const xfer_device *device);
+
 /* One call's copy on `device`, which is the queue's if the desc has one. */
 xfer_status xf_across_submit(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy);
 xfer_status xf_across_describe(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy,

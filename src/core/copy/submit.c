@@ -10,23 +10,13 @@ static xfer_status device_for(const xfer_copy_desc *desc, const xf_copy *copy, x
                        : xf_operands_device(&copy->side[XF_DST], &copy->side[XF_SRC], out);
 }
 
-/* Work on the memory may be in its own context, which need not be one that libxfer knows. */
-static xfer_status order_home(const xf_operand *operand, const xfer_device *device)
-{
-    if (operand->buffer)
-        return operand->buffer->device == device ? XFER_OK
-                                                 : xf_device_order(operand->buffer->device);
-    bool elsewhere = !operand->host && operand->context && operand->context != device->native;
-    return elsewhere ? device->ops->raw_order((void *)operand->context) : XFER_OK;
-}
-
 static xfer_status run_blocking(xfer_device *device, const xfer_copy_desc *desc, xf_copy *copy)
 {
     if (xf_copy_is_across(copy, device))
         return xf_across_submit(device, desc, copy);
     XF_TRY(xf_copy_seen_from(copy, device));
-    XF_TRY(order_home(&copy->side[XF_DST], device));
-    XF_TRY(order_home(&copy->side[XF_SRC], device));
+    XF_TRY(xf_operand_order_home(&copy->side[XF_DST], device));
+    XF_TRY(xf_operand_order_home(&copy->side[XF_SRC], device));
     return xf_run_blocking(device, desc, copy);
 }
 
