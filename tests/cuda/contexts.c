@@ -4,6 +4,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <xfer/cuda.h>
+#if XFER_HAVE_OPENCL
+#include "app_opencl.h"
+#include <xfer/opencl.h>
+#endif
 
 #define BYTES (3 * MIB)
 
@@ -149,6 +153,26 @@ static void memory_between_cuda_and_opencl_is_pinned_for_both_and_once(void)
         assert_nothing_leaked(0);
     }
 }
+
+static void an_opencl_context_that_is_wrapped_first_comes_before_a_cuda_gpu(void)
+{
+    cl_device_id id = NULL;
+    fixture_open("opencl");
+    assert_ok(xfer_opencl_device(fixture.device, &id));
+    cl_context context = cl.clCreateContext(NULL, 1, &id, NULL, NULL, NULL);
+    fixture_close();
+
+    xfer_device *device = NULL;
+    assert_ok(xfer_opencl_wrap_context(context, id, &device));
+    assert_opencl(cl.clReleaseContext(context));
+    assert_ptr_equal(xfer_queue_device(new_queue_on(NULL)), device);
+    assert_ptr_equal(new_device("opencl"), device);
+    assert_ok(run_workload(NULL));
+    assert_int_equal(fake_cuda_get_usage(0).retains, 0);
+    fixture_clean_up();
+    xfer_device_close(device);
+    assert_opens(NULL, "cuda:0");
+}
 #endif
 
 static atomic_bool stop_churning;
@@ -181,6 +205,33 @@ static void a_stream_may_be_destroyed_straight_after_its_queue(void)
     pthread_join(thread, NULL);
 }
 
+/* The other thread's housekeeping looks at every open device and queue. */
+static void a_context_may_be_destroyed_straight_after_its_last_handle(void)
+{
+    pthread_t thread;
+    fixture_open("cuda:0");
+    require(pthread_create(&thread, NULL, churn, NULL) == 0);
+    for (int round = 0; round < 300; round++) {
+        CUcontext context = NULL;
+        CUstream stream = NULL;
+        xfer_queue *queue = NULL;
+        xfer_device *device = NULL;
+        describe_case("round %d", round);
+        assert_cuda(cuCtxCreate_v2(&context, 0, 0));
+        assert_cuda(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+        assert_ok(round % 2 ? xfer_cuda_wrap_stream(stream, &queue)
+                            : xfer_cuda_wrap_context(context, &device));
+        sleep_us(200);
+        xfer_queue_destroy(queue);
+        xfer_device_close(device);
+        assert_cuda(cuStreamDestroy(stream));
+        assert_nothing_leaked_in(context);
+        assert_cuda(cuCtxDestroy(context));
+    }
+    atomic_store(&stop_churning, true);
+    pthread_join(thread, NULL);
+}
+
 static const test_case cases[] = {
     TEST(a_wrapped_context_is_left_empty_and_no_primary_one_appears),
     TEST(a_graph_keeps_a_closed_device_until_it_goes),
@@ -189,8 +240,10 @@ static const test_case cases[] = {
     TEST(any_failing_call_between_gpus_leaks_nothing),
 #if XFER_HAVE_OPENCL
     TEST(memory_between_cuda_and_opencl_is_pinned_for_both_and_once),
+    TEST(an_opencl_context_that_is_wrapped_first_comes_before_a_cuda_gpu),
 #endif
     TEST(a_stream_may_be_destroyed_straight_after_its_queue),
+    TEST(a_context_may_be_destroyed_straight_after_its_last_handle),
 };
 
 const test_subject contexts_subject = ISOLATED_SUBJECT("contexts", cases);

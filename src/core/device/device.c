@@ -100,19 +100,39 @@ xfer_device *xf_device_find(xf_choice choice, const void *context)
     return found;
 }
 
+static _Thread_local size_t own_visits;
+
+/* Under the process's lock. */
+static bool visit(xfer_device *device)
+{
+    atomic_fetch_add(&device->visits, 1);
+    bool open = xf_try_ref(&device->refs);
+    if (!open)
+        atomic_fetch_sub(&device->visits, 1);
+    own_visits += open;
+    return open;
+}
+
+static void end_visit(xfer_device *device)
+{
+    xf_device_unref(device);
+    atomic_fetch_sub(&device->visits, 1);
+    own_visits--;
+}
+
 xfer_device *xf_device_next(xfer_device *previous, uint64_t *cursor)
 {
     xfer_device *next = NULL;
     pthread_mutex_lock(&process.lock);
     for (size_t i = 0; i < process.count && !next; i++) {
-        if (process.open[i].serial > *cursor && xf_try_ref(&process.open[i].device->refs)) {
+        if (process.open[i].serial > *cursor && visit(process.open[i].device)) {
             next = process.open[i].device;
             *cursor = process.open[i].serial;
         }
     }
     pthread_mutex_unlock(&process.lock);
     if (previous)
-        xf_device_unref(previous);
+        end_visit(previous);
     return next;
 }
 
@@ -173,18 +193,8 @@ xfer_status xf_device_open(xfer_device *device, bool counted)
     return status;
 }
 
-static bool unref_unless_last(xfer_device *device)
+static void unref_last(xfer_device *device)
 {
-    size_t seen = atomic_load(&device->refs);
-    while (seen > 1 && !atomic_compare_exchange_weak(&device->refs, &seen, seen - 1)) {
-    }
-    return seen > 1;
-}
-
-void xf_device_unref(xfer_device *device)
-{
-    if (unref_unless_last(device))
-        return;
     /* Freed host memory may be in use on other devices. Waiting for those takes references on
      * them, so it has to come before the lock. */
     xf_error pending;
@@ -200,6 +210,27 @@ void xf_device_unref(xfer_device *device)
         pthread_mutex_unlock(&device->lifecycle);
     }
     xf_error_restore(&pending);
+}
+
+/* A visit is counted from before its reference until after it. */
+static bool only_visited(xfer_device *device)
+{
+    /* Neither count is of use alone, so no visit may begin between the two readings. */
+    pthread_mutex_lock(&process.lock);
+    size_t visits = atomic_load(&device->visits);
+    bool only = visits && atomic_load(&device->refs) <= visits;
+    pthread_mutex_unlock(&process.lock);
+    return only;
+}
+
+void xf_device_unref(xfer_device *device)
+{
+    bool wrapped = device->wrapped;
+    if (!xf_unref_unless_last(&device->refs))
+        unref_last(device);
+    /* The application may destroy its context next, so a visitor must not be left to stop it. */
+    while (wrapped && atomic_load(&device->visits) && !own_visits && only_visited(device))
+        xf_os_sleep(10 * XF_US);
 }
 
 static xfer_status find_home(xf_choice home, const void *context, xfer_device **out)

@@ -21,6 +21,7 @@ struct xfer_device {
 
     /* Each open, buffer, queue and running call holds a reference. Zero means closed. */
     atomic_size_t refs;
+    atomic_size_t visits;      /* Of those, the walks that are at this device now. */
     pthread_mutex_t lifecycle; /* Held to start and stop the device, and for `opens`. */
     size_t opens;
 
@@ -82,6 +83,15 @@ static inline void xf_device_ref(xfer_device *device)
     atomic_fetch_add(&device->refs, 1);
 }
 
+/* Drops a reference, or gives false if it is the last. */
+static inline bool xf_unref_unless_last(atomic_size_t *refs)
+{
+    size_t seen = atomic_load(refs);
+    while (seen > 1 && !atomic_compare_exchange_weak(refs, &seen, seen - 1)) {
+    }
+    return seen > 1;
+}
+
 /* Dropping the last reference waits for the device, so hold no lock. */
 void xf_device_unref(xfer_device *device);
 
@@ -94,7 +104,7 @@ static inline bool xf_devices_share_events(const xfer_device *a, const xfer_devi
 }
 
 /* Walks the open devices, earliest first, holding a reference on the one returned. Start with
- * *cursor zero and `previous` NULL; a walk that stops early drops that reference itself. */
+ * *cursor zero and `previous` NULL; a walk must run to its end. */
 xfer_device *xf_device_next(xfer_device *previous, uint64_t *cursor);
 
 #define XF_EACH_DEVICE(device)                                                                     \

@@ -99,6 +99,20 @@ void xf_queue_unref(xfer_queue *queue)
     xf_device_unref(device);
 }
 
+/* A walk may ask the driver about the stream, and be left with the last reference to its context.
+ * The application may be about to destroy both. */
+static bool hide_from_walks(xfer_queue *queue)
+{
+    pthread_mutex_lock(&queue->device->lock);
+    bool alone = !queue->walks;
+    if (alone) {
+        xf_list_remove(&queue->link);
+        xf_list_init(&queue->link);
+    }
+    pthread_mutex_unlock(&queue->device->lock);
+    return alone;
+}
+
 xfer_status xf_queue_close(xfer_queue *queue, bool wait)
 {
     bool drained = wait && xf_queue_await(queue, NULL) == XFER_OK;
@@ -114,8 +128,7 @@ xfer_status xf_queue_close(xfer_queue *queue, bool wait)
     queue->left_busy = !wait;
     xf_raise(&queue->completed, atomic_load(&queue->submitted));
     atomic_store(&queue->exposed, false);
-    /* A walk that came before this may still ask the driver about the stream. */
-    for (unsigned turns = 0; queue->unowned && atomic_load(&queue->walks);)
+    for (unsigned turns = 0; queue->unowned && !hide_from_walks(queue);)
         xf_os_spin(&turns);
     if (wait)
         xf_returns_collect(queue->device, false);

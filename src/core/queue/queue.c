@@ -230,12 +230,13 @@ xfer_queue *xf_queue_next(xfer_device *device, xfer_queue *previous)
         next = xf_try_ref(&queue->refs) ? queue : NULL;
     }
     if (next)
-        atomic_fetch_add(&next->walks, 1);
+        next->walks++;
+    if (previous)
+        previous->walks--;
+    bool last = previous && !xf_unref_unless_last(&previous->refs);
     pthread_mutex_unlock(&device->lock);
-    if (previous) {
-        atomic_fetch_sub(&previous->walks, 1);
+    if (last)
         xf_queue_unref(previous);
-    }
     return next;
 }
 

@@ -13,7 +13,7 @@ struct xfer_queue {
     bool independent;
     bool unowned;    /* The application may destroy the stream once it has destroyed the queue. */
     uint64_t thread; /* The one on which `stream` means this stream, or 0 for all. */
-    atomic_size_t walks;     /* That are at this queue now. */
+    size_t walks;    /* That are at this queue now. Under the device's lock. */
     atomic_size_t borrowers; /* Calls that use it without having been given its handle. */
     atomic_bool closing;
     atomic_bool guessed; /* It was wrapped in a capture, and has not been asked about since. */
