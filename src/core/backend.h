@@ -228,6 +228,9 @@ typedef struct {
     xfer_status (*barrier_record)(xf_context *context, bool everywhere, xf_barrier **barrier);
     xfer_status (*barrier_poll)(xf_barrier *barrier, bool may_block, bool *done);
     void (*barrier_destroy)(xf_barrier *barrier);
+    /* Makes later barriers follow the work now in another native context, and keeps nothing of it.
+     * A driver that has no such event waits for that work instead. */
+    xfer_status (*barrier_extend)(xf_context *context, void *other);
 
     /* NULL where devices cannot be peers. `peer_open` gives `context` what access it can have to
      * the allocation at `address` in `other`. `peer_copy` is linear; its pair is dst, src. */

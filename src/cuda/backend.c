@@ -289,6 +289,7 @@ const xf_backend xf_cuda_backend = {
     .barrier_record = xf_cuda_barrier_record,
     .barrier_poll = xf_cuda_barrier_poll,
     .barrier_destroy = xf_cuda_barrier_destroy,
+    .barrier_extend = xf_cuda_barrier_extend,
     .peer_open = xf_cuda_peer_open,
     .peer_copy = xf_cuda_peer_copy,
     .raw_capturing = xf_cuda_raw_capturing,

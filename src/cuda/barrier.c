@@ -121,3 +121,31 @@ void xf_cuda_barrier_destroy(xf_barrier *barrier)
         drop_last(barrier);
     free(barrier);
 }
+
+/* Leaves work in the context that ends after the event. It holds up no other stream. */
+static xfer_status follow(xf_context *context, xf_event *event)
+{
+    const xf_backend *ops = &xf_cuda_backend;
+    xf_stream *stream = NULL;
+    xf_event *end = NULL;
+    XF_TRY(ops->stream_create(context, true, &stream));
+    xfer_status status = ops->stream_after(context, stream, event);
+    if (status == XFER_OK) /* A wait need not count as work until something stands behind it. */
+        status = ops->event_record(context, stream, &end);
+    if (end)
+        ops->event_destroy(context, end);
+    ops->stream_destroy(context, stream);
+    return status;
+}
+
+xfer_status xf_cuda_barrier_extend(xf_context *context, void *other)
+{
+    mark m = {.context.handle = other};
+    xfer_status status = record(&m);
+    if (status == XFER_OK)
+        status =
+            m.event ? follow(context, (xf_event *)m.event) : XF_CU(&m.context, cuCtxSynchronize, );
+    if (m.event)
+        (void)XF_CU_RESULT(&m.context, cuEventDestroy, m.event);
+    return status;
+}

@@ -15,6 +15,7 @@ struct xf_context {
 /* Valid once any device has been found. */
 extern xf_cuda_api xf_cu;
 
+extern const xf_backend xf_cuda_backend;
 extern const struct xf_foreign_ops xf_cuda_foreign;
 extern const struct xf_timing_ops xf_cuda_timing;
 
@@ -82,5 +83,6 @@ xfer_status xf_cuda_launch(xf_context *context, xf_stream *stream, const xf_kern
 xfer_status xf_cuda_barrier_record(xf_context *context, bool everywhere, xf_barrier **barrier);
 xfer_status xf_cuda_barrier_poll(xf_barrier *barrier, bool may_block, bool *done);
 void xf_cuda_barrier_destroy(xf_barrier *barrier);
+xfer_status xf_cuda_barrier_extend(xf_context *context, void *other);
 
 #endif

@@ -202,6 +202,66 @@ static void memory_of_a_context_that_is_not_wrapped_is_copied_after_its_work(voi
     assert_holds(dst, src->seed);
 }
 
+static void check_copy_across_from(CUcontext stranger, bool download, bool flipped)
+{
+    describe_case("download %d, flipped %d", download, flipped);
+    const size_t bytes = 4 * KIB;
+    test_memory *src = new_memory(MEMORY_PINNED, bytes);
+    test_memory *dst = new_memory(MEMORY_PINNED, bytes);
+    xfer_buffer *buffer = NULL;
+    xfer_buffer_desc desc = {XFER_DEVICE, bytes, .device = wrap_context(cuda_new_context())};
+    assert_ok(xfer_buffer_create(&desc, &buffer));
+    xfer_view known = xfer_view_of(free_later(buffer));
+    CUdeviceptr address = 0;
+    assert_ok(xfer_copy(known, download ? dst->view : src->view));
+    assert_cuda(cu.cuCtxPushCurrent(stranger));
+    assert_cuda(cu.cuMemAlloc(&address, bytes));
+    assert_cuda(cu_extra.cuLaunchHostFunc(NULL, dawdle, NULL));
+    assert_cuda(cu.cuMemcpyHtoDAsync(address, (download ? src : dst)->host, bytes, NULL));
+    cuda_pop();
+
+    xfer_view strange = xfer_view_bytes((void *)address, bytes);
+    xfer_view to = download ? known : strange;
+    if (flipped)
+        strange = xfer_view_flip(strange, 0);
+    assert_ok(download ? xfer_copy(known, strange) : xfer_copy(strange, known));
+    assert_ok(xfer_copy(dst->view, flipped ? xfer_view_flip(to, 0) : to));
+    assert_holds(dst, src->seed);
+}
+
+static void the_same_holds_for_a_copy_between_it_and_another_device(void)
+{
+    CUcontext stranger = cuda_new_context();
+    check_copy_across_from(stranger, true, true);
+    check_copy_across_from(stranger, false, false);
+}
+
+static void work_in_the_freeing_threads_context_delays_reuse(void)
+{
+    const size_t bytes = 2 * MIB;
+    test_memory *seen = new_memory(MEMORY_CUDA_PINNED, bytes);
+    void *block = NULL;
+    CUdeviceptr address = 0;
+    CUstream stream = NULL;
+    limit_pool(XFER_PINNED, bytes);
+    assert_cuda(cu.cuCtxPushCurrent(cuda_new_context()));
+    assert_cuda(cu.cuMemAlloc(&address, bytes));
+    assert_cuda(cu.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    assert_ok(xfer_malloc(XFER_PINNED, bytes, &block));
+    noise_write(block, bytes, 1);
+    assert_cuda(cu_extra.cuLaunchHostFunc(stream, dawdle, NULL));
+    assert_ok(xfer_cuda_memcpy_async((void *)address, block, bytes, stream));
+    assert_ok(xfer_free_ptr(block));
+    assert_ok(xfer_malloc(XFER_PINNED, bytes, &block));
+    noise_write(block, bytes, 2);
+    assert_cuda(cu.cuMemcpyDtoHAsync(seen->host, address, bytes, stream));
+    assert_cuda(cu.cuStreamSynchronize(stream));
+    assert_cuda(cu.cuStreamDestroy(stream));
+    assert_ok(xfer_free_ptr(block));
+    cuda_pop();
+    assert_holds(seen, 1);
+}
+
 static void fences_and_events_order_each_others_streams(void)
 {
     test_memory *src = new_memory(MEMORY_PINNED, MIB);
@@ -347,6 +407,8 @@ static const test_case cases[] = {
     TEST_IF(on_cuda, a_wrapped_context_is_the_default_while_current_and_owns_its_pointers),
     TEST_IF(on_cuda, work_in_a_wrapped_context_delays_reuse),
     TEST_IF(on_cuda, memory_of_a_context_that_is_not_wrapped_is_copied_after_its_work),
+    TEST_IF(on_cuda, the_same_holds_for_a_copy_between_it_and_another_device),
+    TEST_IF(on_cuda, work_in_the_freeing_threads_context_delays_reuse),
     TEST_IF(on_cuda, fences_and_events_order_each_others_streams),
     TEST_IF(on_cuda, bad_handles_are_refused),
     TEST_IF(on_cuda, the_drop_in_is_done_with_pageable_memory_on_return),

@@ -95,6 +95,8 @@ static void dismantle(xfer_buffer *buffer, xfer_queue *queue)
     xfer_device *device = buffer->device;
     if (atomic_load(&buffer->exposed) && !buffer->claimed && !buffer->loan)
         xf_registry_remove(buffer);
+    if (atomic_load(&buffer->exposed) && !queue)
+        xf_horizon_cover_caller(device);
     xf_leases_drop(buffer);
     if (buffer->mirror)
         xf_mirror_destroy(buffer->mirror, queue);

@@ -10,6 +10,7 @@
 
 static _Atomic uint64_t ticks;
 static atomic_size_t suspensions;
+static pthread_mutex_t extending = PTHREAD_MUTEX_INITIALIZER;
 
 uint64_t xf_clock_tick(void)
 {
@@ -22,6 +23,8 @@ void xfer_reclaim_suspend(void)
     /* A barrier that is being recorded must be out of the driver before the capture begins. */
     if (xf_os_forked())
         return;
+    pthread_mutex_lock(&extending);
+    pthread_mutex_unlock(&extending);
     XF_EACH_DEVICE (device) {
         xf_horizon *horizons[] = {&device->own_work, &device->all_work};
         for (size_t i = 0; i < XF_COUNT(horizons); i++) {
@@ -36,6 +39,24 @@ void xfer_reclaim_resume(void)
     size_t seen = atomic_load(&suspensions);
     while (seen && !atomic_compare_exchange_weak(&suspensions, &seen, seen - 1)) {
     }
+}
+
+void xf_horizon_cover_caller(xfer_device *device)
+{
+    const xf_backend *ops = device->ops;
+    void *current = NULL;
+    if (!ops->barrier_extend || ops->current(&current) < 0 || current == device->native ||
+        xf_device_find((xf_choice){(int)device->caps.info.backend, XF_ANY}, current))
+        return;
+    xf_origin origin;
+    xf_error pending;
+    xf_error_save(&pending, XFER_OK);
+    pthread_mutex_lock(&extending);
+    if (!atomic_load(&suspensions) && ops->context_identify(current, NULL, &origin) == XFER_OK &&
+        origin.context)
+        (void)ops->barrier_extend(device->context, current);
+    pthread_mutex_unlock(&extending);
+    xf_error_restore(&pending);
 }
 
 void xf_horizon_init(xf_horizon *horizon)
