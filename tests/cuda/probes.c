@@ -70,8 +70,23 @@ static void threads_copy_while_the_device_is_measured(void)
     }
 }
 
+static void probes_spare_a_capture_on_a_stream_that_libxfer_has_not_seen(void)
+{
+    open_unmeasured();
+    copier c = new_copier(new_independent_queue());
+    void *block = NULL;
+    assert_ok(xfer_malloc(XFER_PINNED, MIB, &block));
+    assert_ok(xfer_free_ptr(block));
+    CUstream stream = cuda_new_stream(CU_STREAM_NON_BLOCKING);
+    cuda_begin_capture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    while (profile().probe_seconds == 0)
+        assert_true(round_trip(&c));
+    assert_capture_survived(stream);
+}
+
 static const test_case cases[] = {
     TEST(threads_copy_while_the_device_is_measured),
+    TEST(probes_spare_a_capture_on_a_stream_that_libxfer_has_not_seen),
 };
 
 const test_subject probes_subject = ISOLATED_SUBJECT("probes", cases);

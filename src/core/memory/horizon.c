@@ -10,6 +10,7 @@
 
 static _Atomic uint64_t ticks;
 static atomic_size_t suspensions;
+static _Thread_local bool held_off;
 static pthread_mutex_t extending = PTHREAD_MUTEX_INITIALIZER;
 
 uint64_t xf_clock_tick(void)
@@ -39,6 +40,11 @@ void xfer_reclaim_resume(void)
     size_t seen = atomic_load(&suspensions);
     while (seen && !atomic_compare_exchange_weak(&suspensions, &seen, seen - 1)) {
     }
+}
+
+void xf_horizon_hold_off(bool hold)
+{
+    held_off = hold;
 }
 
 void xf_horizon_cover_caller(xfer_device *device)
@@ -134,7 +140,7 @@ static xfer_status poll_recorded(const watch *w)
 static xfer_status ask_driver(const watch *w, uint64_t until)
 {
     xf_horizon *horizon = w->horizon;
-    if (!w->queue && atomic_load(&suspensions))
+    if (!w->queue && (held_off || atomic_load(&suspensions)))
         return capture_in_progress();
     if (horizon->recorded)
         XF_TRY(poll_recorded(w));

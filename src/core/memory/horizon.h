@@ -32,6 +32,10 @@ xfer_status xf_horizon_of_device(xfer_device *device, bool may_block, uint64_t *
 /* For host memory, which any device can. */
 xfer_status xf_horizon_of_process(xfer_device *owner, bool may_block, uint64_t *until);
 
+/* xfer_reclaim_suspend() for this thread alone, around allocations that the application did not ask
+ * for. They then neither spoil a capture nor wait for its work. */
+void xf_horizon_hold_off(bool hold);
+
 /* Makes the device's horizons wait for the work now in the thread's current context, if it is one
  * that they cannot see. Later that context may be gone, so a free has to do this itself. */
 void xf_horizon_cover_caller(xfer_device *device);

@@ -165,7 +165,9 @@ static void sit_if(bool (*wanted)(const xf_tuning *), xfer_device *device, bool 
         xf_call call;
         xf_me.muted = true;
         xf_setup_begin(&call, XFER_SETUP_PROBES, device);
+        xf_horizon_hold_off(true);
         sit(device, idle, length);
+        xf_horizon_hold_off(false);
         (void)xf_setup_end(&call, 0, XFER_OK);
         xf_me.muted = muted;
     }
