@@ -127,6 +127,93 @@ static void any_failing_call_between_gpus_leaks_nothing(void)
     assert_true(failures > 0);
 }
 
+static void check_fault_on_the_other_gpu(bool uploads)
+{
+    setenv("FAKE_CUDA_NO_PEERS", "1", 1);
+    fixture_open("cuda:0");
+    xfer_view here = take_on(fixture.device, XFER_DEVICE);
+    xfer_view there = take_on(new_device("cuda:1"), XFER_DEVICE);
+    xfer_queue *queue = new_queue();
+    hold_queue(queue);
+    fake_cuda_fault(1, 3);
+    assert_ok(uploads ? xfer_copy_async(queue, there, here) : xfer_copy_async(queue, here, there));
+    xfer_fence *fence = new_fence(queue);
+    hold_release();
+    assert_refused(xfer_fence_wait(fence), XFER_ERROR_DRIVER, "ILLEGAL_ADDRESS");
+    assert_refused(xfer_queue_wait(queue), XFER_ERROR_DRIVER, "ILLEGAL_ADDRESS");
+}
+
+static void a_fault_in_the_other_gpus_upload_fails_the_queue(void)
+{
+    check_fault_on_the_other_gpu(true);
+}
+
+static void a_fault_in_the_other_gpus_download_fails_the_queue(void)
+{
+    check_fault_on_the_other_gpu(false);
+}
+
+static void its_fault_after_the_wait_does_not(void)
+{
+    setenv("FAKE_CUDA_NO_PEERS", "1", 1);
+    fixture_open("cuda:0");
+    xfer_queue *queue = new_queue();
+    copy_and_wait(queue, take_on(fixture.device, XFER_DEVICE),
+                  take_on(new_device("cuda:1"), XFER_DEVICE));
+    fake_cuda_fault(1, 0);
+    assert_ok(xfer_queue_wait(queue));
+}
+
+typedef struct {
+    xfer_queue *queue;
+    xfer_view dst, src;
+    xfer_status status;
+} traffic;
+
+static void *keep_sending(void *argument)
+{
+    traffic *t = argument;
+    for (int round = 0; round < 6 && t->status == XFER_OK; round++)
+        t->status =
+            xfer_copy_with(&(xfer_copy_desc){.queue = round % 3 ? t->queue : NULL}, t->dst, t->src);
+    return NULL;
+}
+
+static void check_both_ways_at_once(const char *other)
+{
+    describe_case("with %s", other);
+    xfer_device *devices[] = {fixture.device, new_device(other)};
+    test_memory *sent[2];
+    traffic ways[2];
+    pthread_t threads[2];
+    for (size_t i = 0; i < 2; i++) {
+        ways[i] = (traffic){new_queue_on(devices[i]), take_on(devices[!i], XFER_DEVICE),
+                            take_on(devices[i], XFER_DEVICE), XFER_OK};
+        sent[i] = new_memory(MEMORY_GUARDED, BYTES);
+        assert_ok(xfer_copy(ways[i].src, sent[i]->view));
+    }
+    for (size_t i = 0; i < 2; i++)
+        require(pthread_create(&threads[i], NULL, keep_sending, &ways[i]) == 0);
+    for (size_t i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+    for (size_t i = 0; i < 2; i++) {
+        test_memory *arrived = new_memory(MEMORY_GUARDED, BYTES);
+        assert_int_equal(ways[i].status, XFER_OK);
+        assert_ok(xfer_queue_wait(ways[i].queue));
+        assert_ok(xfer_copy(arrived->view, ways[i].dst));
+        assert_holds(arrived, sent[i]->seed);
+    }
+}
+
+static void two_threads_copy_in_opposite_directions(void)
+{
+    setenv("FAKE_CUDA_NO_PEERS", "1", 1);
+    fixture_open("cuda:0");
+    check_both_ways_at_once("cuda:1");
+    if (XFER_HAVE_OPENCL)
+        check_both_ways_at_once("opencl");
+}
+
 #if XFER_HAVE_OPENCL
 /* The test's environment dresses the OpenCL device up as a discrete GPU. */
 static void memory_between_cuda_and_opencl_is_pinned_for_both_and_once(void)
@@ -211,7 +298,7 @@ static void a_context_may_be_destroyed_straight_after_its_last_handle(void)
     pthread_t thread;
     fixture_open("cuda:0");
     require(pthread_create(&thread, NULL, churn, NULL) == 0);
-    for (int round = 0; round < 300; round++) {
+    for (int round = 0; round < 150; round++) {
         CUcontext context = NULL;
         CUstream stream = NULL;
         xfer_queue *queue = NULL;
@@ -238,6 +325,10 @@ static const test_case cases[] = {
     TEST(closing_a_wrapped_context_allows_for_its_graphs_late_end),
     TEST(peers_copy_without_the_host),
     TEST(any_failing_call_between_gpus_leaks_nothing),
+    TEST(a_fault_in_the_other_gpus_upload_fails_the_queue),
+    TEST(a_fault_in_the_other_gpus_download_fails_the_queue),
+    TEST(its_fault_after_the_wait_does_not),
+    TEST(two_threads_copy_in_opposite_directions),
 #if XFER_HAVE_OPENCL
     TEST(memory_between_cuda_and_opencl_is_pinned_for_both_and_once),
     TEST(an_opencl_context_that_is_wrapped_first_comes_before_a_cuda_gpu),

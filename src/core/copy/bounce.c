@@ -61,8 +61,9 @@ static xfer_status wait_for(const half *h, size_t slot)
 static xfer_status follow(pipeline *p, xf_side side, size_t slot)
 {
     const half *other = &p->side[xf_other_side(side)];
-    return p->by_events ? xf_queue_follow(p->side[side].run.queue, other->done[slot])
-                        : wait_for(other, slot);
+    return p->by_events
+               ? xf_queue_follow(p->side[side].run.queue, other->run.device, other->done[slot])
+               : wait_for(other, slot);
 }
 
 /* The driver's copy has an event of its own, which saves a marker. */

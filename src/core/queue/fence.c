@@ -90,9 +90,10 @@ static bool known_reached(const xfer_fence *fence)
 
 static xfer_status note_reached(xfer_fence *fence)
 {
-    if (fence->queue)
-        xf_raise(&fence->queue->completed, fence->submitted);
-    return status_of(fence);
+    if (!fence->queue)
+        return XFER_OK;
+    xf_raise(&fence->queue->completed, fence->submitted);
+    return xf_queue_outcome(fence->queue);
 }
 
 static xfer_status wait_for(xfer_fence *fence)
@@ -129,12 +130,48 @@ xfer_status xfer_fence_poll(xfer_fence *fence, bool *reached)
     return XF_PUBLIC(poll_once(fence, reached));
 }
 
-xfer_status xf_queue_follow(xfer_queue *queue, xf_event *event)
+/* A reference would keep a device open past its close. The contexts that are wrapped on one GPU
+ * share a bit. */
+static uint64_t bit_of(const xfer_device *device)
 {
+    return xf_bit(2 * (size_t)device->caps.info.ordinal + (device->wrapped != NULL));
+}
+
+xfer_status xf_queue_follow(xfer_queue *queue, const xfer_device *device, xf_event *event)
+{
+    if (device != queue->device)
+        atomic_fetch_or(&queue->followed, bit_of(device));
     XF_TRY(queue->device->ops->stream_after(queue->device->context, queue->stream, event));
     xf_queue_count(queue, 0);
     queue->last_foreign = atomic_load(&queue->submitted);
     return XFER_OK;
+}
+
+static void check_followed(xfer_queue *queue)
+{
+    uint64_t completed = atomic_load(&queue->completed);
+    uint64_t followed = atomic_load(&queue->followed);
+    XF_EACH_DEVICE (device) {
+        bool idle = false;
+        if (device->ops == queue->device->ops && (followed & bit_of(device)))
+            (void)xf_queue_fail(queue,
+                                xf_within(device->caps.info.name,
+                                          device->ops->stream_poll(device->context,
+                                                                   device->default_stream, &idle)));
+    }
+    /* Their later faults are none of this queue's. */
+    if (pthread_mutex_trylock(&queue->lock) == 0) {
+        if (completed == atomic_load(&queue->submitted))
+            atomic_store(&queue->followed, 0);
+        pthread_mutex_unlock(&queue->lock);
+    }
+}
+
+xfer_status xf_queue_outcome(xfer_queue *queue)
+{
+    if (atomic_load(&queue->followed))
+        check_followed(queue);
+    return xf_queue_status(queue);
 }
 
 static xfer_status hold_until(xfer_queue *queue, xfer_fence *fence)
@@ -144,7 +181,7 @@ static xfer_status hold_until(xfer_queue *queue, xfer_fence *fence)
     XF_TRY(status_of(fence));
     if (fence->queue == queue || (!fence->captured && known_reached(fence)))
         return XFER_OK;
-    XF_TRY(xf_queue_follow(queue, fence->event));
+    XF_TRY(xf_queue_follow(queue, fence->device, fence->event));
     if (fence->captured) /* The stream is in the capture now, and has to be watched for its end. */
         atomic_store(&queue->exposed, true);
     for (size_t i = 0; i < fence->hazards.count; i++)

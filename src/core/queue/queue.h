@@ -25,7 +25,8 @@ struct xfer_queue {
 
     /* Submissions are numbered, once they are wholly on the stream. */
     _Atomic uint64_t submitted, completed;
-    _Atomic uint64_t rings; /* Those that it has used for gated copies, as a mask. */
+    _Atomic uint64_t rings;    /* Those that it has used for gated copies, as a mask. */
+    _Atomic uint64_t followed; /* Other devices whose events it has waited for, as a mask. */
 
     pthread_mutex_t tail_lock;
     xf_event *tail; /* After the latest submission, where a wait would not report its failure. */
@@ -92,8 +93,8 @@ xfer_status xf_queue_end(xfer_queue *queue, xfer_status status);
 
 /* Counts work that was just left on the stream. */
 void xf_queue_count(xfer_queue *queue, size_t bytes);
-/* Holds the stream's later work until an event that it can wait for. */
-xfer_status xf_queue_follow(xfer_queue *queue, xf_event *event);
+/* Holds the stream's later work until an event of `device` that it can wait for. */
+xfer_status xf_queue_follow(xfer_queue *queue, const xfer_device *device, xf_event *event);
 /* Whether work that libxfer did not submit may be ahead. */
 bool xf_queue_behind_foreign(const xfer_queue *queue);
 /* Whether a long submission may be. */
@@ -137,6 +138,9 @@ xfer_status xf_queue_fail(xfer_queue *queue, xfer_status status);
 void xf_queue_notice_fault(xfer_queue *queue);
 /* Repeats the recorded failure, if any. */
 xfer_status xf_queue_status(xfer_queue *queue);
+/* The same after a wait. It also counts a fault on another device whose work the queue followed,
+ * which the stream does not show. */
+xfer_status xf_queue_outcome(xfer_queue *queue);
 
 bool xf_queue_capturing(const xfer_queue *queue);
 bool xf_any_independent_queue(void);
