@@ -124,13 +124,12 @@ static bool build(xf_ring *ring)
     return xf_setup_end(&call, bytes, equip(ring) ? XFER_OK : XFER_ERROR_OUT_OF_MEMORY) == XFER_OK;
 }
 
-/* Makes room by releasing a ring that another device has left idle, if that will not wait. */
-static bool evict_for(const xfer_device *device)
+/* Makes room by releasing a ring that the device has left idle, if that will not wait. */
+static bool evict_from(xfer_device *owner)
 {
     EACH_RING (ring) {
         pthread_mutex_lock(&lock);
-        xfer_device *owner = ring->device;
-        bool taken = is_idle(ring) && owner != device && xf_try_ref(&owner->refs);
+        bool taken = is_idle(ring) && ring->device == owner;
         ring->held |= taken;
         pthread_mutex_unlock(&lock);
         if (!taken)
@@ -140,11 +139,17 @@ static bool evict_for(const xfer_device *device)
             destroy(ring);
         else
             xf_ring_let_go(ring);
-        xf_device_unref(owner);
-        if (idle)
-            return true;
+        return idle;
     }
     return false;
+}
+
+static bool evict_for(const xfer_device *device)
+{
+    bool evicted = false;
+    XF_EACH_DEVICE (owner)
+        evicted = evicted || (owner != device && evict_from(owner));
+    return evicted;
 }
 
 xf_ring *xf_ring_hold(xfer_device *device, uint64_t tenant, size_t bytes)
