@@ -47,8 +47,8 @@ endfunction()
 
 # add_example(NAME SOURCE...)
 #
-# The calling folder also holds kernel.h, backend_cuda.cu and backend_opencl.c. Each backend that
-# can be built is added, and WITH_CUDA or WITH_OPENCL is defined for it.
+# The calling folder also holds backend_cuda.cu, backend_opencl.c and, if it has a kernel, kernel.h.
+# Each backend that can be built is added, and WITH_CUDA or WITH_OPENCL is defined for it.
 function(add_example name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE example_common)
@@ -65,9 +65,12 @@ function(add_example name)
   endif()
 
   if(XFER_HAVE_OPENCL AND OpenCL_LIBRARY)
-    set(common ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-    embed_text(kernel_text.inc ${common}/dialect.h kernel.h)
-    target_sources(${name} PRIVATE backend_opencl.c ${common}/opencl_support.c)
+    target_sources(${name} PRIVATE backend_opencl.c)
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/kernel.h)
+      set(common ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+      embed_text(kernel_text.inc ${common}/dialect.h kernel.h)
+      target_sources(${name} PRIVATE ${common}/opencl_support.c)
+    endif()
     target_compile_definitions(${name} PRIVATE WITH_OPENCL)
     target_include_directories(${name} SYSTEM PRIVATE
                                ${OpenCL_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})

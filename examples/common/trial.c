@@ -74,12 +74,17 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-double median_ms(const trial *t, phase which)
+double median_of_rounds(const double *values, unsigned rounds)
 {
     double sorted[MAX_ROUNDS];
-    memcpy(sorted, &t->seconds[which][WARM_UP_ROUNDS], t->rounds * sizeof *sorted);
-    qsort(sorted, t->rounds, sizeof *sorted, ascending);
-    return 1e3 * (sorted[(t->rounds - 1) / 2] + sorted[t->rounds / 2]) / 2;
+    memcpy(sorted, values + WARM_UP_ROUNDS, rounds * sizeof *sorted);
+    qsort(sorted, rounds, sizeof *sorted, ascending);
+    return (sorted[(rounds - 1) / 2] + sorted[rounds / 2]) / 2;
+}
+
+double median_ms(const trial *t, phase which)
+{
+    return 1e3 * median_of_rounds(t->seconds[which], t->rounds);
 }
 
 void print_trial_heading(const char *title)

@@ -39,6 +39,9 @@ bool supported(trial *t, xfer_status status);
 __attribute__((format(printf, 2, 3))) void remark(trial *t, const char *format, ...);
 bool remark_on_placement(trial *t, const char *name, xfer_buffer *buffer);
 
+/* Of the `rounds` values that follow those of the warm-up. */
+double median_of_rounds(const double *values, unsigned rounds);
+
 /* Of a trial that ran all its rounds. */
 double median_ms(const trial *t, phase which);
 

@@ -1,0 +1,1 @@
+add_example(first_call main.c variant.c)
