@@ -5,7 +5,9 @@ add_library(xfer_bench STATIC
   policy/cases.c policy/choice.c policy/draw.c policy/edits.c policy/placement.c
   policy/planning.c policy/score.c policy/workload.c
   strided/batch.c strided/box.c strided/cases.c strided/contest.c strided/layout.c strided/random.c
-  strided/region.c strided/scratch.c strided/shape.c)
+  strided/region.c strided/scratch.c strided/shape.c
+  trace/cases.c trace/first_calls.c trace/fresh.c trace/overhead.c trace/spans.c
+  trace/startup.c)
 if(XFER_HAVE_CUDA)
   target_sources(xfer_bench PRIVATE baseline/cuda.c)
 endif()

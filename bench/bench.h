@@ -35,7 +35,14 @@ typedef enum {
     BENCH_WRAPPED,       /* On the application's stream or queue, beside libxfer's own. */
     BENCH_DROP_IN,       /* xfer_cuda_memcpy_async. */
     BENCH_BEHIND_KERNEL, /* The time in the call of a copy that has to wait its turn. */
-    BENCH_ACROSS         /* Between CUDA and OpenCL. */
+    BENCH_ACROSS,        /* Between CUDA and OpenCL. */
+    BENCH_IDLE_CALL,     /* A traced call with no work to do, with tracing off and on. */
+    BENCH_CHEAP_ALLOC,   /* The same for an allocation and free, and for a copy of one byte. */
+    BENCH_CHEAP_COPY,
+    BENCH_SPAN,       /* A span's device time, beside the driver's own events. */
+    BENCH_COLD_START, /* From a fresh process to the end of a small upload. */
+    BENCH_WARM_ALLOC, /* The first after a warm-up in a fresh process, beside later ones. */
+    BENCH_WARM_COPY
 } bench_family;
 
 typedef enum {
@@ -96,6 +103,8 @@ typedef struct {
     bench_layout layout;
     bench_workload workload;
     xfer_backend from; /* Of a copy between devices. */
+    double kernel_seconds; /* Within a span. */
+    bool behind_kernel;    /* The queue is busy when the span begins. */
 } bench_case;
 
 typedef enum { BENCH_MEASURED, BENCH_NOT_RUN, BENCH_FAILED } bench_outcome;
@@ -203,6 +212,12 @@ bench_pinned_rate bench_pinned_rate_of(const bench_session *session);
 
 /* Runs one case and judges it. A failure spoils that case only. */
 void bench_run(bench_session *session, const bench_case *which, bench_result *out);
+
+/* Some cases need a fresh process, and run this program again with BENCH_FRESH_COMMAND as its only
+ * argument. main() must then call this before anything touches a driver. It returns only if no
+ * session started the process. */
+#define BENCH_FRESH_COMMAND "bench-process"
+void bench_serve_fresh(void);
 
 /* The policy's targets hold everywhere. The others are for discrete GPUs, and with few cores only
  * "never slower" is asked of them. */

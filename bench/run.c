@@ -31,6 +31,13 @@ static family_runner *const runners[] = {
     [BENCH_DROP_IN] = run_drop_in,
     [BENCH_BEHIND_KERNEL] = run_behind_kernel,
     [BENCH_ACROSS] = run_across,
+    [BENCH_IDLE_CALL] = run_overhead,
+    [BENCH_CHEAP_ALLOC] = run_overhead,
+    [BENCH_CHEAP_COPY] = run_overhead,
+    [BENCH_SPAN] = run_span,
+    [BENCH_COLD_START] = run_cold_start,
+    [BENCH_WARM_ALLOC] = run_after_warm_up,
+    [BENCH_WARM_COPY] = run_after_warm_up,
 };
 
 static const bench_result no_figures = {

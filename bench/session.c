@@ -16,6 +16,13 @@ static const baseline *const baselines[] = {
     [XFER_BACKEND_HOST] = &baseline_host,
 };
 
+const baseline *session_baseline_of(const xfer_device_info *device)
+{
+    if (!baselines[device->backend])
+        problem_set(BENCH_FAILED, "this command was built without the driver of %s", device->name);
+    return baselines[device->backend];
+}
+
 static bool start(bench_session *session)
 {
     xfer_device_info *info = &session->machine.device;
@@ -26,12 +33,8 @@ static bool start(bench_session *session)
         !succeeded(xfer_queue_create(session->device, &session->private_queue)))
         return false;
 
-    session->driver = baselines[info->backend];
-    if (!session->driver) {
-        problem_set(BENCH_FAILED, "this command was built without the driver of %s", info->name);
-        return false;
-    }
-    return session->driver->open(session->device, session->queue);
+    session->driver = session_baseline_of(info);
+    return session->driver && session->driver->open(session->device, session->queue);
 }
 
 bench_session *bench_open(const bench_options *options)

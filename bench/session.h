@@ -4,6 +4,7 @@
 
 #include "arena.h"
 #include "policy/choice.h"
+#include "trace/fresh.h"
 
 struct bench_session {
     bench_options options;
@@ -17,6 +18,7 @@ struct bench_session {
     double spin_rounds_per_second; /* 0 until the spin kernel has been timed. */
     bench_shape *shapes;           /* Of the last random case. */
     choice_survey choices;
+    warm_figures last_warm_up;
 };
 
 static inline size_t smaller(size_t a, size_t b)
@@ -28,6 +30,9 @@ static inline size_t larger(size_t a, size_t b)
 {
     return a > b ? a : b;
 }
+
+/* NULL, which is a problem, if this command was built without it. */
+const baseline *session_baseline_of(const xfer_device_info *device);
 
 /* Device memory in use, by anyone; NAN if the driver does not tell. */
 double session_used_bytes(const bench_session *session);

@@ -33,10 +33,14 @@ bool spin_prepare(bench_session *session, raw_memory out)
     return problem_none();
 }
 
+uint32_t spin_rounds(const bench_session *session, double seconds)
+{
+    return (uint32_t)fmin(seconds * session->spin_rounds_per_second, MAX_ROUNDS);
+}
+
 void spin_start(bench_session *session, bool on_xfer_queue, raw_memory out, double seconds)
 {
-    double rounds = fmin(seconds * session->spin_rounds_per_second, MAX_ROUNDS);
-    session->driver->spin(on_xfer_queue, out, (uint32_t)rounds);
+    session->driver->spin(on_xfer_queue, out, spin_rounds(session, seconds));
     /* Not a sleep, which would leave the core cold for the microseconds that are timed next. */
     for (double end = machine_now() + START_SECONDS; machine_now() < end;)
         continue;

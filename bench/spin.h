@@ -8,6 +8,9 @@
  * `out` is device memory that the kernel may write to. */
 bool spin_prepare(bench_session *session, raw_memory out);
 
+/* What the kernel must be given to take that long. */
+uint32_t spin_rounds(const bench_session *session, double seconds);
+
 /* Returns once the kernel has had time to start. */
 void spin_start(bench_session *session, bool on_xfer_queue, raw_memory out, double seconds);
 

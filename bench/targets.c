@@ -159,6 +159,19 @@ static void judge_with_cores(const bench_machine *machine, const bench_case *whi
         if (which->bytes >= 256 * MIB)
             require_ratio(result, 1.5);
         break;
+    case BENCH_IDLE_CALL:
+        require(result, "< 20 ns", result->seconds.xfer < 0.02 * MICROSECOND);
+        break;
+    case BENCH_SPAN:
+        require(result, "within 5%", fabs(result->seconds.xfer / result->seconds.driver - 1) <= 0.05);
+        break;
+    case BENCH_COLD_START:
+        require(result, "< 20 ms more", result->seconds.xfer - result->seconds.driver < 20e-3);
+        break;
+    case BENCH_WARM_ALLOC:
+    case BENCH_WARM_COPY:
+        require(result, "within 2x of later", result->reference_share >= 0.5);
+        break;
     default:
         break;
     }

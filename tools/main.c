@@ -1,3 +1,4 @@
+#include "bench.h"
 #include "commands.h"
 
 #include <stdarg.h>
@@ -50,6 +51,8 @@ static int dispatch(int argc, char **argv)
         printf("xfer %d.%d.%d\n", XFER_VERSION_MAJOR, XFER_VERSION_MINOR, XFER_VERSION_PATCH);
         return STATUS_OK;
     }
+    if (strcmp(argv[1], BENCH_FRESH_COMMAND) == 0)
+        bench_serve_fresh();
     for (int i = 0; i < COMMAND_COUNT; i++)
         if (strcmp(argv[1], commands[i].name) == 0)
             return commands[i].run(argc - 1, argv + 1);

@@ -93,6 +93,14 @@ typedef struct {
     bool (*load_spin)(void);
     void (*spin)(bool on_xfer_queue, raw_memory out, uint32_t rounds);
 
+    /* The same on any queue, and not flushed. With `seconds`, it waits for the kernel and gives the
+     * time by the driver's own events; an OpenCL queue must then have profiling. */
+    void (*spin_on)(xfer_queue *queue, raw_memory out, uint32_t rounds, double *seconds);
+
+    /* In place of `open`, for a process that is about to end: the least that it takes, without
+     * libxfer, for `alloc`, `copy` and `wrap_queue` to work. */
+    bool (*start_alone)(const xfer_device_info *device);
+
     /* libxfer on the baseline's own stream: as a wrapped queue, and in place of `copy_async`. */
     bool (*wrap_queue)(xfer_queue **out);
     void (*drop_in_copy_async)(raw_memory dst, raw_memory src, size_t bytes);

@@ -111,6 +111,17 @@ static bool cuda_open(xfer_device *device, xfer_queue *queue)
     return CALL(cu, cuStreamCreate, &state.stream, CU_STREAM_DEFAULT);
 }
 
+static bool cuda_start_alone(const xfer_device_info *info)
+{
+    CUdevice device;
+    CUcontext context;
+    void *library = load_driver(XF_CUDA_LIBRARY);
+    return library && none_missing(xf_cuda_resolve(library, &cu), BENCH_FAILED) &&
+           CALL(cu, cuInit, 0) && CALL(cu, cuDeviceGet, &device, info->ordinal) &&
+           CALL(cu, cuDevicePrimaryCtxRetain, &context, device) &&
+           CALL(cu, cuCtxPushCurrent, context);
+}
+
 static void cuda_close(void)
 {
     CUcontext popped;
@@ -314,12 +325,43 @@ static void cuda_launch(const raw_launch *launch)
          BLOCK_THREADS, 1, 1, 0, state.xfer_stream, arguments, NULL);
 }
 
-static void cuda_spin(bool on_xfer_queue, raw_memory out, uint32_t rounds)
+static void launch_spin(CUstream stream, raw_memory out, uint32_t rounds)
 {
     CUdeviceptr address = raw_address(out);
     void *arguments[] = {&address, &rounds};
-    CALL(cu, cuLaunchKernel, state.spin, 1, 1, 1, 1, 1, 1, 0,
-         on_xfer_queue ? state.xfer_stream : state.stream, arguments, NULL);
+    CALL(cu, cuLaunchKernel, state.spin, 1, 1, 1, 1, 1, 1, 0, stream, arguments, NULL);
+}
+
+static void cuda_spin(bool on_xfer_queue, raw_memory out, uint32_t rounds)
+{
+    launch_spin(on_xfer_queue ? state.xfer_stream : state.stream, out, rounds);
+}
+
+static double time_spin(CUstream stream, raw_memory out, uint32_t rounds)
+{
+    CUevent ends[2] = {0};
+    float ms = NAN;
+    if (CALL(cu, cuEventCreate, &ends[0], CU_EVENT_DEFAULT) &&
+        CALL(cu, cuEventCreate, &ends[1], CU_EVENT_DEFAULT) &&
+        CALL(cu, cuEventRecord, ends[0], stream)) {
+        launch_spin(stream, out, rounds);
+        if (CALL(cu, cuEventRecord, ends[1], stream) && CALL(cu, cuEventSynchronize, ends[1]))
+            CALL(cu, cuEventElapsedTime, &ms, ends[0], ends[1]);
+    }
+    for (int i = 0; i < 2 && ends[i]; i++)
+        CALL(cu, cuEventDestroy, ends[i]);
+    return 1e-3 * ms;
+}
+
+static void cuda_spin_on(xfer_queue *queue, raw_memory out, uint32_t rounds, double *seconds)
+{
+    CUstream stream;
+    if (!succeeded(xfer_cuda_stream(queue, &stream)))
+        return;
+    if (seconds)
+        *seconds = time_spin(stream, out, rounds);
+    else
+        launch_spin(stream, out, rounds);
 }
 
 static bool cuda_wrap_queue(xfer_queue **out)
@@ -353,6 +395,8 @@ const baseline baseline_cuda = {
     .used_bytes = cuda_used_bytes,
     .load_spin = cuda_load_spin,
     .spin = cuda_spin,
+    .spin_on = cuda_spin_on,
+    .start_alone = cuda_start_alone,
     .wrap_queue = cuda_wrap_queue,
     .drop_in_copy_async = cuda_drop_in_copy_async,
     .load_workloads = cuda_load_workloads,

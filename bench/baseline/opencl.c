@@ -4,6 +4,7 @@
 #include "opencl/driver.h"
 
 #include <math.h>
+#include <string.h>
 #include <xfer/opencl.h>
 
 #define DEVICE_UUID 0x106A /* CL_DEVICE_UUID_KHR, which older headers lack. */
@@ -35,17 +36,56 @@ static bool check(cl_int error, const char *call)
 
 #define CALL(api, name, ...) check((api).name(__VA_ARGS__), #name)
 
-static bool opencl_open(xfer_device *device, xfer_queue *queue)
+static bool load(void)
 {
     void *library = load_driver(XF_OPENCL_LIBRARY);
-    if (!library || !none_missing(xf_opencl_resolve(library, &cl), BENCH_FAILED) ||
-        !succeeded(xfer_opencl_context(device, &state.context)) ||
-        !succeeded(xfer_opencl_device(device, &state.device)) ||
-        !succeeded(xfer_opencl_queue(queue, &state.xfer_queue)))
-        return false;
+    return library && none_missing(xf_opencl_resolve(library, &cl), BENCH_FAILED);
+}
+
+static bool create_queue(void)
+{
     cl_int error;
     state.queue = cl.clCreateCommandQueue(state.context, state.device, 0, &error);
     return check(error, "clCreateCommandQueue");
+}
+
+static bool opencl_open(xfer_device *device, xfer_queue *queue)
+{
+    return load() && succeeded(xfer_opencl_context(device, &state.context)) &&
+           succeeded(xfer_opencl_device(device, &state.device)) &&
+           succeeded(xfer_opencl_queue(queue, &state.xfer_queue)) && create_queue();
+}
+
+/* The first device of that model. */
+static bool find_device(const char *model)
+{
+    enum { MOST = 16 };
+    cl_platform_id platforms[MOST];
+    cl_uint platform_count = 0;
+    CALL(cl, clGetPlatformIDs, MOST, platforms, &platform_count);
+    for (cl_uint p = 0; p < platform_count && p < MOST; p++) {
+        cl_device_id ids[MOST];
+        cl_uint count = 0;
+        cl.clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MOST, ids, &count);
+        for (cl_uint d = 0; d < count && d < MOST; d++) {
+            char name[256] = "";
+            state.device = ids[d];
+            cl.clGetDeviceInfo(state.device, CL_DEVICE_NAME, sizeof name, name, NULL);
+            if (strncmp(name, model, strlen(model)) == 0)
+                return true;
+        }
+    }
+    problem_set(BENCH_FAILED, "OpenCL lists no %s", model);
+    return false;
+}
+
+static bool opencl_start_alone(const xfer_device_info *info)
+{
+    if (!load() || !find_device(info->model))
+        return false;
+    cl_int error;
+    state.context = cl.clCreateContext(NULL, 1, &state.device, NULL, NULL, &error);
+    return check(error, "clCreateContext") && create_queue();
 }
 
 static void opencl_wait(void)
@@ -216,14 +256,36 @@ static void opencl_launch(const raw_launch *launch)
              NULL);
 }
 
+static bool launch_spin(cl_command_queue queue, raw_memory out, uint32_t rounds, cl_event *event)
+{
+    size_t one = 1;
+    return CALL(cl, clSetKernelArg, state.spin, 0, sizeof out.handle, &out.handle) &&
+           CALL(cl, clSetKernelArg, state.spin, 1, sizeof rounds, &rounds) &&
+           CALL(cl, clEnqueueNDRangeKernel, queue, state.spin, 1, NULL, &one, NULL, 0, NULL, event);
+}
+
 static void opencl_spin(bool on_xfer_queue, raw_memory out, uint32_t rounds)
 {
     cl_command_queue queue = on_xfer_queue ? state.xfer_queue : state.queue;
-    size_t one = 1;
-    if (CALL(cl, clSetKernelArg, state.spin, 0, sizeof out.handle, &out.handle) &&
-        CALL(cl, clSetKernelArg, state.spin, 1, sizeof rounds, &rounds) &&
-        CALL(cl, clEnqueueNDRangeKernel, queue, state.spin, 1, NULL, &one, NULL, 0, NULL, NULL))
+    if (launch_spin(queue, out, rounds, NULL))
         CALL(cl, clFlush, queue);
+}
+
+/* The time is that of the kernel's own event, which leaves out the latency of its launch. */
+static void opencl_spin_on(xfer_queue *queue, raw_memory out, uint32_t rounds, double *seconds)
+{
+    cl_command_queue native;
+    cl_event event;
+    if (!succeeded(xfer_opencl_queue(queue, &native)) ||
+        !launch_spin(native, out, rounds, seconds ? &event : NULL) || !seconds)
+        return;
+    cl_ulong start, end;
+    if (CALL(cl, clWaitForEvents, 1, &event) &&
+        CALL(cl, clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_START, sizeof start, &start,
+             NULL) &&
+        CALL(cl, clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL))
+        *seconds = 1e-9 * (double)(end - start);
+    CALL(cl, clReleaseEvent, event);
 }
 
 static bool opencl_wrap_queue(xfer_queue **out)
@@ -245,6 +307,8 @@ const baseline baseline_opencl = {
     .used_bytes = opencl_used_bytes,
     .load_spin = opencl_load_spin,
     .spin = opencl_spin,
+    .spin_on = opencl_spin_on,
+    .start_alone = opencl_start_alone,
     .wrap_queue = opencl_wrap_queue,
     .load_workloads = opencl_load_workloads,
     .launch = opencl_launch,
