@@ -102,7 +102,7 @@ typedef struct {
     bench_box box;        /* Of a strided case. */
     bench_layout layout;
     bench_workload workload;
-    xfer_backend from; /* Of a copy between devices. */
+    xfer_backend from;     /* Of a copy between devices. */
     double kernel_seconds; /* Within a span. */
     bool behind_kernel;    /* The queue is busy when the span begins. */
 } bench_case;

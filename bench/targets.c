@@ -163,7 +163,8 @@ static void judge_with_cores(const bench_machine *machine, const bench_case *whi
         require(result, "< 20 ns", result->seconds.xfer < 0.02 * MICROSECOND);
         break;
     case BENCH_SPAN:
-        require(result, "within 5%", fabs(result->seconds.xfer / result->seconds.driver - 1) <= 0.05);
+        require(result, "within 5%",
+                fabs(result->seconds.xfer / result->seconds.driver - 1) <= 0.05);
         break;
     case BENCH_COLD_START:
         require(result, "< 20 ms more", result->seconds.xfer - result->seconds.driver < 20e-3);

@@ -48,7 +48,8 @@ static double download(const trip *t, xfer_buffer *buffer)
     double seconds = copy(xfer_view_bytes(t->host, t->bytes), xfer_view_of(buffer));
     size_t wrong = pattern_compare(t->data, t->host, t->bytes, 1);
     if (wrong < t->bytes)
-        problem_set(BENCH_FAILED, "libxfer left a wrong byte at offset %zu of %zu", wrong, t->bytes);
+        problem_set(BENCH_FAILED, "libxfer left a wrong byte at offset %zu of %zu", wrong,
+                    t->bytes);
     return seconds;
 }
 

@@ -50,12 +50,6 @@ static bool stop_events(double *seconds)
     return true;
 }
 
-const backend cuda_backend = {"cudaMalloc and cudaFree",
-                              "cudaFree(0)",
-                              choose,
-                              destroy_events,
-                              start,
-                              allocate_and_free,
-                              make_events,
-                              start_events,
-                              stop_events};
+const backend cuda_backend = {
+    "cudaMalloc and cudaFree", "cudaFree(0)", choose,       destroy_events, start,
+    allocate_and_free,         make_events,   start_events, stop_events};

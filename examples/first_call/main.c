@@ -1,5 +1,6 @@
 /* Times a first allocation with device events, as a user did, and with the host's clock, which
- * shows the start-up that the events miss. variant.c has the warm-up to copy into an application. */
+ * shows the start-up that the events miss. variant.c has the warm-up to copy into an application.
+ */
 #include "arguments.h"
 #include "variant.h"
 

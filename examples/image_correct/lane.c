@@ -12,11 +12,13 @@ bool lane_open(lane *out, xfer_device *device, const backend *kernels, const cor
     if (!xfer_ok(xfer_queue_create_with(&queue, &out->queue)))
         return false;
 
+    static const char *const names[ARG_COUNT] = {"frame out", "frame in", "correction"};
     size_t frame_bytes = image_bytes(&(image){.width = c->width, .height = c->height});
     for (int i = 0; i < ARG_COUNT; i++) {
         xfer_buffer_desc buffer = {.kind = XFER_DEVICE,
                                    .bytes = i == ARG_CORRECTION ? sizeof *c : frame_bytes,
-                                   .device = device};
+                                   .device = device,
+                                   .name = names[i]};
         if (!xfer_ok(xfer_buffer_create(&buffer, &out->args[i])))
             return false;
     }
@@ -29,7 +31,10 @@ static bool queue_kernel(const lane *l, grid shape)
     xfer_lease args[ARG_COUNT];
     if (!acquire_arguments(l->queue, l->args, args, ARG_COUNT))
         return false;
-    bool launched = l->backend->launch(l->queue, args, shape);
+    xfer_span *span; /* It shows the kernel in a trace. */
+    bool launched = xfer_ok(xfer_span_begin(l->queue, "correct_frame", &span)) &&
+                    l->backend->launch(l->queue, args, shape);
+    xfer_span_destroy(span);
     return release_arguments(args, ARG_COUNT) && launched;
 }
 

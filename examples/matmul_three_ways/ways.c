@@ -7,9 +7,12 @@
 
 /* ---- Steps that the recipes share ---- */
 
-static bool allocate(const job *j, xfer_kind kind, xfer_buffer **out)
+static const char *const names[MATRICES] = {[A] = "A", [B] = "B", [C] = "C"}; /* For traces. */
+
+static bool allocate(const job *j, xfer_kind kind, xfer_buffer **buffers, int which)
 {
-    return supported(j->trial, xfer_alloc(kind, j->bytes, out));
+    xfer_buffer_desc desc = {.kind = kind, .bytes = j->bytes, .name = names[which]};
+    return supported(j->trial, xfer_buffer_create(&desc, &buffers[which]));
 }
 
 static bool allocated(const job *j, const void *memory)
@@ -71,7 +74,7 @@ static bool standard(const job *j)
     bool ok = true;
     for (int i = 0; ok && i < MATRICES; i++) {
         host[i] = malloc(j->bytes);
-        ok = allocated(j, host[i]) && allocate(j, XFER_DEVICE, &device[i]);
+        ok = allocated(j, host[i]) && allocate(j, XFER_DEVICE, device, i);
     }
 
     while (ok && next_round(j->trial))
@@ -93,7 +96,7 @@ static bool pinned(const job *j)
     bool ok = true;
     for (int i = 0; ok && i < MATRICES; i++)
         ok = xfer_ok(xfer_malloc(XFER_PINNED, j->bytes, &host[i])) &&
-             allocate(j, XFER_DEVICE, &device[i]);
+             allocate(j, XFER_DEVICE, device, i);
 
     while (ok && next_round(j->trial))
         ok = round_with_copies(j, host, device);
@@ -111,10 +114,10 @@ static bool zero_copy_output(const job *j)
 {
     void *host[MATRICES] = {0};
     xfer_buffer *buffers[MATRICES] = {0};
-    bool ok = allocate(j, XFER_ZERO_COPY, &buffers[C]);
+    bool ok = allocate(j, XFER_ZERO_COPY, buffers, C);
     for (int i = A; ok && i <= B; i++)
         ok = xfer_ok(xfer_malloc(XFER_PINNED, j->bytes, &host[i])) &&
-             allocate(j, XFER_DEVICE, &buffers[i]);
+             allocate(j, XFER_DEVICE, buffers, i);
 
     while (ok && next_round(j->trial))
         ok = fill_and_upload(j, A, host[A], buffers[A]) &&
@@ -135,7 +138,7 @@ static bool zero_copy_all(const job *j)
     xfer_buffer *buffers[MATRICES] = {0};
     bool ok = true;
     for (int i = 0; ok && i < MATRICES; i++)
-        ok = allocate(j, XFER_ZERO_COPY, &buffers[i]);
+        ok = allocate(j, XFER_ZERO_COPY, buffers, i);
 
     while (ok && next_round(j->trial))
         ok = round_in_place(j, buffers);
@@ -184,7 +187,7 @@ static bool automatic(const job *j)
     bool ok = true;
     for (int i = 0; ok && i < MATRICES; i++) {
         xfer_buffer_desc desc = {
-            .kind = XFER_AUTO, .bytes = j->bytes, .use = i == C ? output : input};
+            .kind = XFER_AUTO, .bytes = j->bytes, .use = i == C ? output : input, .name = names[i]};
         ok = xfer_ok(xfer_buffer_create(&desc, &buffers[i]));
     }
     ok = ok && remark_on_placement(j->trial, "A", buffers[A]) &&

@@ -28,8 +28,9 @@ static void filter_channel(unsigned samples[SAMPLES], unsigned filter)
 static bool refuse(const char *name, size_t at, unsigned channels, unsigned has, const char *other,
                    unsigned expected)
 {
-    return FAIL("the result of '%s' is wrong at sample %zu of channel %zu: it has %u, and %s has %u",
-                name, at / channels, at % channels, has, other, expected);
+    return FAIL(
+        "the result of '%s' is wrong at sample %zu of channel %zu: it has %u, and %s has %u", name,
+        at / channels, at % channels, has, other, expected);
 }
 
 static bool check_channel(const unsigned *result, const unsigned *input, unsigned channels,

@@ -57,7 +57,7 @@ const char *after(const char *text, const char *label)
 
 static const char *row_text(const char *printed, const char *heading, const char *name)
 {
-    char label[32];
+    char label[48];
     snprintf(label, sizeof label, "\n  %s ", name);
     return after(after(printed, heading), label);
 }

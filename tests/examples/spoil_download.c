@@ -1,6 +1,6 @@
 /* Preloaded into an example, this flips a bit in the last byte of every packed download of
  * SPOIL_BYTES bytes, after letting SPOIL_AFTER of them through. A view that the host acquires for
- * reading counts as a download. */
+ * reading counts as a download, and with SPOIL_QUEUED=1 so does a queued copy to a host buffer. */
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -28,6 +28,19 @@ xfer_status xfer_copy(xfer_view dst, xfer_view src)
     xfer_status status = real(dst, src);
     if (status == XFER_OK)
         spoil(dst);
+    return status;
+}
+
+xfer_status xfer_copy_async(xfer_queue *queue, xfer_view dst, xfer_view src)
+{
+    __typeof__(xfer_copy_async) *real = dlsym(RTLD_NEXT, "xfer_copy_async");
+    xfer_status status = real(queue, dst, src);
+    void *host = status == XFER_OK && setting("SPOIL_QUEUED") ? xfer_host_ptr(dst.buffer) : NULL;
+    if (host && (status = xfer_queue_wait(queue)) == XFER_OK) {
+        dst.buffer = NULL;
+        dst.origin = (uintptr_t)host;
+        spoil(dst);
+    }
     return status;
 }
 

@@ -32,6 +32,8 @@ set(quick bench --json --seconds 0 --max-size 4MiB --shapes 12 --seed 1)
 set(policy ${quick} --shapes 6 --filter policy/ --filter auto/*/16KiB --filter auto/edits
            --filter interop/*/4KiB)
 list(APPEND quick --filter copy/ --filter fill/ --filter strided/ --filter staging/ --filter alloc/)
+set(timing bench --json --seconds 0 --max-size 4K --filter trace/off --filter *span/*/100us
+           --filter startup/cold --filter *warm/*/pinned/*)
 set(needs_kernel "free-under-kernel|ordered-busy")
 set(one_copy bench --seconds 0 --max-size 4K --filter copy/pageable/up/blocking/4KiB)
 set(one_box bench --seconds 0 --max-size 8M --filter box/pageable/up/blocking/600Bx84x84)
@@ -93,6 +95,12 @@ add_tool_test(info.no_open ARGS info ENV XFER_STRATEGY=fastest STATUS 1
 
 add_tool_test(bench.host ARGS ${quick} --device host REPORT NOT_RUN ${needs_kernel})
 add_tool_test(policy.host ARGS ${policy} --device host REPORT NOT_RUN "^auto/.*iB$|interop")
+add_tool_test(timing.host ARGS ${timing} --filter startup/ --device host REPORT NOT_RUN span|cold)
+add_tool_test(timing.traced ARGS bench --device host --filter trace/off/empty ENV XFER_REPORT=1
+              STDOUT "not run: XFER_TRACE or XFER_REPORT")
+add_tool_test(notices.fresh PROGRAM xfer_faulty ARGS bench --device host --max-size 4K
+              --filter warm/up/pageable ENV FAULT=last-byte STATUS 1
+              STDOUT "FAILED: in a fresh process: libxfer left a wrong byte")
 add_tool_test(bench.no_target ARGS ${one_copy} --device host --check)
 add_tool_test(bench.table ARGS ${one_copy} --device host
               STDOUT "usable cores.*blocking/4KiB +[0-9.]+ [num]s +[0-9.]+ [num]s.*1 measured"
@@ -133,6 +141,7 @@ if(XFER_HAVE_OPENCL)
                 STDOUT "opencl +ready.*opencl:[0-9]+ [^\n]*.default..*kernels +loaded")
   add_tool_test(bench.opencl ARGS ${quick} --device opencl REPORT)
   add_tool_test(policy.opencl ARGS ${policy} --device opencl REPORT NOT_RUN memcpy-async)
+  add_tool_test(timing.opencl ARGS ${timing} --device opencl REPORT)
   add_tool_test(strided.opencl ARGS ${strided} --device opencl REPORT NOT_RUN batch-call)
 endif()
 
@@ -148,6 +157,7 @@ if(XFER_HAVE_CUDA)
   add_tool_test(bench.cuda ARGS ${quick} --device cuda:1 ENV ${fake} REPORT
                 NOT_RUN "${needs_kernel}|strided/fill")
   add_tool_test(policy.cuda ARGS ${policy} --device cuda:1 ENV ${fake} REPORT NOT_RUN "^auto/.*iB$")
+  add_tool_test(timing.cuda ARGS ${timing} --device cuda:1 ENV ${fake} REPORT NOT_RUN span)
   add_tool_test(strided.cuda ARGS ${strided} --device cuda ENV ${fake} FAKE_CUDA_DELAY_US=0
                 REPORT NOT_RUN batch-call)
   if(XFER_HAVE_OPENCL)

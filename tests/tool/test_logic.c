@@ -428,6 +428,19 @@ static void interop_cases_have_their_own_targets(void **state)
     assert_boundary(&gpu, across, timed(100, 120, 0.91), timed(100, 120, 0.89));
 }
 
+static void timing_and_first_calls_have_their_own_targets(void **state)
+{
+    (void)state;
+    const char *span = "trace/span/idle-queue/100us";
+    assert_boundary(&gpu, "trace/off/empty-wait", timed(0.019, NAN, NAN), timed(0.021, NAN, NAN));
+    assert_boundary(&gpu, span, timed(104, 100, NAN), timed(106, 100, NAN));
+    assert_boundary(&gpu, span, timed(96, 100, NAN), timed(94, 100, NAN));
+    assert_boundary(&gpu, "startup/cold/up/pageable/4KiB", timed(319e3, 300e3, NAN),
+                    timed(321e3, 300e3, NAN));
+    assert_boundary(&gpu, "startup/warm/allocate/device/4KiB", placed(0.51, 0), placed(0.49, 0));
+    assert_boundary(&gpu, "startup/warm/down/pinned/64MiB", placed(0.51, 0), placed(0.49, 0));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -444,6 +457,7 @@ int main(void)
         cmocka_unit_test(planning_has_a_target_on_every_device),
         cmocka_unit_test(placement_answers_to_the_best_kind_and_to_shared_memory),
         cmocka_unit_test(interop_cases_have_their_own_targets),
+        cmocka_unit_test(timing_and_first_calls_have_their_own_targets),
         cmocka_unit_test(a_slow_side_may_take_fewer_samples),
         cmocka_unit_test(runs_are_pieces_of_the_whole_pattern),
         cmocka_unit_test(sides_alternate_and_the_drivers_faster_median_counts),
