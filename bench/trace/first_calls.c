@@ -97,9 +97,11 @@ static void start_with_driver(const fresh_request *request, trip *t, fresh_secon
 /* Every round is the same, so that the later ones meet the caches as the first does. */
 static void run_round(trip t, xfer_kind host, double seconds[STEPS])
 {
-    xfer_buffer *device = allocate(&t, XFER_DEVICE, &seconds[STEP_ALLOCATE]), *pinned = NULL;
+    double second;
+    xfer_buffer *pinned = NULL;
     if (host == XFER_PINNED && (pinned = allocate(&t, XFER_PINNED, &seconds[STEP_ALLOCATE])))
         t.host = xfer_host_ptr(pinned);
+    xfer_buffer *device = allocate(&t, XFER_DEVICE, pinned ? &second : &seconds[STEP_ALLOCATE]);
     if (problem_none()) {
         write_data(&t);
         seconds[STEP_UP] = copy(xfer_view_of(device), xfer_view_bytes(t.host, t.bytes));
