@@ -95,5 +95,8 @@ xfer_status xf_config_read(xf_config *out)
         XF_TRY(xf_within("XFER_PROFILE", xf_figures_parse(profile, &out->figures)));
     XF_TRY(read_number("XFER_STAGING_MIB", 0, MAX_STAGING_MIB, &staging_mib));
     out->staging_bytes = staging_mib * XF_MIB;
+    size_t debug = 0;
+    XF_TRY(read_number("XFER_DEBUG", 0, 1, &debug));
+    out->debug = debug;
     return xf_events_check_environment();
 }

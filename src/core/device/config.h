@@ -18,6 +18,7 @@ typedef struct {
     xf_figures figures;   /* Of a fixed profile; those that it leaves out are negative. */
     size_t threads;       /* The most that copy, the caller included. */
     bool all_threads;     /* Even where fewer would do. */
+    bool debug;           /* Freed memory is filled, and freed handles are recognised. */
     size_t staging_bytes; /* For all rings together. */
     size_t host_bytes;    /* The memory that the process may use. */
 } xf_config;

@@ -21,6 +21,10 @@ static struct {
     size_t running;   /* Counts devices that are starting or stopping too. */
     uint64_t serial;
     atomic_size_t count, wrapped;
+    /* So that finding the default device takes no lock: what the configuration names, while any
+     * device is open, and the earliest open device of all, then of each backend. */
+    _Atomic xf_choice named;
+    _Atomic(xfer_device *) earliest[1 + XF_BACKENDS];
     struct {
         xfer_device *device;
         uint64_t serial;
@@ -55,12 +59,25 @@ static void leave(void)
     pthread_mutex_unlock(&process.lock);
 }
 
+/* Under the process's lock. */
+static void note_earliest(void)
+{
+    xfer_device *earliest[1 + XF_BACKENDS] = {0};
+    for (size_t i = process.count; i--;)
+        earliest[0] = earliest[1 + process.open[i].device->caps.info.backend] =
+            process.open[i].device;
+    for (size_t i = 0; i < XF_COUNT(earliest); i++)
+        process.earliest[i] = earliest[i];
+}
+
 static void publish(xfer_device *device)
 {
     pthread_mutex_lock(&process.lock);
+    process.named = process.config.default_device;
     process.open[process.count].device = device;
     process.open[process.count++].serial = ++process.serial;
     process.wrapped += device->wrapped != NULL;
+    note_earliest();
     pthread_mutex_unlock(&process.lock);
 }
 
@@ -73,6 +90,7 @@ static void withdraw(const xfer_device *device)
             process.open[kept++] = process.open[i];
     process.count = kept;
     process.wrapped -= device->wrapped != NULL;
+    note_earliest();
     pthread_mutex_unlock(&process.lock);
 }
 
@@ -185,10 +203,12 @@ xfer_status xf_device_open(xfer_device *device, bool counted)
     pthread_mutex_lock(&device->lifecycle);
     if (!xf_try_ref(&device->refs)) {
         status = start(device);
+        device->lasting = status == XFER_OK && !counted && !device->wrapped;
         if (status == XFER_OK)
-            atomic_store(&device->refs, counted || device->wrapped ? 1 : 2);
+            atomic_store(&device->refs, 1 + device->lasting);
     }
     device->opens += counted && status == XFER_OK;
+    atomic_store(&device->spare.kept, device->opens || device->lasting);
     pthread_mutex_unlock(&device->lifecycle);
     return status;
 }
@@ -225,6 +245,8 @@ static bool only_visited(xfer_device *device)
 
 void xf_device_unref(xfer_device *device)
 {
+    if (xf_spare_keep(&device->spare))
+        return;
     bool wrapped = device->wrapped;
     if (!xf_unref_unless_last(&device->refs))
         unref_last(device);
@@ -244,13 +266,7 @@ static xfer_status resolve(xf_choice choice, xfer_device **out)
 {
     void *context = NULL;
     if (choice.ordinal == XF_ANY && !xf_discover_current(choice.backend, &choice, &context)) {
-        *out = NULL;
-        pthread_mutex_lock(&process.lock);
-        for (size_t i = 0; i < process.count && !*out; i++)
-            if (choice.backend == XF_ANY ||
-                choice.backend == (int)process.open[i].device->caps.info.backend)
-                *out = process.open[i].device;
-        pthread_mutex_unlock(&process.lock);
+        *out = process.earliest[choice.backend == XF_ANY ? 0 : 1 + choice.backend];
         if (*out)
             return XFER_OK;
     }
@@ -260,18 +276,28 @@ static xfer_status resolve(xf_choice choice, xfer_device **out)
 /* `backend` may be XF_ANY. */
 static xfer_status resolve_default(int backend, xfer_device **out)
 {
-    xf_config config;
-    XF_TRY(get_config(false, &config));
-    if (backend != XF_ANY && backend != config.default_device.backend)
+    xf_choice named;
+    if (xf_devices_open()) {
+        named = process.named;
+    } else {
+        xf_config config;
+        XF_TRY(get_config(false, &config));
+        named = config.default_device;
+    }
+    if (backend != XF_ANY && backend != named.backend)
         return resolve((xf_choice){backend, XF_ANY}, out);
-    xfer_status status = resolve(config.default_device, out);
-    return config.default_device.backend == XF_ANY ? status
-                                                   : xf_within("XFER_DEFAULT_DEVICE", status);
+    xfer_status status = resolve(named, out);
+    return named.backend == XF_ANY ? status : xf_within("XFER_DEFAULT_DEVICE", status);
+}
+
+static bool try_use(xfer_device *device)
+{
+    return xf_spare_take(&device->spare) || xf_try_ref(&device->refs);
 }
 
 static xfer_status use_if_open(xfer_device *device)
 {
-    if (!xf_try_ref(&device->refs))
+    if (!try_use(device))
         return XF_FAIL(XFER_ERROR_INVALID, "device %s has been closed", device->caps.info.name);
     return XFER_OK;
 }
@@ -279,7 +305,7 @@ static xfer_status use_if_open(xfer_device *device)
 /* A wrapped context may be gone once its device has closed. */
 static xfer_status use_or_open(xfer_device *device)
 {
-    if (xf_try_ref(&device->refs))
+    if (try_use(device))
         return XFER_OK;
     return device->wrapped ? use_if_open(device) : xf_device_open(device, false);
 }
@@ -342,6 +368,8 @@ void xfer_device_close(xfer_device *device)
     pthread_mutex_lock(&device->lifecycle);
     size_t opens = device->opens;
     device->opens -= opens > 0;
+    if (opens == 1 && !device->lasting)
+        xf_spare_end(&device->spare, &device->refs);
     pthread_mutex_unlock(&device->lifecycle);
     xf_scope_enter();
     if (opens == 1) {

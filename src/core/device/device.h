@@ -4,6 +4,7 @@
 
 #include "core/device/config.h"
 #include "core/device/kernels.h"
+#include "core/device/spare_refs.h"
 #include "core/memory/horizon.h"
 #include "core/memory/pool.h"
 #include "core/policy/tuning.h"
@@ -24,6 +25,8 @@ struct xfer_device {
     atomic_size_t visits;      /* Of those, the walks that are at this device now. */
     pthread_mutex_t lifecycle; /* Held to start and stop the device, and for `opens`. */
     size_t opens;
+    bool lasting; /* It was started for the rest of the process's life. */
+    xf_spare_refs spare;
 
     /* The rest is valid while there is a reference. */
     xf_context *context;
