@@ -3,6 +3,8 @@
 #include "core/access/lease.h"
 #include "core/access/mirror.h"
 #include "core/memory/loan.h"
+#include "core/memory/poison.h"
+#include "core/memory/remains.h"
 #include "core/queue/queue.h"
 #include "core/trace/labels.h"
 
@@ -109,10 +111,20 @@ static void dismantle(xfer_buffer *buffer, xfer_queue *queue)
         uint64_t used_by = atomic_load(&buffer->queue);
         if (queue && (queue->device != device || (used_by && used_by != queue->id)))
             queue = NULL;
-        xf_pool_put(&device->pools[buffer->kind], buffer->block, buffer->bytes,
-                    used_by || atomic_load(&buffer->exposed), queue);
+        xf_pool *pool = &device->pools[buffer->kind];
+        bool exposed = atomic_load(&buffer->exposed);
+        if (pool->poisons && exposed)
+            xf_poison_retire_if_idle(pool, buffer->block, queue);
+        xf_pool_put(pool, buffer->block, buffer->bytes, used_by || exposed, queue);
     }
-    free(buffer);
+}
+
+static void discard(xfer_buffer *buffer, const char *name)
+{
+    if (buffer->device->config.debug)
+        xf_remains_keep(buffer, name);
+    else
+        free(buffer);
 }
 
 /* Drops a reference. `queue` is where the application says its work is. */
@@ -123,22 +135,29 @@ static void destroy(xfer_buffer *buffer, xfer_queue *queue)
         return;
     if (!buffer->label) {
         dismantle(buffer, queue);
+        discard(buffer, "");
         xf_device_unref(device);
         return;
     }
     xf_call call;
+    xfer_named_buffer facts = buffer->label->facts;
     xf_scope_enter();
     xf_label_begin_free(buffer, &call);
     dismantle(buffer, queue);
+    discard(buffer, facts.name);
     (void)xf_call_end(&call, XFER_OK);
     xf_device_unref(device);
     xf_scope_leave();
 }
 
-static void release(xfer_buffer *buffer, xfer_queue *queue)
+static xfer_status release(xfer_buffer *buffer, xfer_queue *queue)
 {
-    if (buffer && !xf_os_forked())
-        destroy(buffer, queue);
+    if (!buffer || xf_os_forked())
+        return XFER_OK;
+    if (xf_is_remains(buffer))
+        return xf_remains_report(buffer);
+    destroy(buffer, queue);
+    return XFER_OK;
 }
 
 xfer_status xf_buffer_device_address(xfer_buffer *buffer, xf_address *out)
@@ -221,15 +240,14 @@ xfer_status xfer_buffer_get_layout(xfer_buffer *buffer, xfer_buffer_layout *out)
 
 void xfer_free(xfer_buffer *buffer)
 {
-    release(buffer, NULL);
+    (void)release(buffer, NULL);
 }
 
 xfer_status xfer_free_async(xfer_queue *queue, xfer_buffer *buffer)
 {
     if (!xf_os_forked())
         XF_TRY(XF_PUBLIC(xf_queue_check(queue)));
-    release(buffer, queue);
-    return XFER_OK;
+    return xf_within(__func__, release(buffer, queue));
 }
 
 static xfer_status check_lasting_pointer(const xfer_buffer *buffer)

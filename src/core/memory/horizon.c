@@ -5,9 +5,6 @@
 
 #include <xfer/pool.h>
 
-/* Even on an idle device, an event takes a moment. */
-#define IDLE_PATIENCE XF_MS
-
 static _Atomic uint64_t ticks;
 static atomic_size_t suspensions;
 static _Thread_local bool held_off;
@@ -16,6 +13,11 @@ static pthread_mutex_t extending = PTHREAD_MUTEX_INITIALIZER;
 uint64_t xf_clock_tick(void)
 {
     return atomic_fetch_add(&ticks, 1) + 1;
+}
+
+uint64_t xf_clock_read(void)
+{
+    return atomic_load(&ticks);
 }
 
 void xfer_reclaim_suspend(void)
@@ -192,7 +194,7 @@ static xfer_status of_device(xfer_device *device, xf_horizon *horizon, bool may_
 bool xf_device_is_idle(xfer_device *device)
 {
     uint64_t now = xf_clock_tick();
-    uint64_t deadline = xf_os_now() + IDLE_PATIENCE;
+    uint64_t deadline = xf_os_now() + XF_IDLE_PATIENCE;
     for (unsigned turns = 0;; xf_os_spin(&turns)) {
         uint64_t until = now;
         if (of_device(device, &device->own_work, false, &until) != XFER_OK)

@@ -9,6 +9,9 @@
 #include "core/backend.h"
 #include "core/os/os.h"
 
+/* Even on an idle device, an event takes a moment. */
+#define XF_IDLE_PATIENCE XF_MS
+
 typedef struct {
     _Atomic uint64_t passed; /* Work submitted before this time is done. */
     pthread_mutex_t lock;    /* Only ever tried: whoever holds it is already asking the driver. */
@@ -19,6 +22,8 @@ typedef struct {
 
 /* Later than every earlier reading. */
 uint64_t xf_clock_tick(void);
+/* Earlier than every later tick, and writes nothing. */
+uint64_t xf_clock_read(void);
 
 void xf_horizon_init(xf_horizon *horizon);
 void xf_horizon_finish(xf_horizon *horizon, xfer_device *device);

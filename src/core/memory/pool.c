@@ -1,6 +1,8 @@
 /* Taking blocks, and growing to have them. reclaim.c has the way back. */
 #include "core/memory/reclaim.h"
 
+#include "core/memory/poison.h"
+#include "core/memory/stash.h"
 #include "core/queue/graphs.h"
 #include "core/queue/queue.h"
 #include "core/trace/call.h"
@@ -49,6 +51,7 @@ void xf_pool_init(xf_pool *pool, xfer_device *device, xfer_kind kind)
         kind == XFER_ZERO_COPY && !(caps->info.features & XFER_FEATURE_ZERO_COPY_POINTER);
     if (pool->whole_slabs)
         pool->grain = xf_max(pool->grain, XF_PAGE);
+    pool->poisons = device->config.debug || xf_poison_sanitized();
     pool->limit = default_limit(pool);
     pthread_mutex_init(&pool->lock, NULL);
     xf_heap_init(&pool->heap);
@@ -62,6 +65,7 @@ typedef struct {
     xf_taking how;
     xf_block *block;
     bool in_use;
+    bool needy; /* It is counted in the pool's `needy`. */
 } request;
 
 /* The next three run under the lock. */
@@ -70,6 +74,8 @@ static void count_taken(xf_pool *pool, const request *r)
 {
     pool->buffers++;
     pool->requested += r->bytes;
+    if (pool->requested > pool->peak_requested)
+        xf_stashes_settle(pool);
     pool->peak_requested = xf_max(pool->peak_requested, pool->requested);
 }
 
@@ -113,7 +119,7 @@ typedef struct {
 
 static bool take_cached(xf_pool *pool, request *r, outlook *seen)
 {
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock_for(pool, r->block_bytes);
     /* Only device memory is touched in queue order alone; the host writes the rest at once. */
     if (r->queue && !xf_pool_is_host_memory(pool))
         r->block = take_from_queue(pool, r);
@@ -170,6 +176,8 @@ static xfer_status grow(xf_pool *pool, request *r, bool can_wait)
     growth.event.kind = pool->kind;
     xfer_status status =
         xf_setup_end(&growth, r->slab_bytes, make_slab(pool, r->slab_bytes, &slab));
+    if (status == XFER_OK && pool->poisons)
+        xf_poison_slab(slab, true);
     pthread_mutex_lock(&pool->lock);
     pool->changing--;
     if (status == XFER_OK) {
@@ -192,6 +200,17 @@ static xfer_status at_limit(const xf_pool *pool, const request *r, const outlook
                    "%zu (it holds %zu, of which %zu await reuse)",
                    r->bytes, xfer_kind_name(pool->kind), pool->device->caps.info.name, seen->limit,
                    seen->reserved, seen->waiting);
+}
+
+/* Keeps the stashes closed for the rest of the request. Tells whether they held anything. */
+static bool become_needy(xf_pool *pool, request *r)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->needy += !r->needy;
+    r->needy = true;
+    bool any = xf_stashes_close(pool);
+    pthread_mutex_unlock(&pool->lock);
+    return any;
 }
 
 /* Tries freed blocks, then a new slab, then making room under the limit, until nothing is left to
@@ -217,6 +236,8 @@ static xfer_status take_slowly(xf_pool *pool, request *r, outlook seen, bool *re
         xf_error_save(&unasked, collected);
         xfer_status status = grow(pool, r, collected == XFER_OK);
         *refused = status == XFER_ERROR_OUT_OF_MEMORY;
+        if (!r->block && become_needy(pool, r) && status == XFER_OK)
+            continue;
         if (status != XFER_OK || r->block)
             return status;
         if (r->how != XF_TAKE_OR_WAIT)
@@ -246,6 +267,40 @@ static xfer_status check_size(const xf_pool *pool, size_t bytes)
     return XFER_OK;
 }
 
+static xfer_status take_uncached(xf_pool *pool, request *r, outlook seen)
+{
+    /* Only a caller that may wait is sure to hold no lock. */
+    if (r->how == XF_TAKE_OR_WAIT)
+        xf_graphs_collect();
+    bool refused = false;
+    xfer_status status = take_slowly(pool, r, seen, &refused);
+    if (refused && r->how == XF_TAKE_OR_WAIT) {
+        /* Host memory is one supply for all devices, and some devices have no other. */
+        XF_EACH_DEVICE (device) {
+            if (device == pool->device || pool->kind != XFER_DEVICE)
+                (void)xf_device_trim(device);
+        }
+        status = take_slowly(pool, r, seen, &refused);
+    }
+    if (r->needy) {
+        pthread_mutex_lock(&pool->lock);
+        pool->needy--;
+        pthread_mutex_unlock(&pool->lock);
+    }
+    if (refused)
+        xf_error_set("out of memory for a %s buffer of %zu bytes on %s: %s",
+                     xfer_kind_name(pool->kind), r->bytes, pool->device->caps.info.name,
+                     xfer_last_error());
+    return status;
+}
+
+/* A byte that is left over lets the sanitizer see an overrun into a live neighbour. */
+static bool wants_gap(const xf_pool *pool, size_t bytes)
+{
+    return pool->poisons && bytes < SMALL_BLOCK && xf_pool_is_host_memory(pool) &&
+           !pool->whole_slabs && xf_poison_sanitized();
+}
+
 xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, xf_taking how,
                          xf_block **out, bool *in_use)
 {
@@ -253,34 +308,19 @@ xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, xf_taki
     request r = {.bytes = bytes, .queue = queue, .how = how};
     /* Sizes that keep growing on a busy queue would each need a new block. */
     size_t wanted = how == XF_TAKE_SCRATCH && bytes > 1 ? xf_bit(xf_log2(bytes - 1) + 1) : bytes;
-    r.block_bytes = xf_min(xf_round_up(wanted, pool->grain), pool->max_bytes);
+    r.block_bytes = xf_min(xf_round_up(wanted + wants_gap(pool, wanted), pool->grain), pool->max_bytes);
     r.slab_bytes =
         xf_min(xf_round_up(r.block_bytes, pool->whole_slabs ? 1 : XF_HUGE_PAGE), pool->max_bytes);
 
-    outlook seen;
-    if (take_cached(pool, &r, &seen)) {
-        if (seen.overdue)
-            (void)xf_pool_collect(pool, false);
-    } else {
-        /* Only a caller that may wait is sure to hold no lock. */
-        if (how == XF_TAKE_OR_WAIT)
-            xf_graphs_collect();
-        bool refused = false;
-        xfer_status status = take_slowly(pool, &r, seen, &refused);
-        if (refused && how == XF_TAKE_OR_WAIT) {
-            /* Host memory is one supply for all devices, and some devices have no other. */
-            XF_EACH_DEVICE (device) {
-                if (device == pool->device || pool->kind != XFER_DEVICE)
-                    (void)xf_device_trim(device);
-            }
-            status = take_slowly(pool, &r, seen, &refused);
-        }
-        if (refused)
-            xf_error_set("out of memory for a %s buffer of %zu bytes on %s: %s",
-                         xfer_kind_name(pool->kind), bytes, pool->device->caps.info.name,
-                         xfer_last_error());
-        XF_TRY(status);
-    }
+    if (!queue && how == XF_TAKE_OR_WAIT && xf_stashes_serve(pool, r.block_bytes))
+        r.block = xf_stash_take(pool, bytes, r.block_bytes);
+    outlook seen = {0};
+    if (!r.block && !take_cached(pool, &r, &seen))
+        XF_TRY(take_uncached(pool, &r, seen));
+    else if (seen.overdue)
+        (void)xf_pool_collect(pool, false);
+    if (pool->poisons)
+        xf_poison_lend(r.block, bytes);
     *out = r.block;
     *in_use = r.in_use;
     return XFER_OK;
@@ -333,6 +373,7 @@ xfer_status xfer_pool_get_stats(xfer_device *device, xfer_kind kind, xfer_pool_s
     XF_TRY(XF_PUBLIC(use_pool(device, kind, &pool)));
     xf_graphs_collect();
     pthread_mutex_lock(&pool->lock);
+    (void)xf_stashes_close(pool);
     *out = (xfer_pool_stats){.requested_bytes = pool->requested,
                              .reserved_bytes = pool->reserved,
                              .waiting_bytes = pool->waiting_bytes,

@@ -13,6 +13,11 @@ typedef struct {
     size_t grain;     /* Blocks are multiples of this. */
     size_t max_bytes; /* Of one block. */
     bool whole_slabs; /* Mapping any part of a slab would take all of it from the device. */
+    bool poisons;     /* See poison.h. */
+
+    _Atomic uint64_t busy_since; /* For poison.c: a horizon short of this is stuck. */
+    atomic_bool stashing;        /* Changed under the lock. See stash.h. */
+    struct xf_stashes *stashes;  /* Made before `stashing` is first set. */
 
     pthread_mutex_t lock; /* For all below. Never held across a driver call, so a free is quick. */
     xf_heap heap;
@@ -21,6 +26,7 @@ typedef struct {
     size_t ordered_blocks; /* How many are there. */
     size_t frees;          /* Deferred since the last collection. */
     size_t changing;       /* Slabs being made or released; `reserved` counts them. */
+    size_t needy;          /* Requests that are short of memory, and keep the stashes closed. */
     size_t limit, reserved, requested, waiting_bytes, buffers, peak_reserved, peak_requested;
 } xf_pool;
 

@@ -1,7 +1,9 @@
 #include "core/memory/reclaim.h"
 
 #include "core/copy/slots.h"
+#include "core/memory/poison.h"
 #include "core/memory/returns.h"
+#include "core/memory/stash.h"
 #include "core/queue/graphs.h"
 #include "core/queue/queue.h"
 #include "core/staging/ring.h"
@@ -15,11 +17,15 @@ static xf_block *block_of(xf_link *link)
     return XF_CONTAINER(link, xf_block, link);
 }
 
-void xf_pool_put(xf_pool *pool, xf_block *block, size_t bytes, bool in_use, xfer_queue *queue)
+static void set_free(xf_pool *pool, xf_block *block)
 {
-    pthread_mutex_lock(&pool->lock);
-    pool->requested -= bytes;
-    pool->buffers--;
+    if (pool->poisons)
+        xf_poison_retire(pool, block);
+    xf_heap_put(&pool->heap, block);
+}
+
+void xf_pool_accept(xf_pool *pool, xf_block *block, bool in_use, xfer_queue *queue)
+{
     if (in_use) {
         block->freed = xf_clock_tick();
         xf_list_append(queue ? &queue->freed[pool->kind] : &pool->waiting, &block->link);
@@ -27,8 +33,18 @@ void xf_pool_put(xf_pool *pool, xf_block *block, size_t bytes, bool in_use, xfer
         pool->waiting_bytes += block->bytes;
         pool->frees++;
     } else {
-        xf_heap_put(&pool->heap, block);
+        set_free(pool, block);
     }
+}
+
+void xf_pool_put(xf_pool *pool, xf_block *block, size_t bytes, bool in_use, xfer_queue *queue)
+{
+    if (!queue && xf_stashes_serve(pool, block->bytes) && xf_stash_put(pool, block, bytes, in_use))
+        return;
+    xf_pool_lock_for(pool, block->bytes);
+    pool->requested -= bytes;
+    pool->buffers--;
+    xf_pool_accept(pool, block, in_use, queue);
     bool piled_up = pool->heap.free_bytes + pool->waiting_bytes > XF_POOL_CACHE;
     pthread_mutex_unlock(&pool->lock);
 
@@ -58,12 +74,12 @@ static void free_before(xf_pool *pool, xf_link *list, uint64_t until)
         xf_list_remove(&block->link);
         pool->waiting_bytes -= block->bytes;
         pool->ordered_blocks -= list != &pool->waiting;
-        xf_heap_put(&pool->heap, block);
+        set_free(pool, block);
     }
     pthread_mutex_unlock(&pool->lock);
 }
 
-static xfer_status horizon_of_pool(const xf_pool *pool, bool may_block, uint64_t *until)
+xfer_status xf_pool_horizon(const xf_pool *pool, bool may_block, uint64_t *until)
 {
     return xf_pool_is_host_memory(pool) ? xf_horizon_of_process(pool->device, may_block, until)
                                         : xf_horizon_of_device(pool->device, may_block, until);
@@ -96,7 +112,7 @@ xfer_status xf_pool_collect(xf_pool *pool, bool may_block)
             status = xf_first_failure(status, xf_pool_collect_queue(pool, queue));
     }
     if (unordered_until) {
-        status = xf_first_failure(status, horizon_of_pool(pool, may_block, &unordered_until));
+        status = xf_first_failure(status, xf_pool_horizon(pool, may_block, &unordered_until));
         free_before(pool, &pool->waiting, unordered_until);
     }
     return status;
@@ -143,8 +159,23 @@ static xfer_status drain(xf_pool *pool, uint64_t time)
     }
 }
 
+/* Exact, since it empties the stashes. */
+bool xf_pools_waiting(xfer_device *device)
+{
+    bool waiting = false;
+    for (xf_pool *pool = &device->pools[XFER_PAGEABLE]; pool < device->pools + XF_KINDS; pool++) {
+        pthread_mutex_lock(&pool->lock);
+        (void)xf_stashes_close(pool);
+        waiting |= pool->waiting_bytes != 0;
+        pthread_mutex_unlock(&pool->lock);
+    }
+    return waiting;
+}
+
 xfer_status xf_pools_drain(xfer_device *device)
 {
+    if (!xf_pools_waiting(device))
+        return XFER_OK;
     xfer_status status = XFER_OK;
     uint64_t time = xf_clock_tick();
     for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
@@ -182,6 +213,8 @@ bool xf_pool_release_idle(xf_pool *pool, bool kept_too)
         xf_slab *slab = XF_CONTAINER(link, xf_slab, link);
         next = link->next;
         xf_registry_remove_slab(slab);
+        if (pool->poisons)
+            xf_poison_slab(slab, false);
         free(slab->first);
         xf_slab_destroy(slab);
     }
@@ -202,19 +235,12 @@ void xf_pool_shed(xf_pool *pool)
         (void)xf_pool_release_idle(pool, false);
 }
 
-bool xf_pools_waiting(xfer_device *device)
-{
-    bool waiting = false;
-    for (xf_pool *pool = &device->pools[XFER_PAGEABLE]; pool < device->pools + XF_KINDS; pool++) {
-        pthread_mutex_lock(&pool->lock);
-        waiting |= pool->waiting_bytes != 0;
-        pthread_mutex_unlock(&pool->lock);
-    }
-    return waiting;
-}
-
 void xf_pool_finish(xf_pool *pool)
 {
+    pthread_mutex_lock(&pool->lock);
+    (void)xf_stashes_close(pool);
+    pthread_mutex_unlock(&pool->lock);
+    free(pool->stashes);
     /* Blocks still wait only if asking about them failed. Another device may be using those in
      * host memory, so their slabs are better leaked. */
     if (!xf_devices_open() || !xf_pool_is_host_memory(pool))

@@ -13,6 +13,12 @@ static inline bool xf_pool_is_host_memory(const xf_pool *pool)
     return pool->kind != XFER_DEVICE || pool->device->caps.source[XFER_DEVICE] == XF_SOURCE_PAGES;
 }
 
+/* The horizon that the pool's unordered blocks wait for. */
+xfer_status xf_pool_horizon(const xf_pool *pool, bool may_block, uint64_t *until);
+
+/* Under the lock: xf_pool_put() for a block that is no longer counted as a buffer. */
+void xf_pool_accept(xf_pool *pool, xf_block *block, bool in_use, xfer_queue *queue);
+
 /* Frees those of the blocks that were freed on `queue` that are out of use. */
 xfer_status xf_pool_collect_queue(xf_pool *pool, xfer_queue *queue);
 

@@ -18,8 +18,8 @@ typedef struct xf_slab {
     /* The pool's. */
     xf_link link;
     xf_block *first;
-    bool kept;     /* Reserved by a warm-up. */
-    void *buffers; /* The registry's: those whose pointers were handed out. */
+    bool kept;             /* Reserved by a warm-up. */
+    struct xf_zone *zones; /* The registry's: the buffers whose pointers were handed out. */
 } xf_slab;
 
 xfer_status xf_slab_create(xfer_device *device, xfer_kind kind, size_t bytes, xf_slab **out);
