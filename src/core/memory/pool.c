@@ -308,7 +308,8 @@ xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, xf_taki
     request r = {.bytes = bytes, .queue = queue, .how = how};
     /* Sizes that keep growing on a busy queue would each need a new block. */
     size_t wanted = how == XF_TAKE_SCRATCH && bytes > 1 ? xf_bit(xf_log2(bytes - 1) + 1) : bytes;
-    r.block_bytes = xf_min(xf_round_up(wanted + wants_gap(pool, wanted), pool->grain), pool->max_bytes);
+    r.block_bytes =
+        xf_min(xf_round_up(wanted + wants_gap(pool, wanted), pool->grain), pool->max_bytes);
     r.slab_bytes =
         xf_min(xf_round_up(r.block_bytes, pool->whole_slabs ? 1 : XF_HUGE_PAGE), pool->max_bytes);
 

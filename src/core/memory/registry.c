@@ -6,8 +6,8 @@
 #include <search.h>
 #include <stdlib.h>
 
-/* A tree of slabs, and in each slab trees of buffers. Threads should rarely want the same lock, so a
- * slab is cut into zones, and one more takes the buffers that cross a border. */
+/* A tree of slabs, and in each slab trees of buffers. Threads should rarely want the same lock, so
+ * a slab is cut into zones, and one more takes the buffers that cross a border. */
 #define ZONE_BYTES (64 * XF_KIB)
 #define ZONES 32
 

@@ -1,0 +1,186 @@
+/* A pool keeps its promises once threads have met at its lock. The tests look inside the pool only
+ * to arrange such a meeting, and to see that it has had its effect. */
+#include "core/device/device.h"
+#include "testing.h"
+
+#include <stdlib.h>
+
+#define SMALL (64 * KIB - 1)
+#define THREADS 4
+
+static void *allocate_and_free(void *kind)
+{
+    xfer_buffer *buffer = NULL;
+    if (xfer_alloc((xfer_kind)(uintptr_t)kind, 1, &buffer) == XFER_OK)
+        xfer_free(buffer);
+    return NULL;
+}
+
+/* Leaves a block in another thread's stash. */
+static void crowd(xfer_kind kind)
+{
+    xf_pool *pool = &fixture.device->pools[kind];
+    for (uint64_t give_up = now_ms() + PATIENCE_MS; !atomic_load(&pool->stashing);) {
+        pthread_t thread;
+        require(now_ms() < give_up);
+        pthread_mutex_lock(&pool->lock);
+        require(pthread_create(&thread, NULL, allocate_and_free, (void *)(uintptr_t)kind) == 0);
+        sleep_us(1000);
+        pthread_mutex_unlock(&pool->lock);
+        pthread_join(thread, NULL);
+    }
+}
+
+static void churn(xfer_kind kind, size_t count, size_t bytes, bool exposed)
+{
+    xfer_buffer *buffers[count];
+    for (size_t i = 0; i < count; i++) {
+        buffers[i] = take_buffer(kind, bytes, NULL);
+        require(!exposed || xfer_host_ptr(buffers[i]));
+    }
+    for (size_t i = 0; i < count; i++)
+        xfer_free(buffers[i]);
+}
+
+static void counters_and_peaks_are_exact(void)
+{
+    fixture_open(NULL);
+    crowd(XFER_PINNED);
+    churn(XFER_PINNED, 3, 1000, false);
+    churn(XFER_PINNED, 2, 1001, false);
+    churn(XFER_PINNED, 3, 1002, true);
+    churn(XFER_PINNED, 1, 2000, true);
+    new_buffer(XFER_PINNED, 7);
+    xfer_pool_stats stats = pool_stats(XFER_PINNED);
+    assert_int_equal(stats.buffers, 1);
+    assert_int_equal(stats.requested_bytes, 7);
+    assert_int_equal(stats.peak_requested_bytes, 3 * 1002);
+    assert_int_equal(stats.waiting_bytes, 3 * 1024 + 2048);
+
+    /* Nor does another thread's credit count towards a peak. */
+    crowd(XFER_PINNED);
+    new_buffer(XFER_PINNED, 3 * 1002);
+    assert_int_equal(pool_stats(XFER_PINNED).peak_requested_bytes, 3 * 1002 + 7);
+}
+
+static void stashed_blocks_make_way_at_the_limit_and_in_a_trim(void)
+{
+    fixture_open(NULL);
+    for (int exposed = 0; exposed < 2; exposed++, fixture_clean_up()) {
+        limit_pool(XFER_PINNED, 2 * MIB);
+        crowd(XFER_PINNED);
+        churn(XFER_PINNED, 8, SMALL, exposed);
+        xfer_free(take_buffer(XFER_PINNED, 2 * MIB, NULL));
+
+        crowd(XFER_PINNED);
+        churn(XFER_PINNED, 8, SMALL, exposed);
+        assert_ok(xfer_trim(fixture.device));
+        assert_int_equal(pool_stats(XFER_PINNED).reserved_bytes, 0);
+    }
+}
+
+static void the_last_close_releases_stashes_and_spare_references(void)
+{
+    fixture_open(NULL);
+    xfer_device *device = fixture.device;
+    xfer_buffer *last = take_buffer(XFER_PINNED, SMALL, NULL);
+    crowd(XFER_PINNED);
+    churn(XFER_PINNED, 8, SMALL, true);
+    xfer_device_close(device);
+    crowd(XFER_PINNED);
+    require(xfer_host_ptr(last));
+    xfer_free(last);
+    assert_int_equal(device->pools[XFER_PINNED].reserved, 0);
+    assert_invalid(xfer_trim(device), "closed");
+}
+
+static void a_stashed_block_waits_for_its_copy_and_is_then_reused(void)
+{
+    fixture_open(NULL);
+    xfer_queue *queue = new_queue();
+    test_memory *dst = new_memory(MEMORY_DEVICE, SMALL);
+    churn(XFER_PINNED, 2, SMALL, false);
+    crowd(XFER_PINNED);
+    xfer_buffer *src = take_buffer(XFER_PINNED, SMALL, NULL);
+    void *first = xfer_host_ptr(src);
+    size_t seed = noise_fresh();
+    noise_write(first, SMALL, seed);
+    hold_queue(queue);
+    assert_ok(xfer_copy_async(queue, dst->view, xfer_view_of(src)));
+    xfer_free(src);
+    for (int i = 0; i < 100; i++) {
+        xfer_buffer *next = take_buffer(XFER_PINNED, SMALL, NULL);
+        assert_ptr_not_equal(xfer_host_ptr(next), first);
+        xfer_free(next);
+    }
+    hold_release();
+    assert_ok(xfer_queue_wait(queue));
+    assert_holds(dst, seed);
+
+    /* The pool's books stand still while a lane lives off its stash. */
+    const xf_pool *pool = &fixture.device->pools[XFER_PINNED];
+    size_t still = 0;
+    for (uint64_t give_up = now_ms() + PATIENCE_MS; still < 8; sleep_us(200)) {
+        require(now_ms() < give_up);
+        size_t before[] = {pool->heap.free_bytes, pool->waiting_bytes};
+        churn(XFER_PINNED, 1, SMALL, true);
+        still =
+            before[0] == pool->heap.free_bytes && before[1] == pool->waiting_bytes ? still + 1 : 0;
+    }
+}
+
+/* Gives NULL if all went well. */
+static void *own_blocks_in_turn(void *number)
+{
+    unsigned random = (unsigned)(uintptr_t)number;
+    for (size_t round = 0; round < (TEST_SANITIZED ? 200 : 3000); round++) {
+        size_t bytes = (size_t)1000 << rand_r(&random) % 8;
+        size_t seed = noise_fresh();
+        void *block = NULL;
+        if (xfer_malloc(XFER_PINNED, bytes, &block) != XFER_OK)
+            return "an allocation failed";
+        noise_write(block, KIB / 2, seed);
+        allocate_and_free((void *)XFER_PINNED);
+        if (noise_matching(block, KIB / 2, seed) != KIB / 2 || xfer_free_ptr(block) != XFER_OK)
+            return "a block had two owners";
+    }
+    return NULL;
+}
+
+static void a_tight_pool_serves_a_crowd(void)
+{
+    pthread_t threads[THREADS];
+    fixture_open(NULL);
+    limit_pool(XFER_PINNED, 4 * MIB);
+    crowd(XFER_PINNED);
+    for (uintptr_t i = 0; i < THREADS; i++)
+        require(pthread_create(&threads[i], NULL, own_blocks_in_turn, (void *)i) == 0);
+    void *problem = NULL;
+    for (size_t i = 0; i < THREADS; i++) {
+        void *result = NULL;
+        crowd(XFER_PINNED);
+        pthread_join(threads[i], &result);
+        problem = result ? result : problem;
+    }
+    if (problem)
+        fail_test("%s", (char *)problem);
+    xfer_pool_stats stats = pool_stats(XFER_PINNED);
+    assert_int_equal(stats.buffers + stats.requested_bytes, 0);
+    assert_in_range(stats.peak_requested_bytes, 128000, THREADS * 128001 + 1);
+    assert_ok(xfer_trim(fixture.device));
+    assert_int_equal(pool_stats(XFER_PINNED).reserved_bytes, 0);
+}
+
+static const test_case cases[] = {
+    TEST(counters_and_peaks_are_exact),
+    TEST(stashed_blocks_make_way_at_the_limit_and_in_a_trim),
+    TEST(the_last_close_releases_stashes_and_spare_references),
+    TEST(a_stashed_block_waits_for_its_copy_and_is_then_reused),
+    TEST(a_tight_pool_serves_a_crowd),
+};
+
+int main(int argc, char **argv)
+{
+    static const test_subject subject = ISOLATED_SUBJECT("stashes", cases);
+    return run_subjects((const test_subject *[]){&subject}, 1, argc, argv);
+}
