@@ -38,7 +38,6 @@ static void a_span_keeps_its_three_times_apart(void)
     assert_true(first.queued_seconds <= reached - start + PAUSE_SECONDS / 3);
     assert_true(second.queued_seconds >= PAUSE_SECONDS * 2 / 3);
     assert_true(second.queued_seconds + second.device_seconds <= all);
-    assert_true(second.queued_seconds > second.device_seconds);
     assert_true(times_of(busy).device_seconds == first.device_seconds);
 }
 

@@ -103,6 +103,12 @@ static void a_copy_is_logged_with_its_facts(void)
     assert_int_equal(count_of(XFER_EVENT_ALLOC) + count_of(XFER_EVENT_FREE), 0);
 }
 
+static void pause_and_note_the_time(void *when)
+{
+    pause_here();
+    atomic_store((_Atomic double *)when, now_seconds());
+}
+
 static void waiting_in_the_queue_is_not_a_copys_device_time(void)
 {
     xfer_view host = xfer_view_of(new_buffer(XFER_PINNED, KIB));
@@ -116,16 +122,20 @@ static void waiting_in_the_queue_is_not_a_copys_device_time(void)
     assert_int_equal(count_of(XFER_EVENT_COPY), 0);
     hold_release();
     assert_ok(xfer_queue_wait(queue));
-    xfer_times times = take_only(XFER_EVENT_COPY).event.times;
-    assert_true(times.queued_seconds >= PAUSE_SECONDS * 2 / 3);
-    assert_true(times.queued_seconds > times.device_seconds && times.device_seconds >= 0);
+    xfer_event copy = take_only(XFER_EVENT_COPY).event;
+    assert_true(copy.times.queued_seconds >= PAUSE_SECONDS * 2 / 3);
+    assert_true(copy.times.device_seconds >= 0);
+    assert_true(copy.start_seconds + copy.times.queued_seconds + copy.times.device_seconds <=
+                now_seconds() + PAUSE_SECONDS / 3);
 
-    hold_queue(queue);
-    hold_release_soon();
+    static _Atomic double unblocked;
+    fixture.app->call_on_host(fixture.app->stream_of(queue), pause_and_note_the_time, &unblocked);
     assert_ok(xfer_copy(device, host));
-    times = take_only(XFER_EVENT_COPY).event.times;
-    assert_true(times.queued_seconds > times.device_seconds && times.device_seconds > 0);
-    assert_true(times.host_seconds > times.queued_seconds);
+    copy = take_only(XFER_EVENT_COPY).event;
+    assert_true(copy.start_seconds + copy.times.queued_seconds >= unblocked);
+    assert_true(copy.times.device_seconds > 0);
+    assert_true(copy.times.queued_seconds + copy.times.device_seconds <=
+                copy.times.host_seconds + 1e-8);
 }
 
 static void a_new_ring_is_not_a_copys_device_time(void)

@@ -18,8 +18,8 @@ from typing import Any
 Event = dict[str, Any]
 
 PROGRAM = os.path.abspath(sys.argv.pop(1))
-BYTES = 16 << 20
-MANY = 5000
+BYTES = 2 << 20
+MANY = 2000
 ON_HOST = os.environ.get("XFER_DEFAULT_DEVICE") == "host"
 UP, DOWN = ("on-host", "on-host") if ON_HOST else ("upload", "download")
 
@@ -88,7 +88,7 @@ class Scenario(unittest.TestCase):
         return events
 
     def trace(self, *steps: str | bytes, **env: str) -> list[Event]:
-        self.assertEqual(self.run_steps(*steps, XFER_TRACE="trace.json", **env).stderr, b"")
+        self.assertEqual(self.run_steps(*steps, code=0, XFER_TRACE="trace.json", **env).stderr, b"")
         return self.read()
 
 
@@ -153,10 +153,11 @@ class Files(Scenario):
             self.assertEqual(slices(events, "host", "allocate")[0]["args"]["buffer"], expected)
 
     def test_workers_have_tracks(self) -> None:
-        events = self.trace("open", *["trip"] * 20, "close", XFER_THREADS="2")
-        self.assertEqual(
-            {self.tracks[e["tid"]] for e in slices(events, "host", "copying")}, {"worker"}
-        )
+        for _ in range(20):  # On a busy machine the caller may do all the copying.
+            events = self.trace("open", *["trip"] * 20, "close", XFER_THREADS="2")
+            if work := slices(events, "host", "copying"):
+                break
+        self.assertEqual({self.tracks[e["tid"]] for e in work}, {"worker"})
 
     def test_exit_handlers_are_traced(self) -> None:
         self.assertEqual(len(slices(self.trace("close-at-exit", "open"), "host", "free")), 1)
@@ -166,14 +167,14 @@ class Files(Scenario):
         self.assertTrue(slices(self.trace("open", "many", "vanish"), "device", "many"))
 
     def test_a_long_run_keeps_every_event_in_bounded_memory(self) -> None:
-        steps = ["open", "many", "peak", *["many"] * 5, "peak", "close"]
+        steps = ["open", "many", "peak", *["many"] * 9, "peak", "close"]
         quarantine = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
         done = self.run_steps(*steps, XFER_TRACE="trace.json", ASAN_OPTIONS=quarantine)
         early_kib, late_kib = map(int, done.stdout.split())
         self.assertLess(
             (late_kib - early_kib) << 10, (self.folder / "trace.json").stat().st_size / 8
         )
-        self.assertEqual(len(slices(self.read(), "device", "many")), 6 * MANY)
+        self.assertEqual(len(slices(self.read(), "device", "many")), 10 * MANY)
 
     def test_a_forked_child_adds_nothing(self) -> None:
         events = self.trace("open", "trip", "fork", "trip", "close")

@@ -7,9 +7,9 @@
 #include <unistd.h>
 #include <xfer/xfer.h>
 
-#define BYTES ((size_t)16 << 20)
+#define BYTES ((size_t)2 << 20)
 #define SMALL 256
-#define MANY 5000
+#define MANY 2000
 
 #define CHECK(call) ((call) == XFER_OK ? (void)0 : give_up(xfer_last_error()))
 
