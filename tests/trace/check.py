@@ -177,7 +177,7 @@ class Files(Scenario):
         self.assertEqual(len(slices(self.read(), "device", "many")), 10 * MANY)
 
     def test_a_forked_child_adds_nothing(self) -> None:
-        events = self.trace("open", "trip", "fork", "trip", "close")
+        events = self.trace("open", "trip", "fork", "trip", "close", XFER_THREADS="1")
         self.assertEqual(len(slices(events, "device", "volume")), 2)
         self.assertEqual(len(list(self.folder.iterdir())), 1)
 

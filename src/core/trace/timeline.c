@@ -94,18 +94,24 @@ static void drop_stamps(const xfer_device *device, xf_interval *interval)
         drop_stamp(device, &interval->stamps[i]);
 }
 
+static void destroy(const xfer_device *device, xf_interval *interval)
+{
+    drop_stamps(device, interval);
+    free(interval);
+}
+
 static void recycle(xfer_device *device, xf_interval *interval)
 {
     xf_timeline *line = &device->timeline;
     if (interval->pending || interval->held)
         return;
     drop_anchor(device, interval->anchor);
-    if (!device->ops->timing->reusable || line->spare_count == MAX_SPARE)
-        drop_stamps(device, interval);
     if (line->spare_count == MAX_SPARE) {
-        free(interval);
+        destroy(device, interval);
         return;
     }
+    if (!device->ops->timing->reusable)
+        drop_stamps(device, interval);
     xf_list_append(&line->spare, &interval->link);
     line->spare_count++;
 }
@@ -216,14 +222,17 @@ void xf_timeline_close(xfer_device *device)
 {
     xf_timeline *line = &device->timeline;
     xf_timeline_collect(device);
-    while (line->pending_count) {
-        xf_interval *interval = XF_CONTAINER(line->pending.next, xf_interval, link);
-        enter(line, interval);
-        recycle(device, interval);
+    for (xf_link *link = line->pending.next; link != &line->pending;) {
+        xf_interval *interval = XF_CONTAINER(link, xf_interval, link);
+        link = link->next;
+        xf_events_post(&interval->event);
+        drop_anchor(device, interval->anchor);
+        destroy(device, interval);
     }
-    for (xf_interval *interval; (interval = take_spare(line));) {
-        drop_stamps(device, interval);
-        free(interval);
+    for (xf_link *link = line->spare.next; link != &line->spare;) {
+        xf_interval *interval = XF_CONTAINER(link, xf_interval, link);
+        link = link->next;
+        destroy(device, interval);
     }
     drop_anchor(device, line->anchor);
     if (line->idle_stream)

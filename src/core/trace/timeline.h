@@ -30,7 +30,7 @@ typedef struct {
 } xf_timeline;
 
 void xf_timeline_open(xfer_device *device);
-/* Enters what is left, with or without its times. */
+/* Posts what is left, with or without its times. */
 void xf_timeline_close(xfer_device *device);
 
 /* Enters the events whose work is done. */
