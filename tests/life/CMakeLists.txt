@@ -32,6 +32,26 @@ if(NOT CMAKE_C_FLAGS MATCHES -fsanitize=thread AND NOT CMAKE_CROSSCOMPILING)
   endif()
 endif()
 
+add_executable(life_unload unload.c)
+target_include_directories(life_unload PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(life_unload PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(life_unload xfer)
+add_life_test(unload life_unload $<TARGET_FILE:xfer>)
+
+include(CheckLanguage)
+check_language(CXX)
+if(CMAKE_CXX_COMPILER AND NOT CMAKE_CROSSCOMPILING)
+  enable_language(CXX)
+  add_driver_test_program(life_process process.c statics.cpp)
+  # So it needs no C++ library, and links with the C flags, which have the sanitizers.
+  set_source_files_properties(statics.cpp PROPERTIES
+                              COMPILE_OPTIONS "-fno-exceptions;-fno-threadsafe-statics")
+  set_target_properties(life_process PROPERTIES LINKER_LANGUAGE C)
+  add_life_test(process life_process)
+else()
+  message(STATUS "libxfer: no C++ compiler, so exit, fork and signals are only partly tested")
+endif()
+
 # The host has no queue to hold up.
 list(REMOVE_ITEM devices host)
 add_driver_test_program(life_stashes stashes.c)
