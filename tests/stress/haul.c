@@ -59,7 +59,7 @@ void haul_start(worker *w)
     xfer_buffer *buffer = NULL;
     MUST(xfer_buffer_create(&desc, &buffer));
     xfer_view on_device = rows_in(xfer_view_of(buffer), h, pitch);
-    xfer_view source = part_of(&world.wells[from], h->seed, h->src_pitch * h->rows).view;
+    xfer_view source = part_of(&w->wells[from], h->seed, h->src_pitch * h->rows).view;
     xfer_view landing = xfer_view_bytes(h->landing, h->dst_pitch * h->rows);
 
     order(&middle, up);

@@ -86,6 +86,7 @@ static void dig_well(thing *well, xfer_kind kind)
     noise_write(m->model, m->bytes, 0);
     noise_write(m->host, m->bytes, 0);
     m->view = xfer_view_bytes(m->host, m->bytes);
+    well->constant = true;
     well->pitch = 1000;
     snprintf(well->name, sizeof well->name, "the %s well", xfer_kind_name(kind));
 }

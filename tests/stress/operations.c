@@ -111,7 +111,7 @@ static void copy(worker *w)
     room dst = all_of(some_thing(w));
     room src = all_of(some_thing(w));
     if (chance(4) || (dst.in == src.in && dst.bytes < 2)) {
-        src = all_of(&world.wells[roll(2)]);
+        src = all_of(&w->wells[roll(2)]);
     } else if (dst.in == src.in) {
         src.bytes = dst.bytes /= 2;
         (chance(2) ? &dst : &src)->offset = dst.bytes;

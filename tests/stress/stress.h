@@ -23,6 +23,7 @@ typedef struct {
     size_t pitch;        /* For the boxes that are cut from it. */
     const lane *busy_on; /* Its latest work, which follows all its earlier work; or NULL. */
     bool changed;        /* Since it was last compared. */
+    bool constant;       /* Nothing writes it, so its uses need no order. */
     bool borrowed;       /* A part of a buffer that all workers use. */
     void *allocation;    /* From malloc(). */
     xfer_memory_desc pin;
@@ -65,6 +66,7 @@ typedef struct {
 typedef struct {
     size_t number, births;
     thing things[THINGS];
+    thing wells[2]; /* Copies, since looking at a model updates its thing. */
     lane lanes[LANES];
     bool may_block; /* In this round. */
 

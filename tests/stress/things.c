@@ -31,7 +31,7 @@ static void follow(xfer_queue *later, xfer_queue *earlier)
 /* It does no more than the contract asks, and so nothing for XFER_AUTO. */
 void order(thing *t, const lane *next)
 {
-    if (t->kind == XFER_AUTO || t == &world.wells[0] || t == &world.wells[1])
+    if (t->kind == XFER_AUTO || t->constant)
         return;
     if (t->busy_on && next && t->busy_on->queue != next->queue)
         follow(next->queue, t->busy_on->queue);
@@ -101,7 +101,7 @@ static void christen(worker *w, thing *t, const char *sort)
     }
     const lane *l = some_lane(w);
     order(t, l);
-    copy_on(l, m->view, part_of(&world.wells[roll(2)], seed, m->bytes).view);
+    copy_on(l, m->view, part_of(&w->wells[roll(2)], seed, m->bytes).view);
 }
 
 static bool lasting_pointer(xfer_kind kind)

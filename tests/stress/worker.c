@@ -27,6 +27,7 @@ static void free_pair(uint8_t *pair[2])
 void worker_create(worker *w, size_t number)
 {
     *w = (worker){.number = number, .darkroom_bytes = 2 * world.set.thing_kib * KIB};
+    memcpy(w->wells, world.wells, sizeof w->wells);
     allocate_pair(w->landings, world.set.large_mib * MIB);
     allocate_pair(w->darkrooms, w->darkroom_bytes);
     w->expected = memset(must_malloc(w->darkroom_bytes), 1, w->darkroom_bytes);
