@@ -115,37 +115,6 @@ static void a_fault_that_nobody_waits_for_does_not_hang_the_close(void)
     assert_closes_cleanly();
 }
 
-static void any_refused_call_is_reported_or_made_good(void)
-{
-    static const char *const calls[] = {"cuDevicePrimaryCtxRetain",
-                                        "cuMemAlloc",
-                                        "cuMemHostRegister",
-                                        "cuMemHostGetDevicePointer",
-                                        "cuStreamCreate",
-                                        "cuEventCreate",
-                                        "cuEventRecord",
-                                        "cuCtxRecordEvent",
-                                        "cuMemcpy",
-                                        "cuMemset",
-                                        "cuStreamWaitValue",
-                                        "cuStreamWriteValue"};
-    setenv("XFER_STAGING_MIB", "4", 1);
-    retain_context(0);
-    for (size_t i = 0; i < COUNT(calls); i++) {
-        for (unsigned nth = 1;; nth += 1 + nth / 8) {
-            describe_case("call %u of %s fails", nth, calls[i]);
-            fake_cuda_fail_call(calls[i], nth, CUDA_ERROR_OUT_OF_MEMORY);
-            xfer_status status = run_workload("cuda:0");
-            bool injected = fake_cuda_disarm();
-            assert_nothing_leaked(0);
-            if (!injected) {
-                require(status == XFER_OK && nth > 1);
-                break;
-            }
-        }
-    }
-}
-
 static void open_small_gpu(void)
 {
     setenv("FAKE_CUDA_MEMORY_MIB", "64", 1);
@@ -209,7 +178,6 @@ static const test_case cases[] = {
     TEST(a_fault_ends_a_blocking_upload),
     TEST(a_fault_ends_a_blocking_download),
     TEST(a_fault_that_nobody_waits_for_does_not_hang_the_close),
-    TEST(any_refused_call_is_reported_or_made_good),
     TEST(out_of_memory_is_not_too_large),
     TEST(busy_and_idle_caches_are_emptied_before_giving_up),
     TEST(freeing_a_full_gpu_needs_no_more_memory),

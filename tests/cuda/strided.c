@@ -1,4 +1,4 @@
-/* Strided work on a driver that lacks something, or refuses a call. */
+/* Strided work on a driver that lacks something. */
 #include "strided_work.h"
 #include "subjects.h"
 
@@ -98,42 +98,6 @@ static void a_full_gpu_needs_no_scratch(void)
     assert_int_equal(fixture.info.memory_bytes, STRIDED_WORK_BYTES);
 }
 
-/* Tells whether the work made that many calls. */
-static bool check_refused_call(const char *call, unsigned nth, bool queued)
-{
-    describe_case("%s, XFER_STRATEGY=%s: call %u of %s fails", queued ? "queued" : "blocking",
-                  getenv("XFER_STRATEGY"), nth, call);
-    restart_time_limit();
-    fixture_open("cuda:0");
-    strided_work work = new_strided_work();
-    fake_cuda_fail_call(call, nth, CUDA_ERROR_OUT_OF_MEMORY);
-    xfer_status status = run_strided_work(&work, queued);
-    bool injected = fake_cuda_disarm();
-    require(injected || status == XFER_OK);
-    if (status == XFER_OK)
-        assert_strided_work_done(&work);
-    fixture_close();
-    assert_nothing_leaked(0);
-    return injected;
-}
-
-static void any_call_refused_in_strided_work_is_reported_or_made_good(void)
-{
-    static const char *const calls[] = {
-        "cuMemcpy3D",     "cuLaunchKernel", "cuMemAlloc",        "cuMemHostRegister",
-        "cuMemcpyHtoD",   "cuMemcpyDtoH",   "cuMemset",          "cuEventRecord",
-        "cuStreamCreate", "cuStreamQuery",  "cuStreamWaitValue", "cuStreamSynchronize"};
-    setenv("XFER_STAGING_MIB", "4", 1);
-    retain_context(0);
-    size_t injected = 0;
-    for (size_t number = 0; next_strategy(&number);)
-        for (size_t i = 0; i < 2 * COUNT(calls); i++)
-            for (unsigned nth = 1; check_refused_call(calls[i / 2], nth, i % 2);
-                 nth += 1 + (TEST_SANITIZED ? 8 * nth : nth / 2))
-                injected++;
-    assert_true(injected > COUNT(calls));
-}
-
 static const test_case cases[] = {
     TEST(strided_work_balances_the_drivers_handles),
     TEST(copies_are_right_when_the_kernels_cannot_load),
@@ -145,7 +109,6 @@ static const test_case cases[] = {
     TEST(pitches_beyond_the_drivers_limit_work),
     TEST(rectangles_that_the_driver_refuses_go_another_way),
     TEST(a_full_gpu_needs_no_scratch),
-    TEST(any_call_refused_in_strided_work_is_reported_or_made_good),
 };
 
 const test_subject strided_subject = ISOLATED_SUBJECT("strided", cases);

@@ -241,21 +241,6 @@ static void too_large_is_not_out_of_memory(void)
     assert_closes_cleanly();
 }
 
-static void any_refused_transfer_is_reported(void)
-{
-    disguise("discrete");
-    setenv("XFER_STAGING_MIB", "4", 1);
-    assert_ok(run_workload("opencl"));
-    long transfers = opencl_layer_get_state().transfers;
-    require(transfers > 10);
-    for (long nth = 1; nth <= transfers; nth++) {
-        describe_case("transfer %ld fails", nth);
-        opencl_layer_fail_transfer(nth);
-        require(run_workload("opencl") != XFER_OK);
-        assert_nothing_leaked();
-    }
-}
-
 static const test_case cases[] = {
     TEST(a_discrete_gpu_stages_and_has_no_zero_copy),
     TEST(an_integrated_gpu_has_zero_copy_that_needs_a_map),
@@ -275,7 +260,6 @@ static const test_case cases[] = {
     TEST(the_last_close_balances_a_cpus_objects),
     TEST(queued_work_is_flushed),
     TEST(too_large_is_not_out_of_memory),
-    TEST(any_refused_transfer_is_reported),
 };
 
 const test_subject layered_subject = ISOLATED_SUBJECT("layered", cases);

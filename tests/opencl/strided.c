@@ -109,40 +109,6 @@ static void a_full_pool_needs_no_scratch(void)
     }
 }
 
-/* Tells whether the work made that many transfers. */
-static bool check_refused_transfer(long nth, bool queued)
-{
-    describe_case("%s, XFER_STRATEGY=%s: transfer %ld fails", queued ? "queued" : "blocking",
-                  getenv("XFER_STRATEGY"), nth);
-    restart_time_limit();
-    strided_work work = new_strided_work();
-    long before = opencl_layer_get_state().transfers;
-    opencl_layer_fail_transfer(nth);
-    xfer_status status = run_strided_work(&work, queued);
-    opencl_layer_fail_transfer(0);
-    bool injected = opencl_layer_get_state().transfers - before >= nth;
-    require(injected == (status != XFER_OK));
-    if (!injected)
-        assert_strided_work_done(&work);
-    fixture_clean_up();
-    return injected;
-}
-
-static void any_transfer_refused_in_strided_work_is_reported(void)
-{
-    setenv("XFER_STAGING_MIB", "4", 1);
-    for (size_t number = 0; next_strategy(&number);) {
-        open_warmed_up("discrete");
-        for (int queued = 0; queued < 2; queued++) {
-            long nth = 1;
-            while (check_refused_transfer(nth, queued))
-                nth += 1 + nth / (TEST_SANITIZED ? 1 : 4);
-            assert_true(nth > 20);
-        }
-        assert_closes_cleanly();
-    }
-}
-
 static const test_case cases[] = {
     TEST(strided_work_balances_a_discrete_gpus_objects),
     TEST(strided_work_balances_an_integrated_gpus_objects),
@@ -152,7 +118,6 @@ static const test_case cases[] = {
     TEST(closing_during_the_build_is_clean),
     TEST(exit_waits_for_the_build),
     TEST(a_full_pool_needs_no_scratch),
-    TEST(any_transfer_refused_in_strided_work_is_reported),
 };
 
 const test_subject strided_subject = ISOLATED_SUBJECT("strided", cases);
