@@ -24,7 +24,6 @@
     X(clCreateSubBuffer)                                                                           \
     X(clGetMemObjectInfo)                                                                          \
     X(clRetainMemObject)                                                                           \
-    X(clSetMemObjectDestructorCallback)                                                            \
     X(clReleaseMemObject)                                                                          \
     X(clEnqueueMigrateMemObjects)                                                                  \
     X(clEnqueueReadBuffer)                                                                         \

@@ -42,7 +42,9 @@ xfer_status xf_opencl_unmap(xf_context *context, void *window, void *mapped)
     return XF_CL(clFinish, context->memory_queue);
 }
 
-/* Drivers put off the allocation itself, and its failure, until the first use. */
+/* Drivers put off the allocation itself, and its failure, until the first use. Host memory stays
+ * mapped. OpenCL promises neither that transfers from it are fast nor that kernels may use it
+ * meanwhile; the first was measured, and the second needs `lasting_zero_copy`. */
 static xfer_status make_real(xf_context *context, xf_memory *memory)
 {
     cl_mem buffer = memory->handle;
@@ -64,8 +66,10 @@ xfer_status xf_opencl_memory_create(xf_context *context, xf_memory *memory)
 {
     cl_int result = CL_SUCCESS;
     memory->handle = create_buffer(context, memory, &result);
-    XF_TRY(xf_opencl_check(result, "clCreateBuffer"));
-    xfer_status status = make_real(context, memory);
+    xfer_status status = xf_opencl_check(result, "clCreateBuffer");
+    /* From this call the general error can only mean a lack of room, which a trim may cure. */
+    XF_TRY(result == CL_OUT_OF_RESOURCES ? XFER_ERROR_OUT_OF_MEMORY : status);
+    status = make_real(context, memory);
     if (status != XFER_OK)
         xf_cl.clReleaseMemObject(memory->handle);
     return status;
@@ -93,7 +97,9 @@ xfer_status xf_opencl_window_create(const xf_memory *memory, size_t offset, size
     return xf_opencl_check(result, "clCreateSubBuffer");
 }
 
-/* Sub-buffers do not nest, so this is the window's sibling, unless that is a whole buffer. */
+/* Sub-buffers do not nest, so this is the window's sibling, unless that is a whole buffer.
+ * OpenCL leaves it undefined when two queues write one buffer, or overlapping siblings, at once.
+ * libxfer relies on drivers keeping a single copy for each device, so that other bytes are safe. */
 xfer_status xf_opencl_window_within(void *window, size_t offset, size_t bytes, void **out)
 {
     xf_memory slab = {0};

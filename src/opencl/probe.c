@@ -78,18 +78,31 @@ int xf_opencl_ordinal_of(cl_device_id id)
 #define QUERY(type, device, name)                                                                  \
     __extension__({                                                                                \
         type answer = 0;                                                                           \
-        xf_cl.clGetDeviceInfo(device, name, sizeof answer, &answer, NULL);                         \
+        (void)ask(device, name, sizeof answer, &answer, NULL);                                     \
         answer;                                                                                    \
     })
+
+/* A driver may not know a query. Any other failure would have the device described wrongly. */
+static cl_int trouble;
+
+static bool ask(cl_device_id device, cl_device_info name, size_t bytes, void *out, size_t *needed)
+{
+    cl_int result = xf_cl.clGetDeviceInfo(device, name, bytes, out, needed);
+    if (result == CL_OUT_OF_HOST_MEMORY || result == CL_OUT_OF_RESOURCES)
+        trouble = result;
+    return result == CL_SUCCESS;
+}
 
 /* The caller frees it. NULL on failure. */
 static char *query_text(cl_device_id device, cl_device_info name)
 {
     size_t bytes = 0;
-    xf_cl.clGetDeviceInfo(device, name, 0, NULL, &bytes);
+    (void)ask(device, name, 0, NULL, &bytes);
     char *text = calloc(bytes + 1, 1);
     if (text)
-        xf_cl.clGetDeviceInfo(device, name, bytes, text, NULL);
+        (void)ask(device, name, bytes, text, NULL);
+    else
+        trouble = CL_OUT_OF_HOST_MEMORY;
     return text;
 }
 
@@ -107,7 +120,7 @@ static void find_bus_id(cl_device_id id, xf_caps *caps)
         cl_uint domain, bus, device, function;
     } at;
     if (has_extension(id, "cl_khr_pci_bus_info")) {
-        if (xf_cl.clGetDeviceInfo(id, PCI_BUS_INFO_KHR, sizeof at, &at, NULL) != CL_SUCCESS)
+        if (!ask(id, PCI_BUS_INFO_KHR, sizeof at, &at, NULL))
             return;
     } else if (has_extension(id, "cl_nv_device_attribute_query")) {
         cl_uint slot = QUERY(cl_uint, id, PCI_SLOT_ID_NV);
@@ -187,14 +200,16 @@ static size_t add_platform(cl_platform_id platform, size_t count, xfer_backend_i
     char name[128] = "a platform";
     cl_device_id ids[XF_MAX_ORDINALS];
     cl_uint listed = 0;
-    xf_cl.clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
+    /* The name decides which of a driver's defects are avoided. One that is too long stays out. */
+    cl_int named = xf_cl.clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
     cl_int result =
         xf_cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, XF_MAX_ORDINALS, ids, &listed);
     if (result == CL_DEVICE_NOT_FOUND) {
         add_detail(info, name, "has no device");
         return count;
     }
-    if (xf_opencl_check(result, "clGetDeviceIDs") != XFER_OK) {
+    if (xf_opencl_check(result, "clGetDeviceIDs") != XFER_OK ||
+        (named != CL_INVALID_VALUE && xf_opencl_check(named, "clGetPlatformInfo") != XFER_OK)) {
         info->state = XFER_BACKEND_BROKEN;
         add_detail(info, name, xfer_last_error());
         return count;
@@ -203,17 +218,23 @@ static size_t add_platform(cl_platform_id platform, size_t count, xfer_backend_i
     add_detail(info, name, "");
     for (size_t i = 0; i < xf_min(listed, XF_MAX_ORDINALS) && count < XF_MAX_ORDINALS; i++) {
         xfer_device_info *about = &devices[count].info;
+        devices[count] = (xf_caps){0};
+        trouble = CL_SUCCESS;
         char *model = query_text(ids[i], CL_DEVICE_NAME);
         (void)snprintf(about->model, sizeof about->model, "%s", model ? model : "");
         free(model);
         const char *why = objection(ids[i]);
-        if (why) {
-            add_detail(info, about->model, why);
-            continue;
+        xf_opencl_target target = {.platform = platform, .id = ids[i]};
+        if (!why)
+            describe(&target, name, &devices[count]);
+        if (xf_opencl_check(trouble, "clGetDeviceInfo") != XFER_OK) {
+            info->state = XFER_BACKEND_BROKEN;
+            why = xfer_last_error();
         }
-        found[count] = (xf_opencl_target){.platform = platform, .id = ids[i]};
-        describe(&found[count], name, &devices[count]);
-        count++;
+        if (why)
+            add_detail(info, about->model, why);
+        else
+            found[count++] = target;
     }
     return count;
 }
