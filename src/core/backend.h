@@ -165,6 +165,9 @@ typedef struct {
     xfer_status (*open)(xf_origin origin, xf_context **context, xf_stream **default_stream);
     void (*close)(xf_context *context);
     void *(*native)(xf_context *context, xf_native which);
+    /* Whether the application has destroyed everything in the context. Calls in it then fail, and
+     * releases do nothing. Quick enough for every call; NULL where that cannot happen. */
+    bool (*was_reset)(const xf_context *context);
 
     /* Streams are in order. `stream_poll` is NULL where only an event can tell. */
     xfer_status (*stream_create)(xf_context *context, bool independent, xf_stream **out);

@@ -5,14 +5,39 @@
 #include <stdlib.h>
 #include <string.h>
 
-CUresult xf_cuda_enter(CUcontext context, xf_cuda_scope *scope)
+xfer_status xf_cuda_retain(xf_context *context)
+{
+    XF_TRY(xf_cuda_check(xf_cu.cuDevicePrimaryCtxRetain(&context->handle, context->device),
+                         "cuDevicePrimaryCtxRetain"));
+    context->primary = true;
+    context->has_id =
+        xf_cu.cuCtxGetId && xf_cu.cuCtxGetId(context->handle, &context->id) == CUDA_SUCCESS;
+    return XFER_OK;
+}
+
+/* After a reset it is inactive and has no id, until a retain gives it a new one. */
+bool xf_cuda_was_reset(const xf_context *context)
+{
+    unsigned long long id = 0;
+    unsigned flags = 0;
+    int active = 1;
+    if (!context->has_id)
+        return false;
+    if (xf_cu.cuCtxGetId(context->handle, &id) == CUDA_SUCCESS)
+        return id != context->id;
+    return xf_cu.cuDevicePrimaryCtxGetState(context->device, &flags, &active) == CUDA_SUCCESS &&
+           !active;
+}
+
+CUresult xf_cuda_enter(const xf_context *context, xf_cuda_scope *scope)
 {
     CUcontext current = NULL;
     *scope = (xf_cuda_scope){.mode = CU_STREAM_CAPTURE_MODE_RELAXED};
     xf_cu.cuThreadExchangeStreamCaptureMode(&scope->mode);
-    CUresult result = xf_cu.cuCtxGetCurrent(&current);
-    if (result == CUDA_SUCCESS && current != context) {
-        result = xf_cu.cuCtxPushCurrent(context);
+    CUresult result = xf_cuda_was_reset(context) ? CUDA_ERROR_CONTEXT_IS_DESTROYED
+                                                 : xf_cu.cuCtxGetCurrent(&current);
+    if (result == CUDA_SUCCESS && current != context->handle) {
+        result = xf_cu.cuCtxPushCurrent(context->handle);
         scope->pushed = result == CUDA_SUCCESS;
     }
     return result;
@@ -37,12 +62,11 @@ static xfer_status open_device(xf_origin origin, xf_context **out, xf_stream **d
     xf_context *context = calloc(1, sizeof *context);
     if (!context)
         return XF_NO_MEMORY();
-    *context = (xf_context){.handle = origin.context, .primary = !origin.context};
+    *context = (xf_context){.handle = origin.context};
     xfer_status status =
         xf_cuda_check(xf_cu.cuDeviceGet(&context->device, origin.ordinal), "cuDeviceGet");
-    if (status == XFER_OK && context->primary)
-        status = xf_cuda_check(xf_cu.cuDevicePrimaryCtxRetain(&context->handle, context->device),
-                               "cuDevicePrimaryCtxRetain");
+    if (status == XFER_OK && !origin.context)
+        status = xf_cuda_retain(context);
     if (status != XFER_OK) {
         free(context);
         return status;
@@ -86,7 +110,8 @@ static xfer_status stream_wait(xf_context *context, xf_stream *stream)
 
 bool xf_cuda_capturing(xf_context *context, xf_stream *stream)
 {
-    return xf_cuda_raw_capturing(xf_cuda_is_default((CUstream)stream) ? context->handle : NULL,
+    return !xf_cuda_was_reset(context) &&
+           xf_cuda_raw_capturing(xf_cuda_is_default((CUstream)stream) ? context->handle : NULL,
                                  stream);
 }
 
@@ -267,6 +292,7 @@ const xf_backend xf_cuda_backend = {
     .open = open_device,
     .close = close_device,
     .native = native,
+    .was_reset = xf_cuda_was_reset,
     .stream_create = stream_create,
     .stream_destroy = stream_destroy,
     .stream_wait = stream_wait,

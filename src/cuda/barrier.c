@@ -25,13 +25,22 @@ static void drop_last(xf_barrier *barrier)
         xf_cu.cuDevicePrimaryCtxRelease(m->context.device);
 }
 
-/* A context that has faulted runs nothing any more, so it need not hold up other devices' pools. */
+/* The errors after which cuda.h asks for a new process. Older headers lack some of the names. */
+static bool is_sticky(int result)
+{
+    enum { CONTAINED = 226, TENSOR_MEMORY_LEAK = 721, MPS_TERMINATED = 810, EXTERNAL_DEVICE = 911 };
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
+           result == CUDA_ERROR_ASSERT ||
+           (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED) ||
+           result == CONTAINED || result == TENSOR_MEMORY_LEAK || result == MPS_TERMINATED ||
+           result == EXTERNAL_DEVICE;
+}
+
+/* A context that has faulted or was reset runs nothing any more, so it need not hold up pools. */
 static bool is_dead(mark *m)
 {
     CUresult result = XF_CU_RESULT(&m->context, cuStreamQuery, CU_STREAM_LEGACY);
-    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
-           result == CUDA_ERROR_ASSERT ||
-           (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+    return result == CUDA_ERROR_CONTEXT_IS_DESTROYED || is_sticky((int)result);
 }
 
 static xfer_status unless_dead(mark *m, xfer_status status)
@@ -64,8 +73,7 @@ static xfer_status add_if_active(xf_barrier *barrier, int ordinal)
                          "cuDevicePrimaryCtxGetState"));
     if (!active)
         return XFER_OK;
-    XF_TRY(xf_cuda_check(xf_cu.cuDevicePrimaryCtxRetain(&m.context.handle, m.context.device),
-                         "cuDevicePrimaryCtxRetain"));
+    XF_TRY(xf_cuda_retain(&m.context));
     barrier->marks[barrier->count++] = m;
     mark *added = &barrier->marks[barrier->count - 1];
     return unless_dead(added, record(added));
@@ -77,8 +85,9 @@ xfer_status xf_cuda_barrier_record(xf_context *context, bool everywhere, xf_barr
         *barrier = malloc(sizeof **barrier);
         if (!*barrier)
             return XF_NO_MEMORY();
-        **barrier = (xf_barrier){
-            1, {{.context = {context->device, context->handle, .primary = context->primary}}}};
+        **barrier = (xf_barrier){1,
+                                 {{.context = {context->device, context->handle, context->primary,
+                                               context->has_id, context->id, NULL}}}};
     }
     while ((*barrier)->count > 1)
         drop_last(*barrier);

@@ -77,8 +77,12 @@
     X(cuGraphRetainUserObject)                                                                     \
     X(cuStreamWaitValue32)                                                                         \
     X(cuStreamWriteValue32)                                                                        \
+    X(cuCtxGetId)                                                                                  \
     X(cuCtxRecordEvent)
 
+#if CUDA_VERSION < 12000
+CUresult CUDAAPI cuCtxGetId(CUcontext context, unsigned long long *id);
+#endif
 #if CUDA_VERSION < 12050
 CUresult CUDAAPI cuCtxRecordEvent(CUcontext context, CUevent event);
 #endif

@@ -9,6 +9,8 @@ struct xf_context {
     CUdevice device;
     CUcontext handle;
     bool primary; /* Retained. Any other is the application's, and only borrowed. */
+    bool has_id;
+    unsigned long long id;           /* What it had when it was retained. */
     struct xf_cuda_kernels *kernels; /* NULL unless they are loaded. */
 };
 
@@ -28,14 +30,21 @@ typedef struct {
     CUstreamCaptureMode mode;
 } xf_cuda_scope;
 
-CUresult xf_cuda_enter(CUcontext context, xf_cuda_scope *scope);
+/* Retains the primary context of `context->device`, and fills in the rest. */
+xfer_status xf_cuda_retain(xf_context *context);
+
+/* A reset leaves the handle of a primary context, and destroys everything that was made in it. */
+bool xf_cuda_was_reset(const xf_context *context);
+
+/* Refuses a context that was reset, so that no stale handle reaches the driver. */
+CUresult xf_cuda_enter(const xf_context *context, xf_cuda_scope *scope);
 void xf_cuda_leave(xf_cuda_scope *scope);
 
 /* Makes one driver call in a context, and gives its CUresult. */
 #define XF_CU_RESULT(context, call, ...)                                                           \
     __extension__({                                                                                \
         xf_cuda_scope xf_scope;                                                                    \
-        CUresult xf_result = xf_cuda_enter((context)->handle, &xf_scope);                          \
+        CUresult xf_result = xf_cuda_enter(context, &xf_scope);                                    \
         if (xf_result == CUDA_SUCCESS)                                                             \
             xf_result = xf_cu.call(__VA_ARGS__);                                                   \
         xf_cuda_leave(&xf_scope);                                                                  \

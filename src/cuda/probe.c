@@ -49,6 +49,8 @@ xfer_status xf_cuda_check(CUresult result, const char *call)
         return XFER_OK;
     xf_error_set("%s failed with %s (%d)", call, name_of(result), (int)result);
     switch (result) {
+    case CUDA_ERROR_CONTEXT_IS_DESTROYED:
+        return xf_within("the device was reset, or its context destroyed", XFER_ERROR_DRIVER);
     case CUDA_ERROR_OUT_OF_MEMORY:
         return XFER_ERROR_OUT_OF_MEMORY;
     case CUDA_ERROR_NOT_SUPPORTED:
@@ -58,10 +60,15 @@ xfer_status xf_cuda_check(CUresult result, const char *call)
     }
 }
 
-static int attribute(CUdevice device, CUdevice_attribute which)
+/* An old driver does not know every attribute, and those read as zero. Any other failure is kept in
+ * *result, since it would have the device described wrongly. */
+static int attribute(CUdevice device, CUdevice_attribute which, CUresult *result)
 {
     int value = 0;
-    return xf_cu.cuDeviceGetAttribute(&value, which, device) == CUDA_SUCCESS ? value : 0;
+    CUresult asked = xf_cu.cuDeviceGetAttribute(&value, which, device);
+    if (asked == CUDA_ERROR_OUT_OF_MEMORY || asked == CUDA_ERROR_UNKNOWN)
+        *result = asked;
+    return asked == CUDA_SUCCESS ? value : 0;
 }
 
 static CUresult describe(int ordinal, xf_caps *caps)
@@ -79,32 +86,32 @@ static CUresult describe(int ordinal, xf_caps *caps)
     for (char *digit = caps->bus_id; *digit; digit++)
         *digit = (char)tolower((unsigned char)*digit);
 
-    bool maps = attribute(device, CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY);
+    bool maps = attribute(device, CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY, &result);
     info->features = XFER_FEATURE_GPU;
-    if (attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED))
+    if (attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED, &result))
         info->features |= XFER_FEATURE_SHARED_MEMORY;
     if (maps)
         info->features |= XFER_FEATURE_ZERO_COPY | XFER_FEATURE_ZERO_COPY_POINTER;
     if (maps && xf_cu.cuStreamWaitValue32 && xf_cu.cuStreamWriteValue32)
         info->features |= XFER_FEATURE_QUEUED_STAGING;
 
-    xf_source pinned = attribute(device, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED)
+    xf_source pinned = attribute(device, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED, &result)
                            ? XF_SOURCE_ADOPTED
                            : XF_SOURCE_DRIVER;
     caps->source[XFER_PAGEABLE] = XF_SOURCE_PAGES;
     caps->source[XFER_PINNED] = pinned;
     caps->source[XFER_ZERO_COPY] = maps ? pinned : XF_SOURCE_NONE;
     caps->source[XFER_DEVICE] = XF_SOURCE_DRIVER;
-    caps->alignment = (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT);
+    caps->alignment = (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, &result);
     caps->texture_pitch_bytes =
-        (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT);
+        (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, &result);
     for (xf_direction way = XF_UPLOAD; way < XF_ON_HOST; way++)
-        caps->max_pitch[way] = (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH);
-    caps->link_is_coherent =
-        attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES);
+        caps->max_pitch[way] = (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH, &result);
+    caps->link_is_coherent = attribute(
+        device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, &result);
     /* Kilohertz and bits, with two transfers a cycle. */
-    caps->memory_rate = attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) * 1e-6 *
-                        attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 4;
+    caps->memory_rate = attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, &result) * 1e-6 *
+                        attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, &result) / 4;
     caps->max_fill_pattern = sizeof(uint32_t);
     caps->eager_upload_bytes = INLINED_UPLOAD;
     caps->pageable_copies_block = caps->default_stream_orders = true;

@@ -18,6 +18,7 @@
 
 /* clang-format off */
 #define CONFORMANCE_SUBJECTS(X)                                                                    \
+    IF_CUDA(X(reset_cuda))                                                                         \
     X(lifetime) X(scratch) X(plans) X(devices) X(buffers) X(copies) X(sizes) X(staging) X(fills)   \
     X(acquires) X(fences) X(ordering) X(freeing) X(pools) X(threads) X(refusals) X(views)          \
     X(pitches) X(kernels) X(strided) X(layouts) X(batches) X(strided_fills) X(strided_acquires)    \

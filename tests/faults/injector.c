@@ -21,11 +21,13 @@ machine_traits machine;
 static atomic_bool armed, lasting;
 static atomic_long countdown;
 static _Atomic(const char *) only, refused;
+static _Atomic(void (*)(void)) instead;
 
 void inject(fault wanted)
 {
     SET(refused, NULL);
     SET(only, wanted.only ? wanted.only : "");
+    SET(instead, wanted.instead);
     SET(lasting, wanted.lasting);
     SET(countdown, wanted.nth);
     SET(armed, wanted.nth != 0);
@@ -59,7 +61,10 @@ static bool refuses(const char *name)
     if (repeated_poll || ADD(countdown, -1) != 1)
         return false;
     SET(refused, name);
-    return true;
+    void (*mishap)(void) = GET(instead);
+    if (mishap)
+        mishap();
+    return !mishap;
 }
 
 /* ---- libc ---- */
@@ -200,8 +205,9 @@ typedef intptr_t entry_point(PARAMETERS);
 
 static bool is_request(const char *name)
 {
-    static const char *const others[] = {"Release", "Destroy", "Free",        "Unregister",
-                                         "Unload",  "Current", "CaptureMode", "GetErrorName"};
+    static const char *const others[] = {"Release",     "Destroy",      "Free",
+                                         "Unregister",  "Unload",       "Current",
+                                         "CaptureMode", "GetErrorName", "CtxGetId"};
     for (size_t i = 0; i < sizeof others / sizeof others[0]; i++)
         if (has(name, others[i]))
             return false;

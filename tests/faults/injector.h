@@ -2,7 +2,7 @@
  * What the test or a driver does for itself is not touched.
  *
  * A request is an allocation, a mapping, a new thread or a driver call. Calls that release
- * something, or only switch the thread's context, are not: nothing could make their failure good.
+ * something, or only switch or check the context, are not: nothing could make their failure good.
  * A wait that is refused still waits first, since a driver's fails only once the work has ended. */
 #ifndef FAULTS_INJECTOR_H
 #define FAULTS_INJECTOR_H
@@ -14,7 +14,8 @@ typedef struct {
     long nth; /* From now; 1 is the next, and 0 none. A run of the same poll counts once. */
     /* All later ones fail too, with a general error. Otherwise a driver is out of memory. */
     bool lasting;
-    const char *only; /* Counts only the requests whose names start with this; NULL for all. */
+    const char *only;      /* Counts only the requests whose names start with this; NULL for all. */
+    void (*instead)(void); /* Happens just before the request, which then goes ahead. */
 } fault;
 
 void inject(fault wanted);

@@ -17,7 +17,7 @@ static void assert_copies_survive(fault wanted)
 
 static void copies_need_no_threads(void)
 {
-    assert_copies_survive((fault){1, true, "pthread_create"});
+    assert_copies_survive((fault){.nth = 1, .lasting = true, .only = "pthread_create"});
 }
 
 static void copies_need_no_huge_pages(void)
@@ -40,12 +40,13 @@ static void copies_need_only_one_core(void)
 /* The driver's own pinned memory does not count against the limit, but registration may. */
 static void a_low_memlock_limit_leaves_the_drivers_pinned_memory(void)
 {
-    assert_copies_survive((fault){1, true, "cuMemHostRegister"});
+    assert_copies_survive((fault){.nth = 1, .lasting = true, .only = "cuMemHostRegister"});
 }
 
 static void copies_need_no_pinned_memory(void)
 {
-    assert_copies_survive((fault){1, true, testing_cuda() ? "cuMemHost" : "clEnqueueMapBuffer"});
+    assert_copies_survive((fault){
+        .nth = 1, .lasting = true, .only = testing_cuda() ? "cuMemHost" : "clEnqueueMapBuffer"});
 }
 
 #if XFER_HAVE_CUDA

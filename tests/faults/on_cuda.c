@@ -16,6 +16,18 @@ void retain_cuda_contexts(void)
         assert_cuda(cuDevicePrimaryCtxRetain(&primary[device], device));
 }
 
+void kill_cuda_context(void)
+{
+    fake_cuda_fault(0, 0);
+}
+
+void reset_cuda_context(void)
+{
+    assert_cuda(cuDevicePrimaryCtxReset(0));
+    assert_cuda(cuDevicePrimaryCtxRetain(&primary[0], 0));
+    assert_cuda(cuDevicePrimaryCtxRelease(0));
+}
+
 static void assert_unused(CUcontext context)
 {
     fake_cuda_usage left = fake_cuda_get_usage_of(context);
@@ -83,7 +95,7 @@ static void wrapped_context(scene *s)
     STEP(xfer_queue_wait(s->other_queue));
     assert_noise(result, SMALL, s->seed);
 }
-WORKLOAD(wrapped_context, .strategy = "direct")
+WORKLOAD(wrapped_context, .calls_the_driver = true, .strategy = "direct")
 
 static void drop_in_copies(scene *s)
 {
@@ -96,7 +108,7 @@ static void drop_in_copies(scene *s)
     STEP(xfer_cuda_memcpy_async(result, s->pointer, WORK_BYTES, own.stream));
     assert_noise(result, WORK_BYTES, s->seed);
 }
-WORKLOAD(drop_in_copies, .strategy = "staged")
+WORKLOAD(drop_in_copies, .calls_the_driver = true, .strategy = "staged")
 
 static void record_trip(scene *s, xfer_view pinned, xfer_view device)
 {
@@ -141,7 +153,7 @@ static void captures(scene *s)
     assert_cuda(cuGraphDestroy(graph));
     assert_cuda(cuCtxPopCurrent(NULL));
 }
-WORKLOAD(captures, .strategy = "direct")
+WORKLOAD(captures, .calls_the_driver = true, .strategy = "direct")
 
 static void trip_by_way_of(scene *s, const char *other)
 {

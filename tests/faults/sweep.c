@@ -4,6 +4,10 @@ _Alignas(4096) uint8_t source[WORK_BYTES], result[WORK_BYTES];
 
 static bool stopped_last_time;
 
+/* The context is reset when this falls to zero, between two steps. */
+static long steps_until_reset;
+static bool was_reset;
+
 bool testing_cuda(void)
 {
     return strncmp(setting("XFER_DEFAULT_DEVICE", ""), "cuda", strlen("cuda")) == 0;
@@ -19,8 +23,15 @@ void begin_faults(scene *s)
     inject(s->fault);
 }
 
-void spoil_message(void)
+/* The message is spoiled, so that an old one cannot pass for the step's. */
+void begin_step(void)
 {
+#if XFER_HAVE_CUDA
+    if (steps_until_reset && --steps_until_reset == 0) {
+        was_reset = true;
+        reset_cuda_context();
+    }
+#endif
     (void)xfer_queue_wait(NULL);
 }
 
@@ -33,7 +44,9 @@ bool succeeded(scene *s, const char *file, int line, const char *call, xfer_stat
     bool explained = strstr(message, "failed with") || strstr(message, "out of host memory") ||
                      strstr(message, "the system refused") || strstr(message, "lost") ||
                      strstr(message, "graph capture");
-    if (!refused_request() || !named || !explained || strstr(message, "is NULL"))
+    if (was_reset)
+        explained = strstr(message, "was reset");
+    if (!(refused_request() || was_reset) || !named || !explained || strstr(message, "is NULL"))
         fail_test_at(file, line, "after a refused %s, %s gave %s: %s",
                      refused_request() ? refused_request() : "nothing", call,
                      xfer_status_name(status), message);
@@ -79,7 +92,9 @@ static void release(scene *s)
 const char *run_with(const workload *work, fault wanted)
 {
     describe_case("%s, refusing request %ld%s", work->name, wanted.nth,
-                  wanted.lasting ? " and all later ones" : "");
+                  wanted.lasting   ? " and all later ones"
+                  : wanted.instead ? " by a sticky error"
+                                   : "");
     restart_time_limit();
     inject((fault){0});
     scene s = {.seed = noise_fresh(), .fault = wanted};
@@ -125,6 +140,26 @@ static long after(const workload *work, long nth)
     return nth + 1 + (work->long_running ? nth * (TEST_SANITIZED ? 4 : 1) / 2 : 0);
 }
 
+#if XFER_HAVE_CUDA
+/* The device dies of a sticky error at each request in turn. Then it is reset before each step. */
+static void sweep_losses(const workload *work, holdings lasting)
+{
+    for (long nth = 1; run_with(work, (fault){.nth = nth, .instead = kill_cuda_context});
+         nth = after(work, nth)) {
+        assert_nothing_left(lasting);
+        reset_cuda_context();
+    }
+    for (long step = 1; step == 1 || was_reset; step++) {
+        was_reset = false;
+        steps_until_reset = step;
+        run_with(work, (fault){0});
+        describe_more(", reset before step %ld", step);
+        assert_nothing_left(lasting);
+    }
+    steps_until_reset = 0;
+}
+#endif
+
 /* Each fault is tried alone on a fresh device, which shows leaks at once; then as the first of many
  * on a device that stays open, which shows whether a failure spoils later work. */
 void sweep(const workload *work)
@@ -157,4 +192,8 @@ void sweep(const workload *work)
         nth = after(work, nth);
     xfer_device_close(kept);
     assert_nothing_left(lasting);
+#if XFER_HAVE_CUDA
+    if (testing_cuda() && !work->calls_the_driver)
+        sweep_losses(work, lasting);
+#endif
 }

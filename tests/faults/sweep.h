@@ -32,6 +32,7 @@ typedef struct {
     const char *disguise;    /* For the OpenCL layer; NULL is "discrete". */
     const char *variable[2]; /* Another name and value for the environment. */
     bool long_running;       /* Only a sample of its requests is refused. */
+    bool calls_the_driver;   /* Itself, which needs a context that lives. */
     bool kernels;            /* It needs them, and OpenCL takes long to build them. */
 } workload;
 
@@ -43,8 +44,8 @@ extern uint8_t source[WORK_BYTES], result[WORK_BYTES];
 void begin_faults(scene *s);
 
 /* Whether the call succeeded. A failure must come from the fault, and name the call and a cause. */
-#define SUCCEEDS(s, call) succeeded(s, __FILE__, __LINE__, #call, (spoil_message(), (call)))
-void spoil_message(void);
+#define SUCCEEDS(s, call) succeeded(s, __FILE__, __LINE__, #call, (begin_step(), (call)))
+void begin_step(void);
 bool succeeded(scene *s, const char *file, int line, const char *call, xfer_status status);
 
 #define STEP(call)                                                                                 \
@@ -71,6 +72,8 @@ bool testing_cuda(void);
 bool testing_opencl(void);
 
 void retain_cuda_contexts(void);
+void kill_cuda_context(void);
+void reset_cuda_context(void); /* And starts it again. */
 void load_opencl(void);
 
 /* Nothing of libxfer's is left in the drivers. */

@@ -1,6 +1,7 @@
 #include "core/copy/operand.h"
 
 #include "core/access/lease.h"
+#include "core/device/reset.h"
 #include "core/memory/buffer.h"
 #include "core/memory/pins.h"
 #include "core/view/overlap.h"
@@ -59,7 +60,10 @@ static xfer_status in_driver_memory(uintptr_t ptr, int backend, const xf_foreign
 static xfer_status at_pointer(uintptr_t ptr, const xf_reach *reach, xf_operand *out)
 {
     xfer_buffer *buffer = NULL;
-    XF_TRY(xf_registry_find((void *)ptr, &buffer));
+    xfer_status status = xf_registry_find((void *)ptr, &buffer);
+    if (status != XFER_OK && xf_devices_let_go_if_reset())
+        status = xf_registry_find((void *)ptr, &buffer);
+    XF_TRY(status);
     if (buffer)
         return in_buffer(buffer, ptr - buffer->range.start, reach, out);
     for (int backend = 0; backend < XF_BACKENDS; backend++) {

@@ -2,6 +2,7 @@
 
 #include "core/copy/slots.h"
 #include "core/device/discovery.h"
+#include "core/device/reset.h"
 #include "core/memory/numa.h"
 #include "core/memory/returns.h"
 #include "core/os/os.h"
@@ -200,8 +201,13 @@ static void stop(xfer_device *device)
 xfer_status xf_device_open(xfer_device *device, bool counted)
 {
     xfer_status status = XFER_OK;
+    if (!device->wrapped)
+        (void)xf_device_let_go_if_reset(device);
     pthread_mutex_lock(&device->lifecycle);
-    if (!xf_try_ref(&device->refs)) {
+    bool running = xf_try_ref(&device->refs);
+    if (running) {
+        status = xf_device_check(device);
+    } else {
         status = start(device);
         device->lasting = status == XFER_OK && !counted && !device->wrapped;
         if (status == XFER_OK)
@@ -210,6 +216,8 @@ xfer_status xf_device_open(xfer_device *device, bool counted)
     device->opens += counted && status == XFER_OK;
     atomic_store(&device->spare.kept, device->opens || device->lasting);
     pthread_mutex_unlock(&device->lifecycle);
+    if (running && status != XFER_OK)
+        xf_device_unref(device);
     return status;
 }
 
@@ -299,14 +307,20 @@ static xfer_status use_if_open(xfer_device *device)
 {
     if (!try_use(device))
         return XF_FAIL(XFER_ERROR_INVALID, "device %s has been closed", device->caps.info.name);
-    return XFER_OK;
+    xfer_status status = xf_device_check(device);
+    if (status != XFER_OK)
+        xf_device_unref(device);
+    return status;
 }
 
 /* A wrapped context may be gone once its device has closed. */
 static xfer_status use_or_open(xfer_device *device)
 {
-    if (try_use(device))
-        return XFER_OK;
+    if (try_use(device)) {
+        if (!xf_device_was_reset(device))
+            return XFER_OK;
+        xf_device_unref(device);
+    }
     return device->wrapped ? use_if_open(device) : xf_device_open(device, false);
 }
 

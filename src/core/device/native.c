@@ -1,6 +1,7 @@
 #include "core/device/native.h"
 
 #include "core/device/discovery.h"
+#include "core/device/reset.h"
 #include "core/device/wrapped.h"
 #include "core/memory/buffer.h"
 #include "core/queue/fence.h"
@@ -25,7 +26,7 @@ static xfer_status check_backend(xfer_backend backend, const xfer_device *device
     if (device->caps.info.backend != backend)
         return XF_FAIL(XFER_ERROR_INVALID, "the handle belongs to %s, which is no %s device",
                        device->caps.info.name, xf_backends[backend].name);
-    return XFER_OK;
+    return xf_device_check(device);
 }
 
 xfer_status xf_native_of_device(xfer_backend backend, xfer_device *device, xf_native which,

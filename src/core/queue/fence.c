@@ -1,5 +1,7 @@
 #include "core/queue/fence.h"
 
+#include "core/device/reset.h"
+
 #include <stdlib.h>
 #include <xfer/queue.h>
 
@@ -66,7 +68,10 @@ xfer_status xf_fence_wrap(xfer_device *device, xf_event *event, xfer_fence **out
 
 static xfer_status check_fence(const xfer_fence *fence)
 {
-    return fence ? xf_check_process() : XF_NULL(fence);
+    if (!fence)
+        return XF_NULL(fence);
+    XF_TRY(xf_check_process());
+    return xf_device_check(fence->device);
 }
 
 static xfer_status check_for_host(const xfer_fence *fence)

@@ -1,5 +1,6 @@
 #include "core/queue/queue.h"
 
+#include "core/device/reset.h"
 #include "core/memory/returns.h"
 #include "core/queue/graphs.h"
 #include "core/staging/staged.h"
@@ -60,6 +61,7 @@ xfer_status xf_queue_check(const xfer_queue *queue)
     if (!queue)
         return XF_NULL(queue);
     XF_TRY(xf_check_process());
+    XF_TRY(xf_device_check(queue->device));
     if (xf_queue_capturing(queue))
         return XF_FAIL(XFER_ERROR_UNSUPPORTED, "the queue's stream is in a graph capture");
     return XFER_OK;

@@ -79,7 +79,7 @@ static inline xf_stream *xf_queue_stream_here(const xfer_queue *queue)
                                                              : queue->device->default_stream;
 }
 
-/* Refuses NULL, a forked process, and a stream that is being captured. */
+/* Refuses NULL, a forked process, a device that was reset, and a stream that is being captured. */
 xfer_status xf_queue_check(const xfer_queue *queue);
 
 /* Locks the queue for a submission, unless it is failed, being captured or another thread's. */
