@@ -34,6 +34,9 @@ set(CMAKE_C_EXTENSIONS OFF)
 add_compile_definitions(_GNU_SOURCE CL_TARGET_OPENCL_VERSION=120)
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wconversion;-Wshadow>"
                     "$<$<AND:$<COMPILE_LANGUAGE:C>,$<BOOL:${XFER_WERROR}>>:-Werror>")
+if(XFER_COVERAGE)
+  add_link_options(--coverage)
+endif()
 
 find_package(Threads REQUIRED)
 include(cmake/Backends.cmake)

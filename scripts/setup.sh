@@ -153,12 +153,13 @@ set_up_tests() {
     set_up_python
 }
 
-# Puts a virtual environment with NumPy and the Python linters first on PATH, and before CMake.
+# Puts a virtual environment with NumPy, gcovr and the linters first on PATH, and before CMake.
 set_up_python() {
     # The linters' verdicts change between versions.
-    local packages=('numpy>=2.1' 'ruff==0.17.*' 'mypy==2.5.*') folder=$root/build-python
+    local packages=('numpy>=2.1' 'ruff==0.17.*' 'mypy==2.5.*' 'gcovr==8.9.*')
+    local folder=$root/build-python
     if [[ $(cat "$folder/packages" 2>/dev/null) != "$folder ${packages[*]}" ]] ||
-        ! "$folder/bin/python3" -c 'import mypy, numpy, ruff' &>/dev/null; then
+        ! "$folder/bin/python3" -c 'import gcovr, mypy, numpy, ruff' &>/dev/null; then
         want python3-venv python3 -c 'import ensurepip'
         install_wanted
         say "installing ${packages[*]} in $folder"
@@ -168,6 +169,23 @@ set_up_python() {
         echo "$folder ${packages[*]}" >"$folder/packages"
     fi
     export VIRTUAL_ENV=$folder PATH=$folder/bin:$PATH
+}
+
+# The verdicts of LLVM's tools change between versions, so this one is preferred.
+llvm=14
+
+llvm_tool() {
+    command -v "$1-$llvm" || command -v "$1"
+}
+
+set_up_lint() {
+    local tool
+    for tool in clang-format clang-tidy; do
+        llvm_tool "$tool" >/dev/null || apt_install "$tool-$llvm" || wanted+=("$tool")
+    done
+    want shellcheck have shellcheck
+    install_wanted
+    set_up_cuda_header
 }
 
 # unpack_source BINARY_PACKAGE FOLDER: the distribution's source for it, with apt's own settings and

@@ -54,10 +54,11 @@ foreach(library xfer xfer_static)
 endforeach()
 
 if(XFER_COVERAGE)
-  # gcov derives most counts from others, so a lost update would show lines that never ran.
+  # gcov derives most counts from others, so a lost update could show lines that never ran. The
+  # loops that move the bytes would be several times slower for atomic ones.
   target_compile_options(xfer_objects PRIVATE --coverage -fprofile-update=atomic)
-  target_link_options(xfer PRIVATE --coverage)
-  target_link_options(xfer_static INTERFACE --coverage)
+  set_source_files_properties(core/staging/cpu_copy.c core/staging/cpu_walk.c
+                              PROPERTIES COMPILE_OPTIONS -fprofile-update=single)
 endif()
 
 # nodelete: worker threads may still be asleep in the library's code after a dlclose.

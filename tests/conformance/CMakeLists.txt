@@ -8,13 +8,18 @@ if(NOT XFER_HAVE_OPENCL)
 endif()
 add_driver_test_program(xfer_conformance ${sources})
 
-# Sanitizers are slow on the bytes, so they get each device's whole suite once, and for the other
-# settings the tests that those bear on. The longest copies would show ThreadSanitizer nothing new.
+# The longest copies are half of the time. A driver that only lacks a feature does without them, as
+# do most settings, and they would show ThreadSanitizer nothing new. Sanitizers are slow on the
+# bytes, so they give a setting only the tests that it bears on.
+set(tests_for_variants ^large_copies_* ^*_the_ring_* ^*_several_chunks ^far)
+set(tests_for_settings ${tests_for_variants} ^lifetime ^buffers ^refusals)
 if(CMAKE_C_FLAGS MATCHES -fsanitize=)
   set(tests_for_settings ordering threads *_64_kib *_chunk_edges *_chosen_route *_backlog_*)
+  set(tests_for_staging ${tests_for_settings})
 endif()
 if(CMAKE_C_FLAGS MATCHES -fsanitize=thread)
-  set(tests_for_devices ^large_copies_* ^*_the_ring_* ^*_several_chunks)
+  set(tests_for_devices ${tests_for_variants})
+  set(tests_for_variants ordering freeing threads)
 endif()
 
 # The strided subjects are registered apart, so that each configuration gets only what it bears on.
@@ -41,7 +46,7 @@ endif()
 # Registers conformance.<device>, and conformance.<device>.<setting> for each of SETTINGS. Each of
 # STRIDED is <setting>:<list>, and registers conformance.<device>.<setting>.strided_<list>.
 function(add_conformance device)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "STRIDED_ONLY" "" "ENV;SETTINGS;STRIDED")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "STRIDED_ONLY;VARIANT" "" "ENV;SETTINGS;STRIDED")
   set(auto XFER_STRATEGY=auto)
   set(direct XFER_STRATEGY=direct)
   set(staged XFER_STRATEGY=staged)
@@ -52,13 +57,21 @@ function(add_conformance device)
   set(tiny_ring XFER_STAGING_MIB=2)
   set(no_ring XFER_STAGING_MIB=0)
 
+  if(arg_VARIANT)
+    set(tests_for_devices ${tests_for_variants})
+    set(tests_for_staging ${tests_for_settings})
+  endif()
   if(NOT arg_STRIDED_ONLY)
     add_driver_test(conformance.${device} LABEL conformance
                     COMMAND xfer_conformance ${tests_for_devices} ${not_strided} ENV ${arg_ENV})
   endif()
   foreach(setting IN LISTS arg_SETTINGS)
+    set(tests ${tests_for_settings})
+    if(setting MATCHES "^(staged|tiny_ring)$")
+      set(tests ${tests_for_staging})
+    endif()
     add_driver_test(conformance.${device}.${setting} LABEL conformance
-                    COMMAND xfer_conformance ${tests_for_settings} ${not_strided}
+                    COMMAND xfer_conformance ${tests} ${not_strided}
                     ENV ${arg_ENV} ${${setting}})
   endforeach()
   foreach(choice IN LISTS arg_STRIDED)
@@ -85,8 +98,8 @@ if(XFER_HAVE_OPENCL)
                   STRIDED auto:routes)
   add_conformance(opencl_discrete ENV ${layer} OPENCL_LAYER_MODE=discrete SETTINGS ${all_settings}
                   STRIDED auto:all direct:brief staged:brief kernel:routes no_ring:brief)
-  add_conformance(opencl_integrated ENV ${layer} OPENCL_LAYER_MODE=integrated SETTINGS staged
-                  STRIDED auto:brief)
+  add_conformance(opencl_integrated VARIANT ENV ${layer} OPENCL_LAYER_MODE=integrated
+                  SETTINGS staged STRIDED auto:brief)
 
   find_program(XFER_OCLGRIND_KERNEL oclgrind-kernel)
   find_library(XFER_OCLGRIND_ICD oclgrind-rt-icd PATH_SUFFIXES oclgrind)
@@ -112,10 +125,11 @@ if(XFER_HAVE_CUDA)
   # Without kernels there are many driver calls, and their delays would be most of the time.
   set(prompt ${fake} FAKE_CUDA_DELAY_US=0)
   add_conformance(fake_cuda ENV ${prompt} STRIDED_ONLY STRIDED direct:brief)
-  add_conformance(fake_cuda_old ENV ${cuda} LD_LIBRARY_PATH=${XFER_FAKE_CUDA_DIR}/old
+  add_conformance(fake_cuda_old VARIANT ENV ${cuda} LD_LIBRARY_PATH=${XFER_FAKE_CUDA_DIR}/old
                   SETTINGS direct staged)
-  add_conformance(fake_cuda_no_register ENV ${fake} FAKE_CUDA_NO_REGISTER=1 SETTINGS staged)
-  add_conformance(fake_cuda_no_memops ENV ${fake} FAKE_CUDA_NO_MEMOPS=1 STRIDED auto:brief)
+  add_conformance(fake_cuda_no_register VARIANT ENV ${fake} FAKE_CUDA_NO_REGISTER=1
+                  SETTINGS staged)
+  add_conformance(fake_cuda_no_memops VARIANT ENV ${fake} FAKE_CUDA_NO_MEMOPS=1 STRIDED auto:brief)
   add_conformance(fake_cuda_no_kernels ENV ${prompt} FAKE_CUDA_NO_KERNELS=1 STRIDED_ONLY
                   STRIDED auto:brief)
 endif()

@@ -122,6 +122,26 @@ static void a_blocking_copy_waits_for_the_queues(void)
     }
 }
 
+/* Without a default stream, the copy joins one busy queue and has to wait for the others. */
+static void a_blocking_copy_waits_for_each_of_several_queues(void)
+{
+    xfer_queue *queues[] = {new_queue(), new_queue(), new_queue()};
+    void *streams[COUNT(queues)];
+    for (size_t i = 0; i < COUNT(queues); i++)
+        streams[i] = fixture.app->stream_of(queues[i]);
+    test_memory *src = new_memory(MEMORY_DEVICE, KIB);
+    test_memory *dst = new_memory(MEMORY_PINNED, KIB);
+    for (size_t i = 0; i < COUNT(queues); i++) {
+        test_memory *right = new_memory(MEMORY_PINNED, KIB);
+        describe_case("queue %zu", i);
+        hold_queue(queues[i]);
+        app_writes(streams[i], src, right);
+        hold_release_soon();
+        assert_ok(xfer_copy(dst->view, src->view));
+        assert_holds(dst, right->seed);
+    }
+}
+
 static void a_blocking_fill_waits_for_the_queues(void)
 {
     xfer_queue *queue = new_queue();
@@ -159,6 +179,23 @@ static void queues_do_not_wait_for_each_other(void)
     check_copy(queue, device, 0, pageable, 0, 2 * MIB);
     check_copy(queue, pageable, 0, device, 0, 2 * MIB);
     hold_release();
+}
+
+static void a_copy_that_waits_in_a_ring_holds_up_no_other_queue(void)
+{
+    test_memory *device = new_memory(MEMORY_DEVICE, MIB);
+    test_memory *pageable = new_memory(MEMORY_GUARDED, MIB);
+    test_memory *late_src = new_memory(MEMORY_GUARDED, MIB);
+    test_memory *late_dst = new_memory(MEMORY_DEVICE, MIB);
+    xfer_queue *held = new_queue();
+    xfer_queue *other = new_queue();
+    assert_ok(xfer_trim(fixture.device));
+    hold_queue(held);
+    assert_ok(xfer_copy_async(held, late_dst->view, late_src->view));
+    check_copy(other, device, 0, pageable, 0, MIB);
+    hold_release();
+    assert_ok(xfer_queue_wait(held));
+    assert_holds(late_dst, late_src->seed);
 }
 
 /* check_copy() reads the device on a stream that orders with no other. */
@@ -241,9 +278,11 @@ static const test_case cases[] = {
     TEST_IF(on_accelerator, a_queued_fill_takes_its_turn_and_reads_its_pattern_at_once),
     TEST(a_chain_through_pageable_memory_needs_no_wait),
     TEST_IF(on_accelerator, a_blocking_copy_waits_for_the_queues),
+    TEST_IF(on_accelerator, a_blocking_copy_waits_for_each_of_several_queues),
     TEST_IF(on_accelerator, a_blocking_fill_waits_for_the_queues),
     TEST_IF(on_accelerator, a_blocking_copy_passes_a_queue_that_opted_out),
     TEST_IF(on_accelerator, queues_do_not_wait_for_each_other),
+    TEST_IF(stages_behind_gates, a_copy_that_waits_in_a_ring_holds_up_no_other_queue),
     TEST(a_blocking_upload_is_visible_to_every_stream_at_once),
     TEST(random_programs_match_a_model),
 };

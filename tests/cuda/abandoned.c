@@ -141,6 +141,32 @@ static void a_blocking_fill_that_fails_midway_leaves_no_work_behind(void)
     assert_cuda_in_context(cuStreamQuery(CU_STREAM_LEGACY));
 }
 
+static void a_host_queue_behind_a_failed_device_fails_too(void)
+{
+    fixture_open("cuda:0");
+    test_memory *host = new_memory(MEMORY_MALLOC, KIB);
+    xfer_queue *on_host = NULL;
+    xfer_queue *on_gpu = NULL;
+    xfer_fence *earlier = NULL;
+    xfer_fence *doomed = NULL;
+    bool reached = false;
+    assert_ok(xfer_queue_create(new_device("host"), &on_host));
+    assert_ok(xfer_queue_create(fixture.device, &on_gpu));
+    assert_ok(xfer_fence_create(on_host, &earlier));
+    assert_ok(xfer_fence_create(on_gpu, &doomed));
+    fake_cuda_fault(0, 0);
+
+    assert_refused(xfer_queue_after(on_host, doomed), XFER_ERROR_DRIVER, "ILLEGAL_ADDRESS");
+    assert_refused(xfer_fill_async(on_host, host->view, "x", 1), XFER_ERROR_DRIVER, "has failed");
+    assert_refused(xfer_fence_poll(earlier, &reached), XFER_ERROR_DRIVER, "has failed");
+    assert_refused(xfer_queue_wait(on_host), XFER_ERROR_DRIVER, "ILLEGAL_ADDRESS");
+    assert_holds(host, host->seed);
+    xfer_fence_destroy(earlier);
+    xfer_fence_destroy(doomed);
+    xfer_queue_destroy(on_host);
+    xfer_queue_destroy(on_gpu);
+}
+
 static const test_case cases[] = {
     TEST(a_failed_submission_ends_the_loan_of_host_memory),
     TEST(a_failed_poll_ends_the_loan_of_host_memory),
@@ -148,6 +174,7 @@ static const test_case cases[] = {
     TEST(a_copy_that_is_refused_midway_is_not_carried_on),
     TEST(a_queue_that_could_not_be_drained_keeps_its_ring),
     TEST(a_blocking_fill_that_fails_midway_leaves_no_work_behind),
+    TEST(a_host_queue_behind_a_failed_device_fails_too),
 };
 
 const test_subject abandoned_subject = ISOLATED_SUBJECT("abandoned", cases);

@@ -12,7 +12,7 @@ from pathlib import Path
 from table import MUTANTS, Mutant
 
 ROOT = Path(__file__).resolve().parents[2]
-PARTS = ["cmake", "include", "src", "tests", "third_party"]
+PARTS = ["bench", "cmake", "include", "src", "tests", "third_party"]
 
 # The suite ends a test that hangs well before this.
 LIMIT_SECONDS = 300
