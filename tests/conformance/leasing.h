@@ -34,6 +34,7 @@ void queued_calls_do_not_wait_for_work_that_has_no_event(void);
 void interleaved_views_take_turns_between_the_sides(void);
 void padding_that_was_written_outlasts_a_discard_of_the_rows(void);
 void a_few_small_edits_take_one_kernel_and_no_transfer(void);
+void a_block_taken_in_stream_order_makes_other_queues_wait(void);
 
 /* mirror_captures_cuda.c */
 void a_capture_refuses_an_acquire_that_has_nothing_to_move(void);

@@ -129,3 +129,22 @@ void a_few_small_edits_take_one_kernel_and_no_transfer(void)
     assert_ok(xfer_queue_wait(queue));
     assert_noise(seen, payload_of(last), seed);
 }
+
+void a_block_taken_in_stream_order_makes_other_queues_wait(void)
+{
+    xfer_queue *first = new_queue();
+    xfer_queue *second = new_queue();
+    test_memory *stale = new_memory(MEMORY_PINNED, MIB);
+    xfer_buffer *previous = take_buffer(XFER_DEVICE, MIB, first);
+    hold_queue(first);
+    assert_ok(xfer_copy_async(first, xfer_view_of(previous), stale->view));
+    assert_ok(xfer_free_async(first, previous));
+    xfer_buffer *buffer = new_auto((xfer_buffer_desc){.bytes = MIB, .queue = first});
+    assert_int_equal(placement_of(buffer).device, XFER_DEVICE);
+
+    size_t seed = noise_fresh();
+    write_noise(second, xfer_view_of(buffer), seed);
+    hold_release_soon();
+    assert_ok(xfer_queue_wait(first));
+    assert_noise(read_view(NULL, xfer_view_of(buffer)), MIB, seed);
+}

@@ -406,6 +406,7 @@ static const test_case cases[] = {
     TEST_IF(is_discrete, interleaved_views_take_turns_between_the_sides),
     TEST(padding_that_was_written_outlasts_a_discard_of_the_rows),
     TEST_IF(kernels_reach_a_pairs_host_side, a_few_small_edits_take_one_kernel_and_no_transfer),
+    TEST_IF(is_discrete, a_block_taken_in_stream_order_makes_other_queues_wait),
 #if XFER_HAVE_CUDA
     TEST_IF(on_cuda, a_capture_refuses_an_acquire_that_has_nothing_to_move),
     TEST_IF(on_cuda, the_host_reads_finished_work_during_a_capture),
