@@ -4,6 +4,7 @@ add_library(xfer_bench STATIC
   interop/across.c interop/cases.c interop/streams.c
   policy/cases.c policy/choice.c policy/draw.c policy/edits.c policy/placement.c
   policy/planning.c policy/score.c policy/workload.c
+  scale/busy_cores.c scale/cases.c scale/crowds.c scale/refusals.c
   strided/batch.c strided/box.c strided/cases.c strided/contest.c strided/layout.c strided/random.c
   strided/region.c strided/scratch.c strided/shape.c
   trace/cases.c trace/first_calls.c trace/fresh.c trace/overhead.c trace/spans.c

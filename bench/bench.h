@@ -36,6 +36,10 @@ typedef enum {
     BENCH_DROP_IN,       /* xfer_cuda_memcpy_async. */
     BENCH_BEHIND_KERNEL, /* The time in the call of a copy that has to wait its turn. */
     BENCH_ACROSS,        /* Between CUDA and OpenCL. */
+    BENCH_MANY_BUFFERS,  /* Allocate and free among many live buffers, beside few. */
+    BENCH_MANY_THREADS,  /* The same on many threads, beside one. */
+    BENCH_BUSY_CORES,    /* A pageable copy while other processes want every core. */
+    BENCH_REFUSAL,       /* A request past the limits. */
     BENCH_IDLE_CALL,     /* A traced call with no work to do, with tracing off and on. */
     BENCH_CHEAP_ALLOC,   /* The same for an allocation and free, and for a copy of one byte. */
     BENCH_CHEAP_COPY,

@@ -164,6 +164,7 @@ size_t bench_list(bench_case *out, size_t capacity)
         SIZES(16 * MIB, 256 * MIB, 2 * GIB), "alloc/pinned/first");
     add_pool_cases(&list, XFER_PINNED);
     add_pool_cases(&list, XFER_DEVICE);
+    add_scale_cases(&list);
     add_trace_cases(&list);
     return list.count;
 }

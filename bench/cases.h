@@ -22,6 +22,7 @@ case_list_add_sizes(case_list *list, bench_case like, const size_t *sizes, const
 void add_strided_cases(case_list *list);
 void add_policy_cases(case_list *list);
 void add_interop_cases(case_list *list);
+void add_scale_cases(case_list *list);
 void add_trace_cases(case_list *list);
 
 #endif

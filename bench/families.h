@@ -13,6 +13,7 @@ family_runner run_box; /* Beside the driver's 2D or 3D copy. */
 family_runner run_volume, run_box_fill, run_layout, run_batch, run_scratch, run_random;
 family_runner run_choice, run_planning, run_placement, run_edits;
 family_runner run_wrapped, run_drop_in, run_behind_kernel, run_across;
+family_runner run_many_buffers, run_many_threads, run_busy_cores, run_refusal;
 family_runner run_overhead, run_span, run_cold_start, run_after_warm_up;
 
 /* A result before any figure is in, and after its case has run. */

@@ -178,9 +178,8 @@ static void judge_with_cores(const bench_machine *machine, const bench_case *whi
     }
 }
 
-/* False for a case that is not the policy's. */
-static bool judge_policy(const bench_machine *machine, const bench_case *which,
-                         bench_result *result)
+/* The cases whose targets do not follow the rule for copies. False for any other. */
+static bool judge_apart(const bench_machine *machine, const bench_case *which, bench_result *result)
 {
     bool shared = machine->device.features & XFER_FEATURE_SHARED_MEMORY;
     switch (which->family) {
@@ -196,6 +195,20 @@ static bool judge_policy(const bench_machine *machine, const bench_case *which,
     case BENCH_CHOICE:
         require(result, "first", result->choices->scores[CHOICE_FIRST].met);
         require(result, "settled", result->choices->scores[CHOICE_SETTLED].met);
+        return true;
+    case BENCH_MANY_BUFFERS:
+        require(result, "within 2x of 1000 live", result->reference_share >= 0.5);
+        return true;
+    case BENCH_MANY_THREADS:
+        if (!bench_has_few_cores(machine))
+            require(result, "one thread's rate", result->reference_share >= 1);
+        return true;
+    case BENCH_BUSY_CORES:
+        if (bench_has_targets(machine))
+            require(result, "< 1.5x slower", result->ratio > 1 / 1.5);
+        return true;
+    case BENCH_REFUSAL:
+        require(result, "< 1 ms", result->seconds.xfer < 1e-3);
         return true;
     case BENCH_PLANNING:
         if (which->box.extent.y > 1)
@@ -215,7 +228,7 @@ void bench_judge(const bench_machine *machine, const bench_case *which, bench_re
     /* A copy within the host is timed beside memcpy, which waits for no queue and is no driver. */
     bool within_host =
         which->family == BENCH_COPY && which->dst != XFER_DEVICE && which->src != XFER_DEVICE;
-    if (judge_policy(machine, which, result) || !bench_has_targets(machine) || within_host)
+    if (judge_apart(machine, which, result) || !bench_has_targets(machine) || within_host)
         return;
     if (!bench_has_few_cores(machine))
         judge_with_cores(machine, which, result);

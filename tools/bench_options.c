@@ -34,6 +34,7 @@ const char bench_usage[] =
     "For auto/, it is the best fixed kind, and the route is the host's memory for input>output.\n"
     "For interop/, it is libxfer's own queue, or a download and an upload at the same time.\n"
     "For startup/warm, it is the same call later on; startup/ cases run in fresh processes.\n"
+    "For scale/, it is the same work among 1,000 live buffers, or on one thread.\n"
     "trace/off times whole calls, so it is an upper bound on what tracing costs when it is off.\n"
     "The targets of policy/ and auto/ apply to every device, the others to discrete GPUs.\n\n"
     "Exit status: 0 success, 1 a failure or a wrong byte, 2 bad usage, 3 a missed target.\n";

@@ -96,6 +96,8 @@ add_tool_test(info.no_open ARGS info ENV XFER_STRATEGY=fastest STATUS 1
 add_tool_test(bench.host ARGS ${quick} --device host REPORT NOT_RUN ${needs_kernel})
 add_tool_test(policy.host ARGS ${policy} --device host REPORT NOT_RUN "^auto/.*iB$|interop")
 add_tool_test(timing.host ARGS ${timing} --filter startup/ --device host REPORT NOT_RUN span|cold)
+add_tool_test(scale.host REPORT ARGS bench --json --seconds 0 --device host --filter scale/refuse
+              --filter scale/*/pinned/handed-out/?KiB --filter busy-cores/up/queued/256KiB)
 add_tool_test(timing.traced ARGS bench --device host --filter trace/off/empty ENV XFER_REPORT=1
               STDOUT "not run: XFER_TRACE or XFER_REPORT")
 add_tool_test(notices.fresh PROGRAM xfer_faulty ARGS bench --device host --max-size 4K
