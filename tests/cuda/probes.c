@@ -2,6 +2,7 @@
 #include "subjects.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #define BYTES (4 * MIB)
 
@@ -84,7 +85,28 @@ static void probes_spare_a_capture_on_a_stream_that_libxfer_has_not_seen(void)
     assert_capture_survived(stream);
 }
 
+static double figure(const char *name)
+{
+    xfer_profile now = profile();
+    const char *found = strstr(now.text, name);
+    assert_non_null(found);
+    return strtod(found + strlen(name), NULL);
+}
+
+/* A kernel on a stream that libxfer has not seen may be holding them. */
+static void probes_leave_the_cores_alone_after_copies_that_did(void)
+{
+    open_unmeasured();
+    copier c = new_copier(NULL);
+    double across = figure(",dma_up="), within = figure(",latency_within=");
+    copy_until_measured(&c);
+    assert_int_equal(c.status, XFER_OK);
+    assert_true(figure(",dma_up=") != across);
+    assert_true(figure(",latency_within=") == within);
+}
+
 static const test_case cases[] = {
+    TEST(probes_leave_the_cores_alone_after_copies_that_did),
     TEST(threads_copy_while_the_device_is_measured),
     TEST(probes_spare_a_capture_on_a_stream_that_libxfer_has_not_seen),
 };

@@ -89,7 +89,7 @@ xfer_status xf_run_blocking(xfer_device *device, const xfer_copy_desc *desc, con
     XF_TRY(xf_call_end(&call, !timed && stream_orders(&b)
                                   ? xf_device_run_ordered(device, run_on, &b)
                                   : run_in_turn(&b)));
-    xf_tuning_after_copy(device);
+    xf_tuning_after_copy(device, &b.decision.plan);
     return XFER_OK;
 }
 

@@ -36,6 +36,24 @@ static xfer_status exercise(xfer_queue *queue, xfer_kind host_kind, size_t bytes
     return status;
 }
 
+static xfer_status exercise_and_reserve(xfer_queue *queue, const xfer_warm_up_desc *desc)
+{
+    xfer_device *device = queue->device;
+    XF_TRY(exercise(queue, XFER_PAGEABLE, XF_MIB));
+    XF_TRY(exercise(queue, XFER_PINNED, XF_KIB));
+    xf_tuning_warm_up(device);
+
+    /* The exercises' blocks go back first, or they would leave gaps in a reserve. */
+    XF_TRY(xf_pools_drain(device));
+    XF_TRY(xf_pool_reserve(&device->pools[XFER_PINNED], desc->pinned_bytes));
+    XF_TRY(xf_pool_reserve(&device->pools[XFER_DEVICE], desc->device_bytes));
+    XF_TRY(xf_pools_drain(device));
+
+    /* Last, since all of that has left the code for small calls cold. */
+    XF_TRY(exercise(queue, XFER_PINNED, XF_KIB));
+    return exercise(queue, XFER_PAGEABLE, XF_KIB);
+}
+
 static xfer_status warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
 {
     XF_TRY(xf_check_reserved(desc->reserved, XF_COUNT(desc->reserved)));
@@ -48,20 +66,9 @@ static xfer_status warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
 
     xfer_queue *queue = NULL;
     XF_TRY(xfer_queue_create(device, &queue));
-    xfer_status status = exercise(queue, XFER_PINNED, XF_KIB);
-    if (status == XFER_OK)
-        status = exercise(queue, XFER_PAGEABLE, XF_KIB);
-    if (status == XFER_OK)
-        status = exercise(queue, XFER_PAGEABLE, XF_MIB);
+    xfer_status status = exercise_and_reserve(queue, desc);
     xfer_queue_destroy(queue);
-    XF_TRY(status);
-    xf_tuning_warm_up(device);
-
-    /* Last, and with the exercise's blocks back in the pool, so that none of them splits a reserve.
-     */
-    XF_TRY(xf_pools_drain(device));
-    XF_TRY(xf_pool_reserve(&device->pools[XFER_PINNED], desc->pinned_bytes));
-    return xf_pool_reserve(&device->pools[XFER_DEVICE], desc->device_bytes);
+    return xf_first_failure(status, xf_pools_drain(device));
 }
 
 static xfer_status open_and_warm_up(xfer_device *device, const xfer_warm_up_desc *desc)

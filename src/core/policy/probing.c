@@ -120,7 +120,7 @@ static void sit(xfer_device *device, bool idle, uint64_t length)
 {
     xf_tuning *tuning = &device->tuning;
     uint64_t start = xf_os_now();
-    uint64_t last_start = start + BUDGET_NS - tuning->spent_ns;
+    uint64_t last_start = start + BUDGET_NS - xf_min(tuning->spent_ns, BUDGET_NS);
     bool finished = false;
     rig r = {0};
     if (build(device, &r) == XFER_OK) {
@@ -133,12 +133,13 @@ static void sit(xfer_device *device, bool idle, uint64_t length)
         } while (!finished && xf_os_now() - start < length);
     }
     dismantle(&r);
-    if (finished)
+    bool spent = xf_os_now() >= last_start;
+    if (finished || (spent && tuning->next % XF_PROBES))
         finish_pass(device);
 
     uint64_t took = xf_os_now() - start;
     tuning->spent_ns += took;
-    bool over = tuning->spent_ns >= BUDGET_NS || tuning->next == (size_t)XF_PASSES * XF_PROBES;
+    bool over = spent || tuning->next == (size_t)XF_PASSES * XF_PROBES;
     tuning->due_ns = over ? XF_NO_MORE_PROBES
                           : tuning->earned_ns + (finished ? BETWEEN_PASSES_NS : PRICE * took);
 }
@@ -182,10 +183,13 @@ static void sit_if_due(xfer_device *device, bool idle)
         sit_if(is_due, device, idle, SITTING_NS);
 }
 
-void xf_tuning_after_copy(xfer_device *device)
+/* The application may have kernels on streams that libxfer has never seen. Only a copy that has
+ * just had the cores shows that they are to be had. */
+void xf_tuning_after_copy(xfer_device *device, const xf_plan *plan)
 {
+    bool had_cores = plan->uses_kernels || (device->profile.shared && plan->strategy != XF_CPU);
     if (is_due(&device->tuning))
-        sit_if_due(device, !xf_any_independent_queue());
+        sit_if_due(device, had_cores && !xf_any_independent_queue());
 }
 
 void xf_tuning_after_wait(xfer_device *device)

@@ -35,7 +35,7 @@ void xf_tuning_close(xfer_device *device);
 
 /* The application has just waited for a blocking copy or for a queue, and holds none of libxfer's
  * locks, so this is the moment for the probes that are due. */
-void xf_tuning_after_copy(xfer_device *device);
+void xf_tuning_after_copy(xfer_device *device, const xf_plan *plan);
 void xf_tuning_after_wait(xfer_device *device);
 
 /* Finishes the first pass. */
