@@ -29,6 +29,7 @@ void add_scale_cases(case_list *list)
     add_busy_cores(list, XFER_PAGEABLE, XFER_DEVICE);
     add_crowds(list, (bench_case){.family = BENCH_MANY_BUFFERS, .spread_bytes = 128 * MIB},
                "100000-live", SIZES(KIB));
-    add_crowds(list, (bench_case){.family = BENCH_MANY_THREADS}, "8-threads", SIZES(4 * KIB, MIB));
+    add_crowds(list, (bench_case){.family = BENCH_MANY_THREADS}, "8-threads",
+               SIZES(4 * KIB, 64 * KIB, MIB));
     add_refusals(list);
 }
