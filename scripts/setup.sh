@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Set-up that demo, test and lint share. A thing counts as present when it works, wherever it came
+# Set-up that the scripts share. A thing counts as present when it works, wherever it came
 # from; only what does not work is installed, with apt. Nothing here changes the working directory.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -178,13 +178,21 @@ llvm_tool() {
     command -v "$1-$llvm" || command -v "$1"
 }
 
+set_up_abi() {
+    set_up_compiler
+    want abigail-tools have abidiff
+    install_wanted
+}
+
 set_up_lint() {
     local tool
     for tool in clang-format clang-tidy; do
         llvm_tool "$tool" >/dev/null || apt_install "$tool-$llvm" || wanted+=("$tool")
     done
     want shellcheck have shellcheck
+    want doxygen have doxygen
     install_wanted
+    set_up_abi
     set_up_cuda_header
 }
 

@@ -1,4 +1,5 @@
-/* Acquiring a view of a buffer of any kind, for the host or for kernels. */
+/** @file
+ * Acquiring a view of a buffer of any kind, for the host or for kernels. */
 #ifndef XFER_ACCESS_H
 #define XFER_ACCESS_H
 
@@ -8,6 +9,7 @@
 extern "C" {
 #endif
 
+/** What the holder of a lease does with the bytes. */
 typedef enum {
     XFER_READ,   /**< See the contents; do not change them. */
     XFER_WRITE,  /**< See the contents and change any of them. */
@@ -49,10 +51,14 @@ XFER_API xfer_status xfer_acquire(xfer_queue *queue, xfer_view view, xfer_access
 /** Ends the lease and clears it, from any thread. It does not wait for kernels. A lease that is
  *  zeroed, released already, or was on a buffer that has been freed is refused. If a copy cannot be
  *  written back, the lease stays open, unless its queue has failed. So does one on an XFER_AUTO
- * buffer while its queue is independent and in a graph capture. */
+ *  buffer while its queue is independent and in a graph capture. */
 XFER_API xfer_status xfer_release(xfer_lease *lease);
 
-typedef enum { XFER_TO_DEVICE, XFER_TO_HOST } xfer_destination;
+/** The side that xfer_prefetch() brings up to date. */
+typedef enum {
+    XFER_TO_DEVICE, /**< For kernels. */
+    XFER_TO_HOST    /**< For the CPU. */
+} xfer_destination;
 
 /** Queues the copies that a later acquire on that side would need. Other kinds than XFER_AUTO need
  *  none. It conflicts with leases as a read does. */

@@ -1,4 +1,5 @@
-/* Handles, memory kinds and errors. */
+/** @file
+ * Handles, memory kinds and errors. */
 #ifndef XFER_BASE_H
 #define XFER_BASE_H
 
@@ -10,17 +11,19 @@
 extern "C" {
 #endif
 
-#define XFER_VERSION_MAJOR 0
-#define XFER_VERSION_MINOR 1
-#define XFER_VERSION_PATCH 0
+#define XFER_VERSION_MAJOR 0 /**< Also the soname's number. */
+#define XFER_VERSION_MINOR 1 /**< Rises with additions. */
+#define XFER_VERSION_PATCH 0 /**< Rises with fixes. */
 
+/** Marks what the shared library exports. */
 #define XFER_API __attribute__((visibility("default")))
 
-typedef struct xfer_buffer xfer_buffer;
-typedef struct xfer_device xfer_device;
-typedef struct xfer_fence xfer_fence;
-typedef struct xfer_queue xfer_queue;
+typedef struct xfer_buffer xfer_buffer; /**< Memory of one kind; see buffer.h. */
+typedef struct xfer_device xfer_device; /**< A GPU, or the host; see device.h. */
+typedef struct xfer_fence xfer_fence;   /**< A point in a queue; see queue.h. */
+typedef struct xfer_queue xfer_queue;   /**< Work that runs in order; see queue.h. */
 
+/** The kinds of memory. docs/memory.md says which suits what. */
 typedef enum {
     XFER_AUTO,      /**< Placed by its declared use, and kept in step. Acquire it to use it. */
     XFER_PAGEABLE,  /**< Ordinary host memory. */
@@ -29,18 +32,23 @@ typedef enum {
     XFER_DEVICE     /**< Device memory. */
 } xfer_kind;
 
-/** In elements; x varies fastest. */
+/** A 2D extent or position, in elements. */
 typedef struct {
-    size_t x, y;
+    size_t x; /**< Along a row; it varies fastest. */
+    size_t y; /**< Rows. */
 } xfer_dim2;
 
+/** A 3D extent or position, in elements. */
 typedef struct {
-    size_t x, y, z;
+    size_t x; /**< Along a row; it varies fastest. */
+    size_t y; /**< Rows. */
+    size_t z; /**< Slices. */
 } xfer_dim3;
 
-/** A call that is refused leaks nothing, writes nothing, and sets its result handle to NULL. */
+/** The result of a call. One that is refused leaks nothing, writes nothing, and sets its result
+ *  handle to NULL. */
 typedef enum {
-    XFER_OK = 0,
+    XFER_OK = 0,                  /**< Success. */
     XFER_ERROR_INVALID = 1,       /**< A bad argument or XFER_* environment value. */
     XFER_ERROR_TOO_LARGE = 2,     /**< More than the device can ever hold in one buffer. */
     XFER_ERROR_OUT_OF_MEMORY = 3, /**< The machine, or the pool's limit, has no room now. */

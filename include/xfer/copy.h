@@ -1,4 +1,5 @@
-/* Copies and fills, blocking and queued.
+/** @file
+ * Copies and fills, blocking and queued.
  *
  * They acquire and release XFER_AUTO views by themselves, and are refused with XFER_ERROR_BUSY
  * where they conflict with a lease. */
@@ -30,7 +31,7 @@ XFER_API xfer_status xfer_memcpy(void *dst, const void *src, size_t bytes);
  *  libxfer's is borrowed until the copy completes; libxfer's own may be freed at once. Device
  *  memory must belong to the queue's device; where both sides are device memory, one of them must.
  *  The call may do the copy before it returns, but does not wait for your earlier work, short of
- * the back-pressure limits in docs/ordering.md. */
+ *  the back-pressure limits in docs/ordering.md. */
 XFER_API xfer_status xfer_copy_async(xfer_queue *queue, xfer_view dst, xfer_view src);
 
 /** Queues `count` copies of any sizes, shapes and directions; small ones travel together. Each
@@ -48,7 +49,7 @@ XFER_API xfer_status xfer_copy_batch(xfer_queue *queue, const xfer_view *dst, co
  */
 XFER_API xfer_status xfer_fill(xfer_view dst, const void *pattern, size_t pattern_bytes);
 
-/** Ordered like xfer_copy_async(). The pattern is read during the call. */
+/** xfer_fill(), ordered like xfer_copy_async(). The pattern is read during the call. */
 XFER_API xfer_status xfer_fill_async(xfer_queue *queue, xfer_view dst, const void *pattern,
                                      size_t pattern_bytes);
 

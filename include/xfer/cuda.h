@@ -1,4 +1,5 @@
-/* libxfer and CUDA's own objects, in both directions. docs/interop.md says who owns what.
+/** @file
+ * libxfer and CUDA's own objects, in both directions. docs/interop.md says who owns what.
  *
  * Needs no CUDA header: the types are the ones behind CUcontext, CUstream, CUevent, cudaStream_t
  * and cudaEvent_t. Handles of another backend are refused. */
@@ -18,10 +19,12 @@ struct CUstream_st;
 /** The context that was wrapped, else the device's primary context, which cudart uses too. */
 XFER_API xfer_status xfer_cuda_context(xfer_device *device, struct CUctx_st **out);
 
-/** Work that you put on the stream is part of the queue, and you may capture a graph on it. */
+/** The queue's stream. Work that you put on it is part of the queue, and you may capture a graph
+ *  on it. */
 XFER_API xfer_status xfer_cuda_stream(xfer_queue *queue, struct CUstream_st **out);
 
-/** The event lasts as long as the fence. Wait for it or query it, but do not record it. */
+/** The fence's event, which lasts as long as the fence. Wait for it or query it, but do not record
+ *  it. */
 XFER_API xfer_status xfer_cuda_event(xfer_fence *fence, struct CUevent_st **out);
 
 /** The address for kernels of a device, zero-copy or pinned buffer; NULL for an empty one. */
@@ -47,7 +50,7 @@ XFER_API xfer_status xfer_cuda_wrap_event(xfer_device *device, struct CUevent_st
 /** Replaces cudaMemcpyAsync(), for any pointers and any stream. Like it, the call is finished with
  *  pageable memory on return: a source has been read and a destination is filled. A source of up
  *  to 64 KiB may be read ahead of the stream's work, as the driver does. libxfer keeps nothing of
- * the stream. */
+ *  the stream. */
 XFER_API xfer_status xfer_cuda_memcpy_async(void *dst, const void *src, size_t bytes,
                                             struct CUstream_st *stream);
 

@@ -1,4 +1,5 @@
-/* Finding, opening and warming up devices. */
+/** @file
+ * Finding, opening and warming up devices. */
 #ifndef XFER_DEVICE_H
 #define XFER_DEVICE_H
 
@@ -8,9 +9,14 @@
 extern "C" {
 #endif
 
-/** In order of preference. */
-typedef enum { XFER_BACKEND_CUDA, XFER_BACKEND_OPENCL, XFER_BACKEND_HOST } xfer_backend;
+/** The backends, in order of preference. */
+typedef enum {
+    XFER_BACKEND_CUDA,   /**< NVIDIA's driver API. */
+    XFER_BACKEND_OPENCL, /**< Any platform that the ICD loader finds. */
+    XFER_BACKEND_HOST    /**< No accelerator. It is always there. */
+} xfer_backend;
 
+/** Whether a backend can be used. */
 typedef enum {
     XFER_BACKEND_READY,     /**< It has at least one device. */
     XFER_BACKEND_NOT_BUILT, /**< Its headers were missing, or it was turned off, at build time. */
@@ -18,11 +24,12 @@ typedef enum {
     XFER_BACKEND_BROKEN     /**< A driver is installed but fails. */
 } xfer_backend_state;
 
+/** What xfer_backend_get_info() tells. */
 typedef struct {
     char name[16];    /**< "cuda", "opencl" or "host". */
     char detail[256]; /**< The driver's version, or why it or a part of it was passed over. */
-    xfer_backend_state state;
-    uint32_t reserved[7];
+    xfer_backend_state state; /**< Whether it can be used. */
+    uint32_t reserved[7];     /**< Zero. */
 } xfer_backend_info;
 
 /** Bits of xfer_device_info.features. */
@@ -43,29 +50,30 @@ enum {
     XFER_FEATURE_PIN = 1 << 7 /**< xfer_pin() and, on CUDA, xfer_wrap_host() work. */
 };
 
+/** A device and what it can do. Only xfer_device_get_info() fills in the `numa_` fields. Placement
+ *  shows once the device has pinned memory and workers, as after xfer_device_warm_up(). */
 typedef struct {
-    char name[16];   /**< For xfer_device_open(): "cuda:0", "opencl:1" or "host". */
-    char model[128]; /**< The driver's description. */
-    xfer_backend backend;
-    int ordinal; /**< Within the backend. On CUDA it is the number for cudaSetDevice(). */
-    uint64_t features;
-    size_t memory_bytes;      /**< All of the device's memory. */
+    char name[16];        /**< For xfer_device_open(): "cuda:0", "opencl:1" or "host". */
+    char model[128];      /**< The driver's description. */
+    xfer_backend backend; /**< The one that runs it. */
+    int ordinal;          /**< Within the backend. On CUDA it is the number for cudaSetDevice(). */
+    uint64_t features;    /**< Bits such as #XFER_FEATURE_GPU. */
+    size_t memory_bytes;  /**< All of the device's memory. */
     size_t max_buffer_bytes;  /**< The largest XFER_DEVICE buffer. */
     char kernels_detail[128]; /**< From xfer_device_get_info(): why they are not loaded, or "". */
 
-    /* Only xfer_device_get_info() fills in the rest. Placement shows once the device has pinned
-     * memory and workers, as after xfer_device_warm_up(). */
     int numa_node;    /**< The host's NUMA node nearest the GPU; -1 with one node, or if unknown. */
     bool numa_memory; /**< All of the device's pinned and zero-copy memory was placed there. */
     bool numa_workers;     /**< The worker threads run only there. */
     char numa_detail[128]; /**< Why either is false, or "". */
-    uint64_t reserved[8];
+    uint64_t reserved[8];  /**< Zero. */
 } xfer_device_info;
 
+/** What xfer_device_warm_up() is to reserve. */
 typedef struct {
-    size_t pinned_bytes; /**< Have this much free in the pinned pool, in one piece. */
-    size_t device_bytes; /**< The same for the device pool. */
-    uint64_t reserved[6];
+    size_t pinned_bytes;  /**< Have this much free in the pinned pool, in one piece. */
+    size_t device_bytes;  /**< The same for the device pool. */
+    uint64_t reserved[6]; /**< Zero. */
 } xfer_warm_up_desc;
 
 /** Loads the backend's driver, if that has not happened yet, and reports how it went. */
@@ -89,6 +97,7 @@ XFER_API xfer_status xfer_device_open(const char *name, xfer_device **out);
  *  was opened by using it as the default stays open until the process ends. */
 XFER_API void xfer_device_close(xfer_device *device);
 
+/** Describes an open device more fully than xfer_device_list() can. */
 XFER_API xfer_status xfer_device_get_info(xfer_device *device, xfer_device_info *out);
 
 /** Pays the first-call costs now: context, worker threads, staging rings, kernels, first copies and

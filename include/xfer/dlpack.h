@@ -1,4 +1,5 @@
-/* Tensors of other frameworks as views, and views as tensors, with no copy.
+/** @file
+ * Tensors of other frameworks as views, and views as tensors, with no copy.
  *
  * Needs no DLPack header: the types are those of dlpack.h 1.x. A tensor's last dimension is a
  * view's axis 0, so a row-major array of shape (z, y, x) is a view of x, y and z. */
@@ -15,8 +16,9 @@ struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
 /** Takes over a tensor in CPU, CUDA, CUDA host, CUDA managed or OpenCL memory, of up to
- *  XFER_MAX_AXES dimensions and with elements of whole bytes. *view is the tensor, within a buffer
- *  *out that you free. Nothing is pinned. libxfer refuses to write a tensor marked read-only.
+ *  XFER_MAX_AXES dimensions and with elements of whole bytes. `*view` is the tensor, within a
+ * buffer
+ *  `*out` that you free. Nothing is pinned. libxfer refuses to write a tensor marked read-only.
  *
  *  `device` must be the one that device memory is on. NULL finds a CUDA tensor's device, and is
  *  otherwise the default device.
@@ -32,14 +34,18 @@ struct DLManagedTensorVersioned;
 XFER_API xfer_status xfer_dlpack_import(xfer_device *device,
                                         struct DLManagedTensorVersioned *tensor, xfer_buffer **out,
                                         xfer_view *view);
+
+/** xfer_dlpack_import() for a tensor from before DLPack 1.0. */
 XFER_API xfer_status xfer_dlpack_import_legacy(xfer_device *device, struct DLManagedTensor *tensor,
                                                xfer_buffer **out, xfer_view *view);
 
+/** The tensor that xfer_dlpack_export() is to make. `code`, `bits` and `lanes` are its DLDataType,
+ *  which must have the size of the view's elements. A view of plain bytes becomes one dimension of
+ *  any type that divides it. */
 typedef struct {
-    /** The DLDataType, which must have the size of the view's elements. A view of plain bytes
-     *  becomes one dimension of any type that divides it. `lanes` of 0 means 1. */
-    uint8_t code, bits;
-    uint16_t lanes;
+    uint8_t code;   /**< A DLDataTypeCode. */
+    uint8_t bits;   /**< Of one lane. */
+    uint16_t lanes; /**< 0 means 1. */
     /** A DLDeviceType that can reach the memory, such as kDLCPU for a pinned buffer or kDLCUDA for
      *  a zero-copy one. With 0, device memory is kDLCUDA or kDLOpenCL, page-locked memory on CUDA
      *  is kDLCUDAHost, and other memory with a host pointer is kDLCPU. */
@@ -48,7 +54,7 @@ typedef struct {
     /** The call waits like a blocking copy, so that any stream can use the tensor. With this it
      *  does not, and the consumer must order its work after yours. */
     bool no_wait;
-    uint64_t reserved[6];
+    uint64_t reserved[6]; /**< Zero. */
 } xfer_dlpack_desc;
 
 /** Makes a tensor of a view of any buffer but an XFER_AUTO one. Strides must be whole elements.
@@ -57,7 +63,8 @@ typedef struct {
 XFER_API xfer_status xfer_dlpack_export(const xfer_dlpack_desc *desc, xfer_view view,
                                         struct DLManagedTensorVersioned **out);
 
-/** A legacy tensor cannot be marked read-only, so that is refused. */
+/** xfer_dlpack_export() for a consumer from before DLPack 1.0. Such a tensor cannot be marked
+ *  read-only, so that is refused. */
 XFER_API xfer_status xfer_dlpack_export_legacy(const xfer_dlpack_desc *desc, xfer_view view,
                                                struct DLManagedTensor **out);
 

@@ -1,4 +1,5 @@
-/* libxfer and OpenCL's own objects, in both directions. docs/interop.md says who owns what.
+/** @file
+ * libxfer and OpenCL's own objects, in both directions. docs/interop.md says who owns what.
  *
  * Needs no OpenCL header: the types are the ones behind cl_context, cl_device_id,
  * cl_command_queue, cl_event and cl_mem. An object that you get lasts as long as the handle that it
@@ -21,10 +22,14 @@ struct _cl_event;
 struct _cl_mem;
 /* NOLINTEND(bugprone-reserved-identifier) */
 
+/** The context that was wrapped, else libxfer's own. Build your programs in it. */
 XFER_API xfer_status xfer_opencl_context(xfer_device *device, struct _cl_context **out);
+
+/** The cl_device_id to build your programs for. */
 XFER_API xfer_status xfer_opencl_device(xfer_device *device, struct _cl_device_id **out);
 
-/** Work that you put on the command queue is part of the queue. libxfer's own are in order. */
+/** The queue's command queue. Work that you put on it is part of the queue. libxfer's own are in
+ *  order. */
 XFER_API xfer_status xfer_opencl_queue(xfer_queue *queue, struct _cl_command_queue **out);
 
 /** An event for your wait lists. Its command has been flushed. */

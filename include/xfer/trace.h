@@ -1,4 +1,5 @@
-/* Where the time goes: spans round your kernels, statistics, and a log of events.
+/** @file
+ * Where the time goes: spans round your kernels, statistics, and a log of events.
  *
  * Spans and one-time costs are always timed. Other calls are timed only while tracing is on: with
  * XFER_TRACE or XFER_REPORT set, with a log callback, or after xfer_trace_enable(). */
@@ -17,12 +18,14 @@ extern "C" {
 /** In place of a time that cannot be had. Real ones are never negative. */
 #define XFER_UNAVAILABLE (-1.0)
 
+/** The three times of a span or a call. */
 typedef struct {
     double host_seconds;   /**< In the call; for a span, from its beginning to its end. */
     double queued_seconds; /**< From the call until the work ahead of it was done. */
     double device_seconds; /**< From then until its own work was done. */
 } xfer_times;
 
+/** A named stretch of a queue. One span must not be used by two threads at once. */
 typedef struct xfer_span xfer_span;
 
 /** Marks the queue ahead of your kernels. Does not wait. Spans may nest and overlap. In a graph
@@ -40,7 +43,13 @@ XFER_API xfer_status xfer_span_get_times(xfer_span *span, xfer_times *out);
  *  outlive its queue. NULL does nothing. */
 XFER_API void xfer_span_destroy(xfer_span *span);
 
-typedef enum { XFER_UPLOAD, XFER_DOWNLOAD, XFER_ON_DEVICE, XFER_ON_HOST } xfer_direction;
+/** Which way a copy goes. */
+typedef enum {
+    XFER_UPLOAD,    /**< From host to device. */
+    XFER_DOWNLOAD,  /**< From device to host. */
+    XFER_ON_DEVICE, /**< Both sides are device memory. */
+    XFER_ON_HOST    /**< Both sides are host memory. */
+} xfer_direction;
 
 /** "upload", "download", "on-device", "on-host" or "unknown". The string is static. */
 XFER_API const char *xfer_direction_name(xfer_direction direction);
@@ -59,35 +68,42 @@ typedef enum {
  *  The string is static. */
 XFER_API const char *xfer_setup_name(xfer_setup setup);
 
+/** The sums over calls of one sort. */
 typedef struct {
-    uint64_t calls, bytes;
+    uint64_t calls;       /**< How many there were. */
+    uint64_t bytes;       /**< What they moved or allocated. */
     uint64_t timed_calls; /**< Those in times.host_seconds. */
     /** Sums. The last two are XFER_UNAVAILABLE until a call has had them. */
     xfer_times times;
 } xfer_tally;
 
-/** Counted since the device was opened, with one-time costs taken out of other times. Pools have
- * xfer_pool_get_stats(). */
+/** A device's statistics, counted since it was opened. One-time costs are taken out of other
+ *  times. Pools have xfer_pool_get_stats(). */
 typedef struct {
     /** Copies and batches. One with two legs, or in parts, counts once for each, and its time goes
      *  with the leg that crosses the link; so XFER_STRATEGY_RELAYED stays empty. */
     xfer_tally copies[XFER_ON_HOST + 1][XFER_STRATEGY_CPU + 1];
-    xfer_tally direct, staged, kernel, cpu; /**< The same, over all directions. */
-    xfer_tally spans;
-    xfer_tally fills, allocations;           /**< Counted only while tracing is on. */
+    xfer_tally direct;                       /**< The direct copies of all directions. */
+    xfer_tally staged;                       /**< The staged ones. */
+    xfer_tally kernel;                       /**< Those by a kernel. */
+    xfer_tally cpu;                          /**< Those by the CPU. */
+    xfer_tally spans;                        /**< Those that have ended. */
+    xfer_tally fills;                        /**< Counted only while tracing is on. */
+    xfer_tally allocations;                  /**< Likewise. */
     xfer_tally setup[XFER_SETUP_PROBES + 1]; /**< No time is in two of these. */
     size_t ring_bytes;                       /**< Staging memory that the process holds now. */
-    uint64_t reserved[31];
+    uint64_t reserved[31];                   /**< Zero. */
 } xfer_stats;
 
-/** Does not wait: the times of queued work are added once it is done. */
+/** Reads the statistics. It does not wait: the times of queued work are added once it is done. */
 XFER_API xfer_status xfer_get_stats(xfer_device *device, xfer_stats *out);
 
+/** An entry of xfer_list_named_buffers(). */
 typedef struct {
-    char name[XFER_MAX_NAME];
-    xfer_kind kind;
-    size_t bytes;
-    uint64_t reserved[4];
+    char name[XFER_MAX_NAME]; /**< From xfer_buffer_desc.name. */
+    xfer_kind kind;           /**< As allocated. */
+    size_t bytes;             /**< Its size. */
+    uint64_t reserved[4];     /**< Zero. */
 } xfer_named_buffer;
 
 /** Describes the first `capacity` of the device's live buffers that have a name, oldest first.
@@ -98,32 +114,35 @@ XFER_API xfer_status xfer_list_named_buffers(xfer_device *device, xfer_named_buf
 /** The statistics, the pools and the named buffers as one JSON object. Release it with free(). */
 XFER_API xfer_status xfer_get_stats_json(xfer_device *device, char **out);
 
+/** What an event is about. */
 typedef enum {
-    XFER_EVENT_SPAN,
-    XFER_EVENT_COPY, /**< Yours, or a move of XFER_AUTO memory. */
-    XFER_EVENT_BATCH,
-    XFER_EVENT_FILL,
-    XFER_EVENT_ALLOC, /**< Like the next three, it has only a host time. */
-    XFER_EVENT_FREE,
-    XFER_EVENT_WAIT, /**< For a queue or a fence. */
-    XFER_EVENT_SETUP,
-    XFER_EVENT_WARNING
+    XFER_EVENT_SPAN,   /**< A span of yours. */
+    XFER_EVENT_COPY,   /**< Yours, or a move of XFER_AUTO memory. */
+    XFER_EVENT_BATCH,  /**< A whole batch. */
+    XFER_EVENT_FILL,   /**< A fill. */
+    XFER_EVENT_ALLOC,  /**< Like the next three, it has only a host time. */
+    XFER_EVENT_FREE,   /**< A free. */
+    XFER_EVENT_WAIT,   /**< For a queue or a fence. */
+    XFER_EVENT_SETUP,  /**< A one-time cost. */
+    XFER_EVENT_WARNING /**< Something wrong that no call can return. */
 } xfer_event_type;
 
-/** It and its strings hold until the callback returns. No string is NULL. */
+/** What a log callback gets. It and its strings hold until the callback returns. No string is NULL.
+ */
 typedef struct {
-    xfer_event_type type;
+    xfer_event_type type; /**< What it is about. */
     const char *name;   /**< Of the span, the buffer or the one-time cost; or the warning's text. */
     const char *device; /**< As for xfer_device_open(); empty for none. */
     uint64_t queue;     /**< Queues are numbered from 1 as they are made. 0 for none. */
-    size_t bytes;
+    size_t bytes;       /**< Moved, filled, allocated or freed. */
     xfer_direction direction; /**< With the next, for a copy or a batch. */
-    xfer_strategy strategy;
-    double start_seconds; /**< Of the call, on CLOCK_MONOTONIC. */
-    xfer_times times;
-    uint64_t reserved[6];
+    xfer_strategy strategy;   /**< The route that it took. */
+    double start_seconds;     /**< Of the call, on CLOCK_MONOTONIC. */
+    xfer_times times;         /**< Any may be XFER_UNAVAILABLE. */
+    uint64_t reserved[6];     /**< Zero. */
 } xfer_event;
 
+/** For xfer_set_log(), whose `context` it gets. */
 typedef void (*xfer_log_callback)(const xfer_event *event, void *context);
 
 /** Sends events and warnings to `callback`, which turns tracing on; NULL stops that. Without one,

@@ -1,4 +1,5 @@
-/* Views: which bytes a copy, fill or map is about. */
+/** @file
+ * Views: which bytes a copy, fill or acquire is about. */
 #ifndef XFER_VIEW_H
 #define XFER_VIEW_H
 
@@ -8,11 +9,13 @@
 extern "C" {
 #endif
 
+/** The most axes that a view can have. */
 #define XFER_MAX_AXES 6
 
 /** Memory, shape and strides. A view owns nothing and is passed by value. Making one never fails:
  *  a mistake is kept in the view, and the call that uses it is refused with the cause. Helpers
- *  pass a bad view on unchanged. The fields may be read, and set by hand. */
+ *  pass a bad view on unchanged, and naming an axis that a view lacks is a mistake. The fields may
+ *  be read, and set by hand. */
 typedef struct {
     xfer_buffer *buffer; /**< NULL for a raw pointer. */
     uintptr_t origin;    /**< Of the first element: an offset into `buffer`, else an address. */
@@ -31,27 +34,32 @@ XFER_API xfer_view xfer_view_of(xfer_buffer *buffer);
  *  or managed memory from anywhere. libxfer finds out which, and never pins it. */
 XFER_API xfer_view xfer_view_bytes(const void *ptr, size_t bytes);
 
-/** Rows, and slices of rows, at any such pointer. Pitches are in bytes; 0 means packed. A negative
- *  pitch runs down from `ptr`, which is always the first element. A pitch smaller than the row or
- *  slice is refused, and so is an extent with only z zero. */
+/** Rows at any pointer that xfer_view_bytes() takes. The pitch is in bytes; 0 means packed. A
+ *  negative pitch runs down from `ptr`, which is always the first element. A pitch smaller than the
+ *  row is refused. */
 XFER_API xfer_view xfer_view_2d(const void *ptr, size_t elem_size, xfer_dim2 extent,
                                 ptrdiff_t row_pitch);
+
+/** xfer_view_2d() for slices of rows, with the same rules for both pitches. An extent with only z
+ *  zero is refused. */
 XFER_API xfer_view xfer_view_3d(const void *ptr, size_t elem_size, xfer_dim3 extent,
                                 ptrdiff_t row_pitch, ptrdiff_t slice_pitch);
 
-/** The same over contiguous `bytes`, such as a linear buffer, which the shape must fit in. The
- *  lowest byte of the shape is the first of `bytes`. */
+/** xfer_view_2d() over contiguous `bytes`, such as a linear buffer, which the shape must fit in.
+ *  The lowest byte of the shape is the first of `bytes`. */
 XFER_API xfer_view xfer_view_as_2d(xfer_view bytes, size_t elem_size, xfer_dim2 extent,
                                    ptrdiff_t row_pitch);
+
+/** xfer_view_3d() over contiguous `bytes`, as for xfer_view_as_2d(). */
 XFER_API xfer_view xfer_view_as_3d(xfer_view bytes, size_t elem_size, xfer_dim3 extent,
                                    ptrdiff_t row_pitch, ptrdiff_t slice_pitch);
 
 /** A box of `view`. Axes that the view lacks have extent 1, so `n` bytes from `offset` are
  *  origin {offset, 0, 0} and extent {n, 1, 1}. An extent with only z zero is refused. */
 XFER_API xfer_view xfer_view_crop(xfer_view view, xfer_dim3 origin, xfer_dim3 extent);
-XFER_API xfer_view xfer_view_crop_2d(xfer_view view, xfer_dim2 origin, xfer_dim2 extent);
 
-/* The next five refuse an axis that the view lacks. */
+/** xfer_view_crop() with a z of origin 0 and extent 1. */
+XFER_API xfer_view xfer_view_crop_2d(xfer_view view, xfer_dim2 origin, xfer_dim2 extent);
 
 /** `count` positions from `first` along one axis. */
 XFER_API xfer_view xfer_view_slice(xfer_view view, unsigned axis, size_t first, size_t count);

@@ -1,4 +1,5 @@
-/* The caller's own host memory: as a buffer, or pinned where it lies. */
+/** @file
+ * The caller's own host memory: as a buffer, or pinned where it lies. */
 #ifndef XFER_WRAP_H
 #define XFER_WRAP_H
 
@@ -8,18 +9,18 @@
 extern "C" {
 #endif
 
-/** Any mapped host memory, at any alignment. Zero bytes is a successful no-op. */
+/** A range of any mapped host memory, at any alignment. Zero bytes is a successful no-op. */
 typedef struct {
     xfer_device *device; /**< NULL: the default device. */
-    const void *ptr;
-    size_t bytes;
+    const void *ptr;     /**< Its first byte. */
+    size_t bytes;        /**< Its length. */
     /** libxfer refuses to write it, and your kernels must not. Memory that the process cannot
      *  write, such as a read-only file mapping, needs this. */
     bool read_only;
-    uint64_t reserved[6];
+    uint64_t reserved[6]; /**< Zero. */
 } xfer_memory_desc;
 
-/** Makes an XFER_ZERO_COPY buffer over the memory. *shared, unless that is NULL, tells whether
+/** Makes an XFER_ZERO_COPY buffer over the memory. `*shared`, unless that is NULL, tells whether
  *  kernels work on those very bytes; if not, the driver keeps a copy. Where xfer_host_ptr() gives
  *  NULL, the host may touch the memory only while it has acquired it; that includes every writable
  *  buffer that is not shared.

@@ -1,4 +1,9 @@
-/* libxfer: host and device buffers, and fast copies between them.
+/** @file
+ * Brings in every header but xfer/cuda.h, xfer/opencl.h and xfer/dlpack.h. */
+
+/** @mainpage libxfer
+ * Host and device buffers, and fast copies between them. Start with buffer.h, view.h and copy.h;
+ * [the list of headers](files.html) has the rest.
  *
  * Every function may be called from any thread. A handle must not be used while, or after,
  * another thread destroys it. Where a function takes a device, NULL means the default device.
