@@ -115,8 +115,11 @@ set_up_compiler() {
     install_wanted
 }
 
-# set_up_libraries REACTION: what the library and the example use. See install_wanted.
+# set_up_libraries REACTION: what the library, the example and a first program use.
+# See install_wanted.
 set_up_libraries() {
+    want pkg-config have pkg-config
+    want libhwloc-dev links hwloc.h -lhwloc
     want libpng-dev links png.h -lpng -lz
     want opencl-c-headers links CL/cl.h
     want ocl-icd-libopencl1 links stdio.h -l:libOpenCL.so.1
@@ -144,9 +147,7 @@ set_up_cuda_header() {
 set_up_tests() {
     set_up_compiler
     want g++ have "${CXX:-c++}"
-    want pkg-config have pkg-config
     want libcmocka-dev pkg-config --exists cmocka
-    want libhwloc-dev links hwloc.h -lhwloc
     want openmpi-bin have mpiexec
     want libopenmpi-dev mpicc -E -include mpi.h -x c /dev/null
     set_up_libraries die
