@@ -1,7 +1,5 @@
 #include "cuda/driver.h"
 
-#include "core/os/symbol.h"
-
 const char *xf_cuda_resolve(void *library, xf_cuda_api *api)
 {
     const char *missing = NULL;

@@ -5,6 +5,8 @@
 #ifndef XF_CUDA_DRIVER_H
 #define XF_CUDA_DRIVER_H
 
+#include "core/os/symbol.h"
+
 #include <cuda.h>
 
 #define XF_CUDA_LIBRARY "libcuda.so.1"
@@ -95,10 +97,8 @@ CUresult CUDAAPI cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatu
 CUresult CUDAAPI cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
 
 typedef struct {
-#define XF_FIELD(name) __typeof__(name) *(name);
     XF_CUDA_REQUIRED(XF_FIELD)
     XF_CUDA_OPTIONAL(XF_FIELD)
-#undef XF_FIELD
 } xf_cuda_api;
 
 /* Fills the table from a library that dlopen returned. Gives the name of the first required entry

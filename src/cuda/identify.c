@@ -1,9 +1,13 @@
 /* What the application's own contexts and streams are. */
 #include "cuda/internal.h"
 
-static xfer_status refusal(const char *what, xfer_status status)
+/* Tells a bad handle from a driver in trouble, which is no mistake of the caller's. */
+static xfer_status check_handle(CUresult result, const char *call, const char *complaint)
 {
-    return status == XFER_OK ? XFER_OK : xf_within(what, XFER_ERROR_INVALID);
+    xfer_status status = xf_cuda_check(result, call);
+    bool bad = result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_INVALID_HANDLE ||
+               result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    return bad ? xf_within(complaint, XFER_ERROR_INVALID) : status;
 }
 
 xfer_status xf_cuda_context_identify(void *context, void *device, xf_origin *out)
@@ -13,8 +17,8 @@ xfer_status xf_cuda_context_identify(void *context, void *device, xf_origin *out
     unsigned flags = 0;
     int active = 0;
     CUcontext primary = NULL;
-    XF_TRY(refusal("the context cannot be used",
-                   XF_CU(&(xf_context){.handle = context}, cuCtxGetDevice, &gpu)));
+    XF_TRY(check_handle(XF_CU_RESULT(&(xf_context){.handle = context}, cuCtxGetDevice, &gpu),
+                        "cuCtxGetDevice", "the context cannot be used"));
     XF_TRY(xf_cuda_check(xf_cu.cuDevicePrimaryCtxGetState(gpu, &flags, &active),
                          "cuDevicePrimaryCtxGetState"));
     /* Retaining one that is not active would create it. */
@@ -36,9 +40,8 @@ xfer_status xf_cuda_stream_identify(void *stream, xf_stream_facts *out)
     if (guessed || xf_cuda_is_default(handle)) {
         XF_TRY(xf_cuda_check(xf_cu.cuCtxGetCurrent(&owner.handle), "cuCtxGetCurrent"));
     } else {
-        XF_TRY(
-            refusal("the stream cannot be used",
-                    xf_cuda_check(xf_cu.cuStreamGetCtx(handle, &owner.handle), "cuStreamGetCtx")));
+        XF_TRY(check_handle(xf_cu.cuStreamGetCtx(handle, &owner.handle), "cuStreamGetCtx",
+                            "the stream cannot be used"));
         XF_TRY(XF_CU(&owner, cuStreamGetFlags, handle, &flags));
     }
     *out = (xf_stream_facts){(xf_stream *)handle, owner.handle,

@@ -3,10 +3,11 @@
 
 #include <stdlib.h>
 
-xfer_status xf_opencl_queue_create(xf_context *context, cl_command_queue *out)
+xfer_status xf_opencl_queue_create(xf_context *context, cl_command_queue_properties properties,
+                                   cl_command_queue *out)
 {
     cl_int result = CL_SUCCESS;
-    *out = xf_cl.clCreateCommandQueue(context->handle, context->device.id, 0, &result);
+    *out = xf_cl.clCreateCommandQueue(context->handle, context->device.id, properties, &result);
     return xf_opencl_check(result, "clCreateCommandQueue");
 }
 
@@ -40,8 +41,8 @@ static xfer_status take_context(xf_context *context, cl_context wrapped)
 static xfer_status start(xf_context *context, cl_context wrapped)
 {
     XF_TRY(take_context(context, wrapped));
-    XF_TRY(xf_opencl_queue_create(context, &context->queue));
-    return xf_opencl_queue_create(context, &context->memory_queue);
+    XF_TRY(xf_opencl_queue_create(context, 0, &context->queue));
+    return xf_opencl_queue_create(context, 0, &context->memory_queue);
 }
 
 static xfer_status open_device(xf_origin origin, xf_context **out, xf_stream **default_stream)
@@ -69,7 +70,7 @@ static xfer_status stream_create(xf_context *context, bool independent, xf_strea
 {
     (void)independent; /* OpenCL queues never order with each other. */
     cl_command_queue queue = NULL;
-    XF_TRY(xf_opencl_queue_create(context, &queue));
+    XF_TRY(xf_opencl_queue_create(context, 0, &queue));
     *out = (xf_stream *)queue;
     return XFER_OK;
 }

@@ -1,7 +1,5 @@
 #include "opencl/driver.h"
 
-#include "core/os/symbol.h"
-
 const char *xf_opencl_resolve(void *library, xf_opencl_api *api)
 {
     const char *missing = NULL;

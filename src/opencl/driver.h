@@ -2,6 +2,8 @@
 #ifndef XF_OPENCL_DRIVER_H
 #define XF_OPENCL_DRIVER_H
 
+#include "core/os/symbol.h"
+
 #include <CL/cl.h>
 
 #define XF_OPENCL_LIBRARY "libOpenCL.so.1"
@@ -53,9 +55,7 @@
     X(clFinish)
 
 typedef struct {
-#define XF_FIELD(name) __typeof__(name) *(name);
     XF_OPENCL_REQUIRED(XF_FIELD)
-#undef XF_FIELD
 } xf_opencl_api;
 
 /* Fills the table from a library that dlopen returned. Gives the name of the first required entry

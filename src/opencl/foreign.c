@@ -4,8 +4,6 @@
 #include "core/os/os.h"
 #include "opencl/internal.h"
 
-#include <string.h>
-
 #define MEM_INFO(mem, name, into)                                                                  \
     XF_CL(clGetMemObjectInfo, mem, name, sizeof(__typeof__(into)), &(into), NULL)
 
@@ -24,10 +22,7 @@ static bool shares(const xf_context *context, const xf_caps *caps, const xf_memo
         return false;
     if (caps->info.features & XFER_FEATURE_GPU)
         return start % XF_PAGE == 0 && memory->bytes % XF_CACHE_LINE == 0;
-    char platform[128] = "";
-    xf_cl.clGetPlatformInfo(context->device.platform, CL_PLATFORM_NAME, sizeof platform, platform,
-                            NULL);
-    return strstr(platform, "Portable Computing") || start % xf_max(caps->alignment, 1) == 0;
+    return context->device.pocl || start % xf_max(caps->alignment, 1) == 0;
 }
 
 static xfer_status wrap_host(xf_context *context, const xf_caps *caps, bool read_only,
@@ -59,8 +54,8 @@ static xfer_status check_handle(const xf_context *context, cl_mem mem)
 {
     cl_context owner = NULL;
     cl_mem_object_type type = 0;
-    if (MEM_INFO(mem, CL_MEM_CONTEXT, owner) != XFER_OK)
-        return xf_within("the handle is no cl_mem", XFER_ERROR_INVALID);
+    xfer_status status = XF_CL_ASK(clGetMemObjectInfo, mem, CL_MEM_CONTEXT, &owner);
+    XF_TRY(status == XFER_ERROR_INVALID ? xf_within("the handle is no cl_mem", status) : status);
     if (owner != context->handle)
         return XF_FAIL(XFER_ERROR_INVALID,
                        "the cl_mem is of another context (%p) than the device's (%p)",

@@ -3,11 +3,12 @@
 
 #include <stdlib.h>
 
-/* A failure means that the handle is bad. */
-#define ASK(call, object, what, out)                                                               \
-    (XF_CL(call, object, what, sizeof(__typeof__(*(out))), out, NULL) == XFER_OK                   \
-         ? XFER_OK                                                                                 \
-         : XFER_ERROR_INVALID)
+xfer_status xf_opencl_check_handle(cl_int result, const char *call)
+{
+    xfer_status status = xf_opencl_check(result, call);
+    /* The specification numbers its CL_INVALID_* errors from this one down. */
+    return result <= CL_INVALID_VALUE ? XFER_ERROR_INVALID : status;
+}
 
 static xfer_status choose_device(const cl_device_id *ids, size_t count, cl_device_id *device)
 {
@@ -26,7 +27,7 @@ xfer_status xf_opencl_context_identify(void *context, void *device, xf_origin *o
 {
     cl_uint count = 0;
     cl_device_id id = device;
-    XF_TRY(ASK(clGetContextInfo, context, CL_CONTEXT_NUM_DEVICES, &count));
+    XF_TRY(XF_CL_ASK(clGetContextInfo, context, CL_CONTEXT_NUM_DEVICES, &count));
     cl_device_id *ids = calloc(count, sizeof(cl_device_id));
     xfer_status status = ids ? XF_CL(clGetContextInfo, context, CL_CONTEXT_DEVICES,
                                      count * sizeof(cl_device_id), ids, NULL)
@@ -47,14 +48,15 @@ xfer_status xf_opencl_stream_identify(void *stream, xf_stream_facts *out)
     if (!stream)
         return XF_NULL(queue);
     *out = (xf_stream_facts){.stream = stream};
-    XF_TRY(ASK(clGetCommandQueueInfo, stream, CL_QUEUE_CONTEXT, &out->context));
-    return ASK(clGetCommandQueueInfo, stream, CL_QUEUE_DEVICE, &out->device);
+    XF_TRY(XF_CL_ASK(clGetCommandQueueInfo, stream, CL_QUEUE_CONTEXT, &out->context));
+    return XF_CL_ASK(clGetCommandQueueInfo, stream, CL_QUEUE_DEVICE, &out->device);
 }
 
 xfer_status xf_opencl_is_unordered(xf_stream *stream, bool *out)
 {
     cl_command_queue_properties properties = 0;
-    XF_TRY(ASK(clGetCommandQueueInfo, (cl_command_queue)stream, CL_QUEUE_PROPERTIES, &properties));
+    XF_TRY(XF_CL_ASK(clGetCommandQueueInfo, (cl_command_queue)stream, CL_QUEUE_PROPERTIES,
+                     &properties));
     *out = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     return XFER_OK;
 }
@@ -74,13 +76,13 @@ xfer_status xf_opencl_event_retain(xf_context *context, xf_event *event)
     cl_context owner = NULL;
     cl_command_queue queue = NULL; /* A user event has none. */
     cl_int state = CL_QUEUED;
-    XF_TRY(ASK(clGetEventInfo, handle, CL_EVENT_CONTEXT, &owner));
+    XF_TRY(XF_CL_ASK(clGetEventInfo, handle, CL_EVENT_CONTEXT, &owner));
     if (owner != context->handle)
         return XF_FAIL(XFER_ERROR_INVALID, "the event is of another context than the device's");
     /* Polls and other queues' waits would not start its command. */
-    XF_TRY(ASK(clGetEventInfo, handle, CL_EVENT_COMMAND_EXECUTION_STATUS, &state));
+    XF_TRY(XF_CL_ASK(clGetEventInfo, handle, CL_EVENT_COMMAND_EXECUTION_STATUS, &state));
     if (state == CL_QUEUED)
-        XF_TRY(ASK(clGetEventInfo, handle, CL_EVENT_COMMAND_QUEUE, &queue));
+        XF_TRY(XF_CL_ASK(clGetEventInfo, handle, CL_EVENT_COMMAND_QUEUE, &queue));
     if (queue)
         XF_TRY(XF_CL(clFlush, queue));
     return XF_CL(clRetainEvent, handle);

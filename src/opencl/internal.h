@@ -21,6 +21,7 @@ typedef struct {
     cl_device_id id;
     xf_create_buffer_nv create_buffer_nv; /* NULL without the extension. */
     bool lasting_zero_copy;
+    bool pocl; /* The platform is PoCL. */
 } xf_opencl_target;
 
 struct xf_context {
@@ -41,6 +42,11 @@ extern const struct xf_timing_ops xf_opencl_timing;
 xfer_status xf_opencl_check(cl_int result, const char *call);
 #define XF_CL(call, ...) xf_opencl_check(xf_cl.call(__VA_ARGS__), #call)
 
+/* Asks about a handle of the application's. XFER_ERROR_INVALID means that the handle is bad. */
+xfer_status xf_opencl_check_handle(cl_int result, const char *call);
+#define XF_CL_ASK(call, object, what, out)                                                         \
+    xf_opencl_check_handle(xf_cl.call(object, what, sizeof(__typeof__(*(out))), out, NULL), #call)
+
 /* Whether a transfer that is waited for should be a blocking call. Drivers hand pageable memory to
  * a thread otherwise, except for a small write. */
 static inline bool xf_opencl_blocks(const xf_transfer *t, size_t bytes, xf_urgency urgency)
@@ -58,7 +64,8 @@ xf_opencl_target xf_opencl_target_at(int ordinal);
 /* -1 for a device that the probe did not list. */
 int xf_opencl_ordinal_of(cl_device_id id);
 
-xfer_status xf_opencl_queue_create(xf_context *context, cl_command_queue *out);
+xfer_status xf_opencl_queue_create(xf_context *context, cl_command_queue_properties properties,
+                                   cl_command_queue *out);
 
 xfer_status xf_opencl_context_identify(void *context, void *device, xf_origin *out);
 xfer_status xf_opencl_stream_identify(void *stream, xf_stream_facts *out);

@@ -60,7 +60,7 @@ xfer_status xf_opencl_kernels_load(xf_context *context)
         return XF_NO_MEMORY();
     pthread_mutex_init(&context->kernels->lock, NULL);
     cl_command_queue queue = NULL;
-    XF_TRY(xf_opencl_queue_create(context, &queue));
+    XF_TRY(xf_opencl_queue_create(context, 0, &queue));
     xfer_status status = build(context, queue);
     xf_cl.clReleaseCommandQueue(queue);
     return status;

@@ -33,6 +33,8 @@ static const char *name_of(cl_int result)
         NAME(CL_OUT_OF_RESOURCES),
         NAME(CL_OUT_OF_HOST_MEMORY),
         NAME(CL_MAP_FAILURE),
+        NAME(CL_MEM_COPY_OVERLAP),
+        NAME(CL_MISALIGNED_SUB_BUFFER_OFFSET),
         NAME(CL_COMPILER_NOT_AVAILABLE),
         NAME(CL_BUILD_PROGRAM_FAILURE),
         NAME(CL_INVALID_WORK_GROUP_SIZE),
@@ -42,6 +44,8 @@ static const char *name_of(cl_int result)
         NAME(CL_INVALID_DEVICE),
         NAME(CL_INVALID_CONTEXT),
         NAME(CL_INVALID_COMMAND_QUEUE),
+        NAME(CL_INVALID_QUEUE_PROPERTIES),
+        NAME(CL_INVALID_HOST_PTR),
         NAME(CL_INVALID_MEM_OBJECT),
         NAME(CL_INVALID_EVENT),
         NAME(CL_INVALID_OPERATION),
@@ -146,7 +150,7 @@ static const char *objection(cl_device_id device)
     return QUERY(cl_bool, device, CL_DEVICE_AVAILABLE) ? NULL : "is not available";
 }
 
-static void describe(xf_opencl_target *device, const char *platform, xf_caps *caps)
+static void describe(xf_opencl_target *device, xf_caps *caps)
 {
     xfer_device_info *info = &caps->info;
     cl_device_id id = device->id;
@@ -175,8 +179,7 @@ static void describe(xf_opencl_target *device, const char *platform, xf_caps *ca
     caps->max_pinned_bytes = info->max_buffer_bytes - XF_ALIGNMENT;
     caps->max_pitch[XF_UPLOAD] = caps->max_pitch[XF_DOWNLOAD] = XF_OPENCL_REACH;
     /* PoCL crashes on a rectangle copy between sub-buffers. */
-    bool pocl = strcmp(platform, "Portable Computing Language") == 0;
-    caps->max_pitch[XF_ON_DEVICE] = pocl ? 0 : XF_OPENCL_REACH;
+    caps->max_pitch[XF_ON_DEVICE] = device->pocl ? 0 : XF_OPENCL_REACH;
     find_bus_id(id, caps);
     caps->texture_pitch_pixels = QUERY(cl_uint, id, IMAGE_PITCH_ALIGNMENT);
     caps->kernels_load_slowly = true;
@@ -224,9 +227,11 @@ static size_t add_platform(cl_platform_id platform, size_t count, xfer_backend_i
         (void)snprintf(about->model, sizeof about->model, "%s", model ? model : "");
         free(model);
         const char *why = objection(ids[i]);
-        xf_opencl_target target = {.platform = platform, .id = ids[i]};
+        xf_opencl_target target = {.platform = platform,
+                                   .id = ids[i],
+                                   .pocl = strcmp(name, "Portable Computing Language") == 0};
         if (!why)
-            describe(&target, name, &devices[count]);
+            describe(&target, &devices[count]);
         if (xf_opencl_check(trouble, "clGetDeviceInfo") != XFER_OK) {
             info->state = XFER_BACKEND_BROKEN;
             why = xfer_last_error();

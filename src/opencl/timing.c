@@ -5,10 +5,10 @@
 
 static xfer_status stream_create(xf_context *context, xf_stream **out)
 {
-    cl_int result = CL_SUCCESS;
-    *out = (xf_stream *)xf_cl.clCreateCommandQueue(context->handle, context->device.id,
-                                                   CL_QUEUE_PROFILING_ENABLE, &result);
-    return xf_opencl_check(result, "clCreateCommandQueue");
+    cl_command_queue queue = NULL;
+    XF_TRY(xf_opencl_queue_create(context, CL_QUEUE_PROFILING_ENABLE, &queue));
+    *out = (xf_stream *)queue;
+    return XFER_OK;
 }
 
 /* Out of order, the work may start ahead of its first marker. */

@@ -46,7 +46,8 @@ bool succeeded(scene *s, const char *file, int line, const char *call, xfer_stat
                      strstr(message, "graph capture");
     if (was_reset)
         explained = strstr(message, "was reset");
-    if (!(refused_request() || was_reset) || !named || !explained || strstr(message, "is NULL"))
+    if (!(refused_request() || was_reset) || !named || !explained || strstr(message, "is NULL") ||
+        (status == XFER_ERROR_INVALID && !was_reset))
         fail_test_at(file, line, "after a refused %s, %s gave %s: %s",
                      refused_request() ? refused_request() : "nothing", call,
                      xfer_status_name(status), message);

@@ -13,13 +13,13 @@ CUresult CUDAAPI cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice dev
     X(cuCtxCreate_v2)                                                                              \
     X(cuCtxDestroy)                                                                                \
     X(cuGraphInstantiateWithFlags)                                                                 \
-    X(cuGraphLaunch) X(cuGraphExecDestroy) X(cuLaunchHostFunc) X(cuMemAllocManaged)                \
-        X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphDestroy)
+    X(cuGraphLaunch)                                                                               \
+    X(cuGraphExecDestroy)                                                                          \
+    X(cuLaunchHostFunc) X(cuMemAllocManaged) X(cuStreamBeginCapture) X(cuStreamEndCapture)         \
+        X(cuGraphDestroy)
 
 typedef struct {
-#define FIELD(name) __typeof__(name) *(name);
-    TEST_CUDA_EXTRAS(FIELD)
-#undef FIELD
+    TEST_CUDA_EXTRAS(XF_FIELD)
 } cuda_extras;
 
 /* Filled in when the fixture opens a CUDA device. */

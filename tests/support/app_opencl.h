@@ -11,9 +11,7 @@
     X(clSetUserEventStatus)
 
 typedef struct {
-#define FIELD(name) __typeof__(name) *(name);
-    TEST_OPENCL_EXTRAS(FIELD)
-#undef FIELD
+    TEST_OPENCL_EXTRAS(XF_FIELD)
 } opencl_extras;
 
 /* Filled in when the fixture opens an OpenCL device. */
