@@ -122,6 +122,12 @@ if(XFER_HAVE_CUDA)
   add_conformance(fake_cuda ENV ${fake} SETTINGS ${all_settings}
                   STRIDED auto:all staged:routes ${with_kernels} eight_threads:threads
                           tiny_ring:brief)
+  if(NOT CMAKE_C_FLAGS MATCHES -fsanitize=)
+    # It takes 4 GiB of memory.
+    add_driver_test(conformance.fake_cuda.large LABEL conformance
+                    COMMAND xfer_conformance far fills_around_two_gib
+                    ENV ${fake} FAKE_CUDA_MEMORY_MIB=8192 FAKE_CUDA_DELAY_US=0)
+  endif()
   # Without kernels there are many driver calls, and their delays would be most of the time.
   set(prompt ${fake} FAKE_CUDA_DELAY_US=0)
   add_conformance(fake_cuda ENV ${prompt} STRIDED_ONLY STRIDED direct:brief)

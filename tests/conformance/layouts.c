@@ -124,14 +124,6 @@ static xfer_stats count_route(timing when, const memory_sort *route, xfer_view d
     return copy_stats_since(before);
 }
 
-static void a_thin_face_is_no_call_for_each_slice(void)
-{
-    xfer_view face = xfer_view_slice(packed(sizeof(float), (xfer_dim3){16, 256, 256}), 0, 0, 3);
-    xfer_view bytes = xfer_view_bytes(NULL, payload_of(face));
-    xfer_stats moved = count_route(BLOCKING, routes[1], bytes, face);
-    assert_in_range(moved.direct.calls + moved.staged.calls + moved.kernel.calls, 1, 2);
-}
-
 static void check_strategy(timing when, const memory_sort *route)
 {
     const xfer_dim3 size = {33, 20, 7};
@@ -183,7 +175,6 @@ static const test_case cases[] = {
     TEST(each_side_keeps_its_own_pitches),
     TEST(a_box_from_within_a_volume_of_any_sort),
     TEST(a_million_rows),
-    TEST_IF(on_accelerator, a_thin_face_is_no_call_for_each_slice),
     TEST(a_box_takes_the_chosen_route),
     TEST_IF(uses_kernels, a_transpose_on_the_device_is_one_kernel),
 };

@@ -201,10 +201,12 @@ static void a_copy_that_waits_in_a_ring_holds_up_no_other_queue(void)
 /* check_copy() reads the device on a stream that orders with no other. */
 static void a_blocking_upload_is_visible_to_every_stream_at_once(void)
 {
-    test_memory *device = new_memory(MEMORY_DEVICE, 4 * KIB);
-    test_memory *host = new_memory(MEMORY_MALLOC, 4 * KIB);
-    for (int round = 0; round < 100; round++)
-        check_copy(NULL, device, 0, host, 0, 4 * KIB);
+    for (size_t bytes = 4 * KIB, rounds = 100; bytes <= 4 * MIB; bytes *= 32, rounds /= 6) {
+        test_memory *device = new_memory(MEMORY_DEVICE, bytes);
+        test_memory *host = new_memory(MEMORY_MALLOC, bytes);
+        for (size_t round = 0; round < rounds; round++)
+            check_copy(NULL, device, 0, host, 0, bytes);
+    }
 }
 
 enum { PLACES = 6, PLACE_BYTES = 1536 * 1024 };

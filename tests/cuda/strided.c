@@ -98,7 +98,20 @@ static void a_full_gpu_needs_no_scratch(void)
     assert_int_equal(fixture.info.memory_bytes, STRIDED_WORK_BYTES);
 }
 
+static void fail_copy(long nth)
+{
+    assert_false(fake_cuda_disarm());
+    fake_cuda_fail_call("cuMemcpy", (unsigned)nth, CUDA_ERROR_UNKNOWN);
+}
+
+static void a_thin_face_is_no_call_for_each_slice(void)
+{
+    fixture_open("cuda:0");
+    check_thin_faces(fail_copy);
+}
+
 static const test_case cases[] = {
+    TEST(a_thin_face_is_no_call_for_each_slice),
     TEST(strided_work_balances_the_drivers_handles),
     TEST(copies_are_right_when_the_kernels_cannot_load),
 #if TEST_HAS_KERNELS

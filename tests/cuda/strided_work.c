@@ -1,7 +1,7 @@
 #include "strided_work.h"
 
 #include "fixture.h"
-#include "model.h"
+#include "shapes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -120,6 +120,26 @@ void check_strided_work(void)
         assert_strided_work_done(&work);
         fixture_clean_up();
     }
+}
+
+void check_thin_faces(void (*fail_transfer)(long nth))
+{
+    enum { SIDE = 256, MOST_CALLS = SIDE / 8 };
+    region volume = new_region(MEMORY_DEVICE, packed(sizeof(float), (xfer_dim3){SIDE, SIDE, SIDE}));
+    for (unsigned axis = 0; axis < 3; axis++) {
+        region low = {volume.memory, xfer_view_slice(volume.view, axis, 0, 3)};
+        region high = {volume.memory, xfer_view_slice(volume.view, axis, SIDE - 3, 3)};
+        region host = new_region(axis % 2 ? MEMORY_PINNED : MEMORY_GUARDED,
+                                 xfer_view_bytes(NULL, payload_of(low.view)));
+        expect_copy(host, low);
+        expect_copy(high, host);
+        fail_transfer(MOST_CALLS);
+        assert_ok(xfer_copy(host.view, low.view));
+        assert_ok(xfer_copy(high.view, host.view));
+        fail_transfer(0);
+        assert_as_expected(host.memory);
+    }
+    assert_as_expected(volume.memory);
 }
 
 bool next_strategy(size_t *number)

@@ -28,6 +28,10 @@ void assert_strided_work_done(const strided_work *work);
 /* All three, blocking and then queued. Cleans the fixture up. */
 void check_strided_work(void);
 
+/* Copies each thin face of a volume both ways, in far fewer driver calls than it has slices.
+ * `fail_transfer` makes the nth from now fail, or with 0 none. */
+void check_thin_faces(void (*fail_transfer)(long nth));
+
 /* Steps `number` from 0 through the values of XFER_STRATEGY, for a device that is opened next. */
 bool next_strategy(size_t *number);
 

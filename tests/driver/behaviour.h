@@ -24,14 +24,13 @@ CUresult CUDAAPI cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice dev
     X(cuGraphInstantiateWithFlags)                                                                 \
     X(cuGraphLaunch)                                                                               \
     X(cuLaunchHostFunc)                                                                            \
+    X(cuMemAllocAsync)                                                                             \
     X(cuMemAllocManaged)                                                                           \
     X(cuStreamBeginCapture)                                                                        \
     X(cuStreamEndCapture)
 
 extern struct entry_points {
-#define FIELD(name) __typeof__(name) *(name);
-    ENTRY_POINTS(FIELD)
-#undef FIELD
+    ENTRY_POINTS(XF_FIELD)
 } cu;
 
 /* Shared by all cases. Each starts with idle streams, and with the memory full of zeros. */

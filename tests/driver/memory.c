@@ -188,6 +188,16 @@ static void managed_pointers_describe_their_allocation(void)
     OK(cuMemFree(address));
 }
 
+static void stream_ordered_memory_belongs_to_no_context(void)
+{
+    CUdeviceptr address = 0;
+    OK(cuMemAllocAsync(&address, ODD, independent));
+    OK(cuStreamSynchronize(independent));
+    EXPECT(facts_of(address + 1).type, CU_MEMORYTYPE_DEVICE);
+    EXPECT(facts_of(address + 1).context, NULL);
+    OK(cuMemFree(address));
+}
+
 static void pinned_pointers_describe_their_allocation(void)
 {
     void *host = NULL;
@@ -229,6 +239,7 @@ const behaviour memory_cases[] = {
     CASE(boxes_follow_their_pitches),
     CASE(device_pointers_describe_their_allocation),
     CASE(managed_pointers_describe_their_allocation),
+    CASE(stream_ordered_memory_belongs_to_no_context),
     CASE(pinned_pointers_describe_their_allocation),
     CASE(registered_pointers_describe_their_registration),
     CASE(pointers_are_described_without_a_context),

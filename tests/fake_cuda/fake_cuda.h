@@ -33,7 +33,7 @@
  * so hold a retain of your own when looking for leaks. */
 typedef struct {
     size_t retains, streams, events, modules;
-    size_t device_blocks, device_bytes; /* cuMemAlloc and cuMemAllocManaged */
+    size_t device_blocks, device_bytes; /* cuMemAlloc, and its Async and Managed forms */
     size_t host_blocks, host_bytes;     /* cuMemHostAlloc and cuMemHostRegister */
 } fake_cuda_usage;
 

@@ -15,6 +15,7 @@ typedef struct region {
     size_t bytes;
     uintptr_t storage; /* The host's address too, except for DEVICE. */
     uintptr_t device;  /* An inaccessible mapping for DEVICE and REGISTERED, else `storage`. */
+    bool pooled; /* From cuMemAllocAsync: it names no context, and peer access passes it by. */
 } region;
 
 /* The unused tail of each mapping keeps regions apart. */
@@ -59,6 +60,8 @@ void *fake_kernel_range(CUcontext context, CUdeviceptr address, size_t bytes)
 {
     const region *found = find_by_device(address);
     if (found && found->type == DEVICE && !fake_can_reach(context, found->context))
+        return NULL;
+    if (found && found->pooled && context->device != found->context->device)
         return NULL;
     return fake_device_range(address, bytes);
 }
@@ -130,7 +133,7 @@ static const region *add_region(region_type type, uintptr_t storage, size_t byte
         device += storage % PAGE; /* Both addresses are aligned alike. */
     }
     region *added = fake_new(sizeof *added);
-    *added = (region){regions, type, fake_current(), bytes, storage, device};
+    *added = (region){regions, type, fake_current(), bytes, storage, device, false};
     fake_cuda_usage *usage = &added->context->usage;
     *(on_device(type) ? &usage->device_blocks : &usage->host_blocks) += 1;
     *(on_device(type) ? &usage->device_bytes : &usage->host_bytes) += bytes;
@@ -212,6 +215,15 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
 {
     FAKE_CALL(FAKE_NEEDS_HEALTH);
     return allocate(DEVICE, bytesize, dptr);
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    FAKE_TRY(fake_use_stream(&hStream));
+    FAKE_TRY(allocate(DEVICE, bytesize, dptr));
+    find_by_device(*dptr)->pooled = true;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)
@@ -319,7 +331,7 @@ static CUresult describe(const region *found, uintptr_t start, size_t offset,
     bool known = found->context;
     switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT:
-        *(CUcontext *)out = found->context;
+        *(CUcontext *)out = found->pooled ? NULL : found->context;
         break;
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
         *(unsigned *)out = !known                   ? 0

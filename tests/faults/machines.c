@@ -2,6 +2,7 @@
 #include "sweep.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #if XFER_HAVE_CUDA
@@ -24,6 +25,7 @@ static void copies_need_no_huge_pages(void)
 {
     machine.no_huge_pages = true;
     assert_copies_survive((fault){0});
+    assert_survives(&every_kind_work, (fault){0});
 }
 
 static void copies_need_only_one_core(void)
@@ -40,7 +42,10 @@ static void copies_need_only_one_core(void)
 /* The driver's own pinned memory does not count against the limit, but registration may. */
 static void a_low_memlock_limit_leaves_the_drivers_pinned_memory(void)
 {
-    assert_copies_survive((fault){.nth = 1, .lasting = true, .only = "cuMemHostRegister"});
+    const fault refusal = {.nth = 1, .lasting = true, .only = "cuMemHostRegister"};
+    require(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0, 0}) == 0);
+    assert_copies_survive(refusal);
+    assert_survives(&every_kind_work, refusal);
 }
 
 static void copies_need_no_pinned_memory(void)

@@ -89,7 +89,7 @@ void assert_opencl_unused(void);
     }
 
 extern const workload staged_copies_work, queued_copies_work, host_copies_work, freeing_work,
-    captures_work;
+    every_kind_work;
 
 extern const test_subject workloads_subject, on_cuda_subject, on_opencl_subject, machines_subject,
     mishaps_subject;

@@ -109,7 +109,14 @@ static void a_full_pool_needs_no_scratch(void)
     }
 }
 
+static void a_thin_face_is_no_call_for_each_slice(void)
+{
+    open_warmed_up("discrete");
+    check_thin_faces(opencl_layer_fail_transfer);
+}
+
 static const test_case cases[] = {
+    TEST(a_thin_face_is_no_call_for_each_slice),
     TEST(strided_work_balances_a_discrete_gpus_objects),
     TEST(strided_work_balances_an_integrated_gpus_objects),
     TEST(copies_are_right_when_the_build_fails),
