@@ -7,6 +7,8 @@ add_library(xfer_bench STATIC
   scale/busy_cores.c scale/cases.c scale/crowds.c scale/refusals.c
   strided/batch.c strided/box.c strided/cases.c strided/contest.c strided/layout.c strided/random.c
   strided/region.c strided/scratch.c strided/shape.c
+  sweep/contenders.c sweep/crew.c sweep/draw.c sweep/judge.c sweep/pipeline.c sweep/run.c
+  sweep/stage.c
   trace/cases.c trace/first_calls.c trace/fresh.c trace/overhead.c trace/spans.c
   trace/startup.c)
 if(XFER_HAVE_CUDA)

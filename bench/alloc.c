@@ -159,6 +159,12 @@ static void allocate_and_free(const trial *t, side who)
         release(t, &memory);
 }
 
+void alloc_and_free_once(bench_session *session, const bench_case *which, bool with_xfer)
+{
+    allocate_and_free(&(trial){.session = session, .which = which},
+                      with_xfer ? SIDE_XFER : SIDE_DRIVER);
+}
+
 /* Only libxfer's side is given the busy device, which is to the driver's advantage. */
 static void reuse_block(void *context, side who, double *seconds)
 {

@@ -4,6 +4,7 @@
 #include "session.h"
 
 #define WINDOW_BYTES (64 * MIB)
+#define MOST_ROUNDED_BYTES (256 * MIB)
 
 static bool create_raw(const baseline *allocator, xfer_kind kind, size_t bytes, arena *out)
 {
@@ -92,6 +93,7 @@ void arena_release_all(bench_session *session)
             arena_release(&session->arenas.by_use[owner][kind][1]);
         }
     }
+    arena_release(&session->arenas.huge_pages);
     arena_release(&session->arenas.window);
 }
 
@@ -106,24 +108,46 @@ static void touch(bench_session *session, const arena *memory)
     }
 }
 
-arena *arena_get(bench_session *session, arena_owner owner, xfer_kind kind, bool second,
-                 size_t bytes)
+/* With no allocator, the memory is libxfer's. */
+static arena *grow(bench_session *session, const baseline *allocator, xfer_kind kind, size_t bytes,
+                   arena *memory)
 {
-    if (kind == XFER_PAGEABLE)
-        owner = OWNER_DRIVER;
-    arena *memory = &session->arenas.by_use[owner][kind][second];
     if (memory->bytes >= bytes)
         return memory;
 
     arena_release(memory);
-    const baseline *allocator = kind == XFER_PAGEABLE ? &baseline_host : session->driver;
-    if (!(owner == OWNER_XFER ? create_xfer(session, kind, bytes, memory)
-                              : create_raw(allocator, kind, bytes, memory))) {
+    if (!(allocator ? create_raw(allocator, kind, bytes, memory)
+                    : create_xfer(session, kind, bytes, memory))) {
         arena_release(memory);
         return NULL;
     }
     touch(session, memory);
     return memory;
+}
+
+arena *arena_get(bench_session *session, arena_owner owner, xfer_kind kind, bool second,
+                 size_t bytes)
+{
+    const baseline *allocator = owner == OWNER_XFER ? NULL : session->driver;
+    if (kind == XFER_PAGEABLE) {
+        owner = OWNER_DRIVER;
+        allocator = &baseline_host;
+    }
+    return grow(session, allocator, kind, bytes, &session->arenas.by_use[owner][kind][second]);
+}
+
+arena *arena_get_huge_pages(bench_session *session, size_t bytes)
+{
+    return grow(session, &baseline_huge_pages, XFER_PAGEABLE, bytes, &session->arenas.huge_pages);
+}
+
+size_t arena_roomy_size(const bench_session *session, size_t bytes)
+{
+    size_t most = smaller(MOST_ROUNDED_BYTES, session->machine.device.max_buffer_bytes);
+    size_t rounded = MIB;
+    while (rounded < bytes)
+        rounded *= 2;
+    return rounded <= most ? rounded : bytes;
 }
 
 xfer_view arena_view(const arena *memory, size_t offset, size_t bytes)

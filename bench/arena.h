@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     arena by_use[OWNER_COUNT][XFER_DEVICE + 1][2];
+    arena huge_pages;
     arena window; /* Pinned; the CPU's way into device memory. */
 } arena_set;
 
@@ -26,6 +27,14 @@ typedef struct {
  * its contents. */
 arena *arena_get(bench_session *session, arena_owner owner, xfer_kind kind, bool second,
                  size_t bytes);
+
+/* The same for pageable memory in huge pages. */
+arena *arena_get_huge_pages(bench_session *session, size_t bytes);
+
+/* What to ask for if later cases may need more. Growing is dear, so this is a power of two for all
+ * but the largest arenas. */
+size_t arena_roomy_size(const bench_session *session, size_t bytes);
+
 void arena_release_all(bench_session *session);
 
 /* malloc memory that nobody has touched, outside the set. */

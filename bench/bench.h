@@ -124,7 +124,7 @@ typedef struct {
     double seconds;
 } bench_rival;
 
-enum { BENCH_MAX_RIVALS = 5 };
+enum { BENCH_MAX_RIVALS = 5, BENCH_ROUTE_BYTES = 32 };
 
 typedef struct bench_shape bench_shape;
 typedef struct choice_survey choice_survey;
@@ -150,9 +150,9 @@ typedef struct {
     double ratio;            /* Above 1, libxfer is the faster. */
     double pinned_share;     /* libxfer's rate over the driver's pinned rate in that direction. */
     size_t samples;          /* For each side. */
-    char route[32];          /* What libxfer's counters say it did; may be empty. */
-    const char *driver_way;  /* The driver's faster way, where it has a choice; else NULL. */
-    char target[64];         /* Empty where none applies. */
+    char route[BENCH_ROUTE_BYTES]; /* What libxfer's counters say it did; may be empty. */
+    const char *driver_way;        /* The driver's faster way, where it has a choice; else NULL. */
+    char target[64];               /* Empty where none applies. */
     bool met;
 
     const char *reference;    /* What the target is about, if not the driver's way; or NULL. */
@@ -227,6 +227,9 @@ void bench_serve_fresh(void);
  * "never slower" is asked of them. */
 bool bench_has_targets(const bench_machine *machine);
 bool bench_has_few_cores(const bench_machine *machine);
+
+/* Whether libxfer is within 5% or 1 us of the driver, or ahead. */
+bool bench_is_no_slower(bench_pair seconds);
 
 /* Whether a random shape counts as lost to the driver. */
 bool bench_shape_is_slower(bench_pair seconds);

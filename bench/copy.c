@@ -198,5 +198,5 @@ void run_transfer(bench_session *session, const bench_case *which, bench_result 
     transfer_record(which, &found, link, out);
     if (two_ways)
         out->driver_way = found.driver_side == SIDE_DRIVER_ALT ? "blocking" : "async";
-    transfer_name_route(transfer_routes(&before, &after), out);
+    transfer_name_route(transfer_routes(&before, &after), out->route);
 }

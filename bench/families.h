@@ -16,6 +16,9 @@ family_runner run_wrapped, run_drop_in, run_behind_kernel, run_across;
 family_runner run_many_buffers, run_many_threads, run_busy_cores, run_refusal;
 family_runner run_overhead, run_span, run_cold_start, run_after_warm_up;
 
+/* One repeat of a BENCH_REUSE case, by libxfer or by the driver. */
+void alloc_and_free_once(bench_session *session, const bench_case *which, bool with_xfer);
+
 /* A result before any figure is in, and after its case has run. */
 void result_begin(bench_result *out);
 void result_end(bench_result *out);

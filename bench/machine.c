@@ -1,11 +1,17 @@
 #include "machine.h"
 
+#include "problem.h"
+
 #include <errno.h>
 #include <math.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
 static bool read_line(const char *path, char *line, int capacity)
 {
@@ -59,9 +65,40 @@ double machine_cpu_time(void)
     return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+double machine_thread_cpu_time(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 void machine_sleep(double seconds)
 {
     struct timespec left = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
     while (nanosleep(&left, &left) != 0 && errno == EINTR)
         continue;
+}
+
+void machine_evict(unsigned char *memory, size_t bytes)
+{
+#if defined(__x86_64__)
+    /* A streaming store evicts its line, and is far quicker than clflush. */
+    enum { LINE = 64, STEP = sizeof(__m128i) };
+    for (unsigned char *at = memory, *end = memory + bytes; at < end;) {
+        __m128i line[LINE / STEP];
+        size_t steps = 0;
+        do
+            line[steps] = _mm_load_si128((__m128i *)at + steps);
+        while ((uintptr_t)(at + ++steps * STEP) % LINE != 0 && at + steps * STEP < end);
+        for (size_t i = 0; i < steps; i++, at += STEP)
+            _mm_stream_si128((__m128i *)at, line[i]);
+    }
+    _mm_sfence();
+#elif defined(__aarch64__)
+    for (size_t at = 0; at < bytes; at += 64)
+        __asm__ volatile("dc civac, %0" : : "r"(memory + at) : "memory");
+    __asm__ volatile("dsb ish" : : : "memory");
+#else
+    (void)memory;
+    (void)bytes;
+    problem_set(BENCH_NOT_RUN, "the benchmark cannot empty this CPU's caches");
+#endif
 }

@@ -1,10 +1,11 @@
 #include "problem.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static bench_outcome current = BENCH_MEASURED;
+static _Atomic bench_outcome current = BENCH_MEASURED;
 static char text[512];
 
 void problem_clear(void)
@@ -30,9 +31,9 @@ const char *bench_problem(void)
 
 void problem_set(bench_outcome outcome, const char *format, ...)
 {
-    if (!problem_none())
+    bench_outcome none = BENCH_MEASURED;
+    if (!atomic_compare_exchange_strong(&current, &none, outcome))
         return;
-    current = outcome;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);

@@ -1,5 +1,6 @@
 /* The first thing that went wrong in the current case. It sticks, so that timed code needs no
- * error paths: loops look at problem_none() between repeats. */
+ * error paths: loops look at problem_none() between repeats. Any thread may set it; its text is
+ * read once the others have stopped. */
 #ifndef BENCH_PROBLEM_H
 #define BENCH_PROBLEM_H
 

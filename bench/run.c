@@ -57,16 +57,6 @@ static const bench_result no_figures = {
     .copied_bytes = NAN,
 };
 
-static bool device_can(const xfer_device_info *device, const bench_case *which)
-{
-    if ((which->src == XFER_ZERO_COPY || which->dst == XFER_ZERO_COPY) &&
-        !(device->features & XFER_FEATURE_ZERO_COPY))
-        problem_set(BENCH_NOT_RUN, "the device has no zero-copy memory");
-    if (larger(which->bytes, which->spread_bytes) > device->max_buffer_bytes)
-        problem_set(BENCH_NOT_RUN, "larger than the device's largest buffer");
-    return problem_none();
-}
-
 void result_begin(bench_result *out)
 {
     problem_clear();
@@ -97,7 +87,8 @@ void result_refer(bench_result *out, const char *reference, double seconds)
 void bench_run(bench_session *session, const bench_case *which, bench_result *out)
 {
     result_begin(out);
-    if (device_can(&session->machine.device, which))
+    if (session_can_hold(session, which->dst == XFER_ZERO_COPY || which->src == XFER_ZERO_COPY,
+                         larger(which->bytes, which->spread_bytes)))
         runners[which->family](session, which, out);
     result_end(out);
     if (problem_none())

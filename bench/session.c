@@ -75,6 +75,16 @@ bench_pinned_rate bench_pinned_rate_of(const bench_session *session)
     return session->pinned_rate;
 }
 
+bool session_can_hold(const bench_session *session, bool zero_copy, size_t bytes)
+{
+    const xfer_device_info *device = &session->machine.device;
+    if (zero_copy && !(device->features & XFER_FEATURE_ZERO_COPY))
+        problem_set(BENCH_NOT_RUN, "the device has no zero-copy memory");
+    if (bytes > device->max_buffer_bytes)
+        problem_set(BENCH_NOT_RUN, "larger than the device's largest buffer");
+    return problem_none();
+}
+
 double session_used_bytes(const bench_session *session)
 {
     return session->driver->used_bytes ? session->driver->used_bytes() : NAN;

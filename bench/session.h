@@ -34,6 +34,9 @@ static inline size_t larger(size_t a, size_t b)
 /* NULL, which is a problem, if this command was built without it. */
 const baseline *session_baseline_of(const xfer_device_info *device);
 
+/* Whether the device has such buffers. If not, the case is not run. */
+bool session_can_hold(const bench_session *session, bool zero_copy, size_t bytes);
+
 /* Device memory in use, by anyone; NAN if the driver does not tell. */
 double session_used_bytes(const bench_session *session);
 

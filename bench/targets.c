@@ -22,6 +22,11 @@ bool bench_has_few_cores(const bench_machine *machine)
     return machine->cores <= 2;
 }
 
+bool bench_is_no_slower(bench_pair seconds)
+{
+    return seconds.xfer <= fmax(seconds.driver * 1.05, seconds.driver + MICROSECOND);
+}
+
 bool bench_shape_is_slower(bench_pair seconds)
 {
     return seconds.xfer > fmax(seconds.driver * 1.1, seconds.driver + 2 * MICROSECOND);
@@ -41,22 +46,17 @@ static void require(bench_result *result, const char *text, bool holds)
     result->met = holds && (length == 0 || result->met);
 }
 
-static bool is_no_slower(const bench_result *result)
-{
-    double driver = result->seconds.driver;
-    return result->seconds.xfer <= fmax(driver * 1.05, driver + MICROSECOND);
-}
-
 static void require_no_slower(bench_result *result)
 {
-    require(result, "no slower", is_no_slower(result));
+    require(result, "no slower", bench_is_no_slower(result->seconds));
 }
 
 static void require_ratio(bench_result *result, double ratio)
 {
     char text[16];
     snprintf(text, sizeof text, "%gx", ratio);
-    bool link_bound = result->pinned_share >= LINK_BOUND_SHARE && is_no_slower(result);
+    bool link_bound =
+        result->pinned_share >= LINK_BOUND_SHARE && bench_is_no_slower(result->seconds);
     require(result, text, result->ratio >= ratio || link_bound);
 }
 

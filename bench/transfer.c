@@ -33,8 +33,8 @@ static void probe_link(void *context, side who, double *seconds)
     *seconds = machine_now() - start;
 }
 
-/* Measured once a run for each direction, with nothing between the repeats to slow it. */
-static double pinned_rate(bench_session *session, bool up)
+/* There is nothing between the repeats to slow them. */
+double transfer_pinned_rate(bench_session *session, bool up)
 {
     double *rate = up ? &session->pinned_rate.up : &session->pinned_rate.down;
     if (!isnan(*rate))
@@ -65,7 +65,7 @@ double transfer_link_rate(bench_session *session, const bench_case *which)
 {
     bool fill = which->pattern_bytes > 0;
     bool up = which->dst == XFER_DEVICE, down = which->src == XFER_DEVICE;
-    return !fill && up != down && which->bytes >= MIB ? pinned_rate(session, up) : NAN;
+    return !fill && up != down && which->bytes >= MIB ? transfer_pinned_rate(session, up) : NAN;
 }
 
 void transfer_record(const bench_case *which, const measurement *found, double link_rate,
@@ -99,13 +99,13 @@ unsigned transfer_routes(const xfer_stats *before, const xfer_stats *after)
     return routes;
 }
 
-void transfer_name_route(unsigned routes, bench_result *out)
+void transfer_name_route(unsigned routes, char name[BENCH_ROUTE_BYTES])
 {
-    out->route[0] = '\0';
+    name[0] = '\0';
     for (unsigned i = 0; i < ROUTE_COUNT; i++) {
-        size_t length = strlen(out->route);
+        size_t length = strlen(name);
         if (routes & 1U << i)
-            snprintf(out->route + length, sizeof out->route - length, "%s%s", length ? "+" : "",
+            snprintf(name + length, BENCH_ROUTE_BYTES - length, "%s%s", length ? "+" : "",
                      route_names[i]);
     }
 }

@@ -17,9 +17,7 @@ static void show_progress(bool terminal, size_t index, size_t count, const char 
 
 static void tally(report_summary *summary, const bench_result *result)
 {
-    summary->measured += result->outcome == BENCH_MEASURED;
-    summary->not_run += result->outcome == BENCH_NOT_RUN;
-    summary->failed += result->outcome == BENCH_FAILED;
+    report_count(summary, result->outcome);
     summary->met += result->target[0] && result->met;
     summary->missed += result->target[0] && !result->met;
 }
@@ -74,10 +72,15 @@ static int serve(const bench_request *request, bench_case *cases, size_t total)
         fputs(bench_usage, stdout);
         return STATUS_OK;
     }
+    if (request->sweep)
+        return bench_sweep(request);
     size_t count = 0;
-    for (size_t i = 0; i < total; i++)
-        if (bench_request_selects(request, &cases[i]))
+    for (size_t i = 0; i < total; i++) {
+        size_t span =
+            cases[i].bytes > cases[i].spread_bytes ? cases[i].bytes : cases[i].spread_bytes;
+        if (bench_request_selects(request, cases[i].name, span))
             cases[count++] = cases[i];
+    }
     if (count == 0)
         return complain(STATUS_USAGE, "no case matches; xfer bench --list shows their names");
     if (!request->list)

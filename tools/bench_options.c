@@ -9,6 +9,7 @@
 #include <sys/random.h>
 
 #define DEFAULT_SECONDS 0.05
+#define DEFAULT_BUDGET 32
 enum { MAX_SHAPES = 100000 };
 
 const char bench_usage[] =
@@ -21,6 +22,10 @@ const char bench_usage[] =
     "  --seconds S    time to spend on a case, beyond its fewest repeats (default 0.05)\n"
     "  --shapes N     how many shapes strided/random and policy/choice draw (500 and 300)\n"
     "  --seed N       draw the shapes of an earlier run with the same --max-size; else fresh ones\n"
+    "  --sweep        in place of the fixed cases, draw some from every way of moving and "
+    "allocating\n"
+    "                 memory, and time each beside every peer; --shapes is how many (213)\n"
+    "  --budget S     start no case of a sweep after S seconds (default 32)\n"
     "  --list         print the names of the cases and stop\n"
     "  --json         print JSON, and the table on standard error\n"
     "  --check        let a missed target decide the exit status\n\n"
@@ -37,6 +42,9 @@ const char bench_usage[] =
     "For scale/, it is the same work among 1,000 live buffers, or on one thread.\n"
     "trace/off times whole calls, so it is an upper bound on what tracing costs when it is off.\n"
     "The targets of policy/ and auto/ apply to every device, the others to discrete GPUs.\n\n"
+    "In a sweep, \"limit\" is the share of the pinned rate, and \"driver\" and \"peer\" are "
+    "ratios.\n"
+    "To run one of its cases again, give the seed and the index: --seed N --filter '057/*'.\n\n"
     "Exit status: 0 success, 1 a failure or a wrong byte, 2 bad usage, 3 a missed target.\n";
 
 static bool parse_seconds(const char *text, double *out)
@@ -55,6 +63,8 @@ bool bench_request_parse(int argc, char **argv, bench_request *request)
         {"seconds", required_argument, NULL, 's'},
         {"shapes", required_argument, NULL, 'n'},
         {"seed", required_argument, NULL, 'r'},
+        {"sweep", no_argument, NULL, 'w'},
+        {"budget", required_argument, NULL, 'b'},
         {"list", no_argument, NULL, 'l'},
         {"json", no_argument, NULL, 'j'},
         {"check", no_argument, NULL, 'c'},
@@ -62,6 +72,7 @@ bool bench_request_parse(int argc, char **argv, bench_request *request)
         {NULL, 0, NULL, 0},
     };
     request->run = (bench_options){.max_bytes = SIZE_MAX, .seconds = DEFAULT_SECONDS};
+    request->budget = DEFAULT_BUDGET;
     /* Should this fail, the seed is 0, and is reported like any other. */
     (void)!getentropy(&request->run.seed, sizeof request->run.seed);
     for (;;) {
@@ -92,6 +103,13 @@ bool bench_request_parse(int argc, char **argv, bench_request *request)
             if (!parse_count(optarg, 0, UINT32_MAX, &request->run.seed))
                 return refuse(argv[0], "--seed takes a whole number below 2^32, not", optarg);
             break;
+        case 'w':
+            request->sweep = true;
+            break;
+        case 'b':
+            if (!parse_seconds(optarg, &request->budget))
+                return refuse(argv[0], "--budget takes a number from 0 up, not", optarg);
+            break;
         case 'l':
             request->list = true;
             break;
@@ -110,13 +128,12 @@ bool bench_request_parse(int argc, char **argv, bench_request *request)
     }
 }
 
-bool bench_request_selects(const bench_request *request, const bench_case *which)
+bool bench_request_selects(const bench_request *request, const char *name, size_t span)
 {
-    if (which->bytes > request->run.max_bytes || which->spread_bytes > request->run.max_bytes)
+    if (span > request->run.max_bytes)
         return false;
     for (size_t i = 0; i < request->filter_count; i++)
-        if (strstr(which->name, request->filters[i]) ||
-            fnmatch(request->filters[i], which->name, 0) == 0)
+        if (strstr(name, request->filters[i]) || fnmatch(request->filters[i], name, 0) == 0)
             return true;
     return request->filter_count == 0;
 }

@@ -8,7 +8,8 @@ typedef struct {
     bench_options run;
     const char **filters; /* The caller provides room for one for each argument. */
     size_t filter_count;
-    bool json, list, check, help;
+    double budget; /* Seconds for a whole sweep. */
+    bool sweep, json, list, check, help;
 } bench_request;
 
 extern const char bench_usage[];
@@ -16,6 +17,9 @@ extern const char bench_usage[];
 /* Fills in `request`, or complains and returns false. */
 bool bench_request_parse(int argc, char **argv, bench_request *request);
 
-bool bench_request_selects(const bench_request *request, const bench_case *which);
+bool bench_request_selects(const bench_request *request, const char *name, size_t span);
+
+/* Serves a request for a sweep, and gives the exit status. */
+int bench_sweep(const bench_request *request);
 
 #endif

@@ -12,6 +12,16 @@ typedef struct {
     bench_pinned_rate pinned_rate;
 } report_summary;
 
+static inline void report_count(report_summary *summary, bench_outcome outcome)
+{
+    summary->measured += outcome == BENCH_MEASURED;
+    summary->not_run += outcome == BENCH_NOT_RUN;
+    summary->failed += outcome == BENCH_FAILED;
+}
+
+void table_machine(FILE *out, const bench_machine *machine);
+void table_problem(FILE *out, bench_outcome outcome, const char *reason);
+
 void table_begin(FILE *out, const bench_machine *machine);
 /* Comes before a random case runs, so that a crash can be repeated too. */
 void table_seed(FILE *out, size_t shapes, uint32_t seed);

@@ -1,62 +1,8 @@
 /* Every case has every key; a figure that does not apply is null. Units are bytes and seconds. */
+#include "json.h"
 #include "report.h"
 
 #include <math.h>
-
-static const char *const outcome_names[] = {
-    [BENCH_MEASURED] = "measured",
-    [BENCH_NOT_RUN] = "not run",
-    [BENCH_FAILED] = "failed",
-};
-
-/* Drivers promise no encoding, so bytes outside ASCII are escaped one by one. */
-static void put_string(FILE *out, const char *text)
-{
-    if (!text || !text[0]) {
-        fputs("null", out);
-        return;
-    }
-    fputc('"', out);
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\')
-            fprintf(out, "\\u%04x", *c);
-        else
-            fputc(*c, out);
-    }
-    fputc('"', out);
-}
-
-/* Opens an object, whose first member is a string. */
-static void begin_object(FILE *out, const char *key, const char *text)
-{
-    fprintf(out, "{\"%s\": ", key);
-    put_string(out, text);
-}
-
-/* The add functions write a member that is not its object's first. */
-static void add_string(FILE *out, const char *key, const char *text)
-{
-    fprintf(out, ", \"%s\": ", key);
-    put_string(out, text);
-}
-
-static void add_literal(FILE *out, const char *key, const char *literal)
-{
-    fprintf(out, ", \"%s\": %s", key, literal);
-}
-
-static void add_number(FILE *out, const char *key, double value)
-{
-    char text[32] = "null";
-    if (isfinite(value))
-        snprintf(text, sizeof text, value == floor(value) ? "%.15g" : "%.6g", value);
-    add_literal(out, key, text);
-}
-
-static void add_bool(FILE *out, const char *key, bool value)
-{
-    add_literal(out, key, value ? "true" : "false");
-}
 
 void json_begin(FILE *out, const bench_machine *machine)
 {
@@ -73,7 +19,7 @@ static void begin_timing(FILE *out, const bench_case *which, const bench_result 
 {
     begin_object(out, "name", which->name);
     add_number(out, "bytes", (double)which->bytes);
-    add_string(out, "outcome", outcome_names[result->outcome]);
+    add_outcome(out, result->outcome);
     add_string(out, "reason", result->reason);
     add_number(out, "samples", (double)result->samples);
     add_number(out, "xfer_seconds", result->seconds.xfer);
@@ -169,7 +115,7 @@ static void put_choice(FILE *out, const choice_shape *shape)
     xfer_dim3 extent = which->box.extent;
     begin_object(out, "name", which->name);
     add_number(out, "bytes", (double)which->bytes);
-    add_string(out, "outcome", outcome_names[shape->outcome]);
+    add_outcome(out, shape->outcome);
     add_string(out, "form", shape->copy.form);
     add_string(out, "direction", bench_direction(which));
     add_string(out, "kind", xfer_kind_name(bench_outer_kind(which)));

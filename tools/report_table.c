@@ -7,10 +7,20 @@
 #define NAME_COLUMN "%-51s"
 #define FIGURE_COLUMNS " %9s %9s %6s %6s %7s %6s %9s %6s  %-13s"
 
-void table_begin(FILE *out, const bench_machine *machine)
+void table_machine(FILE *out, const bench_machine *machine)
 {
     fprintf(out, "%s: %s; %u usable cores; huge pages: %s\n", machine->device.name,
             machine->device.model, machine->cores, machine->huge_pages);
+}
+
+void table_problem(FILE *out, bench_outcome outcome, const char *reason)
+{
+    fprintf(out, " %s: %s", outcome == BENCH_FAILED ? "FAILED" : "not run", reason);
+}
+
+void table_begin(FILE *out, const bench_machine *machine)
+{
+    table_machine(out, machine);
     if (!bench_has_targets(machine))
         fputs("Only the policy's targets apply: the others are for discrete GPUs.\n", out);
     else if (bench_has_few_cores(machine))
@@ -126,8 +136,7 @@ void table_row(FILE *out, const bench_case *which, const bench_result *result)
         print_figures(out, result);
         print_verdict(out, result);
     } else {
-        fprintf(out, " %s: %s", result->outcome == BENCH_FAILED ? "FAILED" : "not run",
-                result->reason);
+        table_problem(out, result->outcome, result->reason);
     }
     fputc('\n', out);
     if (result->survey.worst[0])

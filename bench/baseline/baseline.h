@@ -53,6 +53,8 @@ typedef struct {
 
 extern const char *const raw_kernel_names[BENCH_WORKLOADS];
 
+enum { RAW_STREAMS = 17 };
+
 typedef struct {
     /* Works in the device's own context, on an ordinary stream or command queue of its own.
      * It takes the native side of `queue`, as any application with kernels does. */
@@ -74,6 +76,17 @@ typedef struct {
     void (*wait)(void);
 
     /* The rest may be NULL. */
+
+    /* The calling thread's later calls go on this one of RAW_STREAMS, which is made on first use.
+     * Every thread but the one that called `open` must choose; that one starts on stream 0. */
+    void (*use_stream)(unsigned number);
+
+    /* Starts what has been queued, where the driver may otherwise hold it back. */
+    void (*flush)(void);
+
+    /* Page-locks malloc memory. Where the driver cannot, the case is not run. */
+    bool (*pin)(raw_memory memory, size_t bytes);
+    void (*unpin)(raw_memory memory);
 
     /* Where the installed driver lacks one of these two, the case is not run. */
     void (*copy_batch_async)(const raw_batch *batch);
@@ -111,5 +124,8 @@ typedef struct {
 } baseline;
 
 extern const baseline baseline_cuda, baseline_opencl, baseline_host;
+
+/* Only `alloc` and `free`: pageable memory that asks for transparent huge pages. */
+extern const baseline baseline_huge_pages;
 
 #endif

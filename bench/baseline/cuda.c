@@ -55,10 +55,12 @@ static xf_cuda_api cu;
 static extra_api extra;
 static struct cuda_state {
     bool context_pushed, has_pool;
-    CUstream stream, xfer_stream;
+    CUcontext context;
+    CUstream streams[RAW_STREAMS], xfer_stream;
     CUmodule module, workload_module;
     CUfunction spin, workloads[BENCH_WORKLOADS];
 } state;
+static _Thread_local CUstream own_stream;
 
 static bool check(CUresult result, const char *call, bench_outcome otherwise)
 {
@@ -98,17 +100,28 @@ static bool prepare_pool(void *library, extra_api *api)
 /* The context stays current throughout, as it does in a program that uses cudart. */
 static bool cuda_open(xfer_device *device, xfer_queue *queue)
 {
-    CUcontext context;
     void *library = load_driver(XF_CUDA_LIBRARY);
     if (!library || !none_missing(xf_cuda_resolve(library, &cu), BENCH_FAILED) ||
-        !succeeded(xfer_cuda_context(device, &context)) ||
+        !succeeded(xfer_cuda_context(device, &state.context)) ||
         !succeeded(xfer_cuda_stream(queue, &state.xfer_stream)) ||
-        !CALL(cu, cuCtxPushCurrent, context))
+        !CALL(cu, cuCtxPushCurrent, state.context))
         return false;
     state.context_pushed = true;
     resolve_optional_entries(library, &extra);
     state.has_pool = prepare_pool(library, &extra);
-    return CALL(cu, cuStreamCreate, &state.stream, CU_STREAM_DEFAULT);
+    bool created = CALL(cu, cuStreamCreate, &state.streams[0], CU_STREAM_DEFAULT);
+    own_stream = state.streams[0];
+    return created;
+}
+
+static void cuda_use_stream(unsigned number)
+{
+    CUcontext current;
+    if (!own_stream && CALL(cu, cuCtxGetCurrent, &current) && !current)
+        CALL(cu, cuCtxPushCurrent, state.context);
+    if (!state.streams[number])
+        CALL(cu, cuStreamCreate, &state.streams[number], CU_STREAM_NON_BLOCKING);
+    own_stream = state.streams[number];
 }
 
 static bool cuda_start_alone(const xfer_device_info *info)
@@ -129,8 +142,10 @@ static void cuda_close(void)
         CALL(cu, cuModuleUnload, state.module);
     if (state.workload_module)
         CALL(cu, cuModuleUnload, state.workload_module);
-    if (state.stream)
-        CALL(cu, cuStreamDestroy, state.stream);
+    for (size_t i = 0; i < RAW_STREAMS; i++)
+        if (state.streams[i])
+            CALL(cu, cuStreamDestroy, state.streams[i]);
+    own_stream = NULL;
     if (state.context_pushed)
         CALL(cu, cuCtxPopCurrent, &popped);
     state = (struct cuda_state){0};
@@ -166,6 +181,18 @@ static void cuda_free(raw_memory memory)
         CALL(cu, cuMemFree, raw_address(memory));
 }
 
+static bool cuda_pin(raw_memory memory, size_t bytes)
+{
+    CUresult result = cu.cuMemHostRegister(raw_host(memory), bytes, 0);
+    return check(result, "cuMemHostRegister",
+                 result == CUDA_ERROR_NOT_SUPPORTED ? BENCH_NOT_RUN : BENCH_FAILED);
+}
+
+static void cuda_unpin(raw_memory memory)
+{
+    CALL(cu, cuMemHostUnregister, raw_host(memory));
+}
+
 static bool cuda_native(xfer_buffer *buffer, raw_memory *out)
 {
     *out = (raw_memory){.kind = XFER_DEVICE};
@@ -198,7 +225,7 @@ static void cuda_copy(raw_memory dst, raw_memory src, size_t bytes)
 
 static void cuda_copy_async(raw_memory dst, raw_memory src, size_t bytes)
 {
-    copy_on(state.stream, dst, src, bytes);
+    copy_on(own_stream, dst, src, bytes);
 }
 
 static void cuda_fill_async(raw_memory dst, const void *value, size_t value_bytes, size_t bytes)
@@ -207,9 +234,9 @@ static void cuda_fill_async(raw_memory dst, const void *value, size_t value_byte
     memcpy(&word, value, value_bytes);
     if (value_bytes == 1)
         CALL(cu, cuMemsetD8Async, raw_address(dst), *(const unsigned char *)value, bytes,
-             state.stream);
+             own_stream);
     else
-        CALL(cu, cuMemsetD32Async, raw_address(dst), word, bytes / sizeof word, state.stream);
+        CALL(cu, cuMemsetD32Async, raw_address(dst), word, bytes / sizeof word, own_stream);
 }
 
 /* The fields that CUDA_MEMCPY2D and CUDA_MEMCPY3D have in common, for `src` or `dst`. */
@@ -224,7 +251,7 @@ static void cuda_copy_box_async(raw_box dst, raw_box src, xfer_dim3 extent)
     if (extent.z == 1 && (dst.first.host || src.first.host) && extra.cuMemcpy2DAsync) {
         CUDA_MEMCPY2D copy = {BOX_FIELDS(dst), BOX_FIELDS(src), .WidthInBytes = extent.x,
                               .Height = extent.y};
-        CALL(extra, cuMemcpy2DAsync, &copy, state.stream);
+        CALL(extra, cuMemcpy2DAsync, &copy, own_stream);
     } else {
         CUDA_MEMCPY3D copy = {BOX_FIELDS(dst),
                               BOX_FIELDS(src),
@@ -233,7 +260,7 @@ static void cuda_copy_box_async(raw_box dst, raw_box src, xfer_dim3 extent)
                               .WidthInBytes = extent.x,
                               .Height = extent.y,
                               .Depth = extent.z};
-        CALL(cu, cuMemcpy3DAsync, &copy, state.stream);
+        CALL(cu, cuMemcpy3DAsync, &copy, own_stream);
     }
 }
 
@@ -246,10 +273,10 @@ static void cuda_fill_rows_async(raw_box dst, const void *value, size_t value_by
         none_missing("cuMemsetD2D", BENCH_NOT_RUN);
     else if (value_bytes == 1)
         CALL(extra, cuMemsetD2D8Async, raw_address(dst.first), dst.row_pitch,
-             *(const unsigned char *)value, extent.x, extent.y, state.stream);
+             *(const unsigned char *)value, extent.x, extent.y, own_stream);
     else
         CALL(extra, cuMemsetD2D32Async, raw_address(dst.first), dst.row_pitch, word,
-             extent.x / sizeof word, extent.y, state.stream);
+             extent.x / sizeof word, extent.y, own_stream);
 }
 
 #if CUDA_VERSION >= 12080
@@ -263,11 +290,11 @@ static void cuda_copy_batch_async(const raw_batch *batch)
     size_t first = 0, failed;
     if (extra.batch_v2)
         check(extra.batch_v2(batch->dst, batch->src, batch->bytes, batch->count, &all, &first, 1,
-                             state.stream),
+                             own_stream),
               name, BENCH_FAILED);
     else if (extra.batch_v1)
         check(extra.batch_v1(batch->dst, batch->src, batch->bytes, batch->count, &all, &first, 1,
-                             &failed, state.stream),
+                             &failed, own_stream),
               name, BENCH_FAILED);
     else
         none_missing(name, BENCH_NOT_RUN);
@@ -276,14 +303,14 @@ static void cuda_copy_batch_async(const raw_batch *batch)
 
 static void cuda_wait(void)
 {
-    CALL(cu, cuStreamSynchronize, state.stream);
+    CALL(cu, cuStreamSynchronize, own_stream);
 }
 
 static bool cuda_alloc_free_async(size_t bytes)
 {
     CUdeviceptr address;
-    return state.has_pool && CALL(extra, cuMemAllocAsync, &address, bytes, state.stream) &&
-           CALL(extra, cuMemFreeAsync, address, state.stream);
+    return state.has_pool && CALL(extra, cuMemAllocAsync, &address, bytes, own_stream) &&
+           CALL(extra, cuMemFreeAsync, address, own_stream);
 }
 
 static double cuda_used_bytes(void)
@@ -334,7 +361,7 @@ static void launch_spin(CUstream stream, raw_memory out, uint32_t rounds)
 
 static void cuda_spin(bool on_xfer_queue, raw_memory out, uint32_t rounds)
 {
-    launch_spin(on_xfer_queue ? state.xfer_stream : state.stream, out, rounds);
+    launch_spin(on_xfer_queue ? state.xfer_stream : own_stream, out, rounds);
 }
 
 static double time_spin(CUstream stream, raw_memory out, uint32_t rounds)
@@ -366,13 +393,13 @@ static void cuda_spin_on(xfer_queue *queue, raw_memory out, uint32_t rounds, dou
 
 static bool cuda_wrap_queue(xfer_queue **out)
 {
-    return succeeded(xfer_cuda_wrap_stream(state.stream, out));
+    return succeeded(xfer_cuda_wrap_stream(own_stream, out));
 }
 
 static void cuda_drop_in_copy_async(raw_memory dst, raw_memory src, size_t bytes)
 {
     succeeded(xfer_cuda_memcpy_async((void *)raw_address(dst), (const void *)raw_address(src),
-                                     bytes, state.stream));
+                                     bytes, own_stream));
 }
 
 const baseline baseline_cuda = {
@@ -386,6 +413,9 @@ const baseline baseline_cuda = {
     .fill_async = cuda_fill_async,
     .copy_box_async = cuda_copy_box_async,
     .wait = cuda_wait,
+    .use_stream = cuda_use_stream,
+    .pin = cuda_pin,
+    .unpin = cuda_unpin,
 #if CUDA_VERSION >= 12080
     .copy_batch_async = cuda_copy_batch_async,
 #endif

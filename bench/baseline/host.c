@@ -4,7 +4,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <wchar.h>
+
+#define HUGE_PAGE (2 * MIB)
+#define LEAST_MAPPED (64 * MIB) /* For less, malloc may reuse small pages of its heap. */
 
 static bool host_open(xfer_device *device, xfer_queue *queue)
 {
@@ -17,12 +21,26 @@ static void nothing_to_do(void)
 {
 }
 
+static bool adopt(void *memory, xfer_kind kind, size_t bytes, raw_memory *out)
+{
+    *out = (raw_memory){.kind = kind, .host = memory};
+    if (!memory)
+        problem_set(BENCH_FAILED, "malloc: no room for %zu bytes", bytes);
+    return memory != NULL;
+}
+
 static bool host_alloc(xfer_kind kind, size_t bytes, raw_memory *out)
 {
-    *out = (raw_memory){.kind = kind, .host = malloc(bytes)};
-    if (!out->host)
-        problem_set(BENCH_FAILED, "malloc: no room for %zu bytes", bytes);
-    return out->host != NULL;
+    return adopt(malloc(bytes), kind, bytes, out);
+}
+
+static bool huge_alloc(xfer_kind kind, size_t bytes, raw_memory *out)
+{
+    size_t rounded = (bytes + LEAST_MAPPED - 1) / LEAST_MAPPED * LEAST_MAPPED;
+    if (!adopt(aligned_alloc(HUGE_PAGE, rounded), kind, rounded, out))
+        return false;
+    madvise(out->host, rounded, MADV_HUGEPAGE); /* A report says whether the system has them. */
+    return true;
 }
 
 static void host_free(raw_memory memory)
@@ -85,3 +103,5 @@ const baseline baseline_host = {
     .copy_box_async = host_copy_box,
     .wait = nothing_to_do,
 };
+
+const baseline baseline_huge_pages = {.alloc = huge_alloc, .free = host_free};

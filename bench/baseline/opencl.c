@@ -23,9 +23,10 @@ static xf_opencl_api cl;
 static struct opencl_state {
     cl_context context;
     cl_device_id device;
-    cl_command_queue queue, xfer_queue;
+    cl_command_queue queues[RAW_STREAMS], xfer_queue;
     cl_kernel spin, workloads[BENCH_WORKLOADS];
 } state;
+static _Thread_local cl_command_queue own_queue;
 
 static bool check(cl_int error, const char *call)
 {
@@ -42,11 +43,19 @@ static bool load(void)
     return library && none_missing(xf_opencl_resolve(library, &cl), BENCH_FAILED);
 }
 
+static void opencl_use_stream(unsigned number)
+{
+    cl_int error = CL_SUCCESS;
+    if (!state.queues[number])
+        state.queues[number] = cl.clCreateCommandQueue(state.context, state.device, 0, &error);
+    check(error, "clCreateCommandQueue");
+    own_queue = state.queues[number];
+}
+
 static bool create_queue(void)
 {
-    cl_int error;
-    state.queue = cl.clCreateCommandQueue(state.context, state.device, 0, &error);
-    return check(error, "clCreateCommandQueue");
+    opencl_use_stream(0);
+    return own_queue != NULL;
 }
 
 static bool opencl_open(xfer_device *device, xfer_queue *queue)
@@ -90,7 +99,12 @@ static bool opencl_start_alone(const xfer_device_info *info)
 
 static void opencl_wait(void)
 {
-    CALL(cl, clFinish, state.queue);
+    CALL(cl, clFinish, own_queue);
+}
+
+static void opencl_flush(void)
+{
+    CALL(cl, clFlush, own_queue);
 }
 
 static void opencl_close(void)
@@ -99,10 +113,13 @@ static void opencl_close(void)
         CALL(cl, clReleaseKernel, state.spin);
     for (size_t i = 0; i < BENCH_WORKLOADS && state.workloads[i]; i++)
         CALL(cl, clReleaseKernel, state.workloads[i]);
-    if (state.queue) {
-        opencl_wait();
-        CALL(cl, clReleaseCommandQueue, state.queue);
+    for (size_t i = 0; i < RAW_STREAMS; i++) {
+        if (state.queues[i]) {
+            CALL(cl, clFinish, state.queues[i]);
+            CALL(cl, clReleaseCommandQueue, state.queues[i]);
+        }
     }
+    own_queue = NULL;
     nvml_close();
     state = (struct opencl_state){0};
 }
@@ -120,12 +137,12 @@ static bool opencl_alloc(xfer_kind kind, size_t bytes, raw_memory *out)
     void *host = NULL;
     bool placed;
     if (kind == XFER_DEVICE) {
-        placed = CALL(cl, clEnqueueMigrateMemObjects, state.queue, 1, &buffer,
+        placed = CALL(cl, clEnqueueMigrateMemObjects, own_queue, 1, &buffer,
                       CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL) &&
-                 CALL(cl, clFinish, state.queue);
+                 CALL(cl, clFinish, own_queue);
     } else {
-        host = cl.clEnqueueMapBuffer(state.queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION,
-                                     0, bytes, 0, NULL, NULL, &error);
+        host = cl.clEnqueueMapBuffer(own_queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0,
+                                     bytes, 0, NULL, NULL, &error);
         placed = check(error, "clEnqueueMapBuffer");
     }
     if (placed)
@@ -138,8 +155,8 @@ static bool opencl_alloc(xfer_kind kind, size_t bytes, raw_memory *out)
 static void opencl_free(raw_memory memory)
 {
     if (memory.host) {
-        CALL(cl, clEnqueueUnmapMemObject, state.queue, memory.handle, memory.host, 0, NULL, NULL);
-        CALL(cl, clFlush, state.queue);
+        CALL(cl, clEnqueueUnmapMemObject, own_queue, memory.handle, memory.host, 0, NULL, NULL);
+        opencl_flush();
     }
     CALL(cl, clReleaseMemObject, memory.handle);
 }
@@ -156,13 +173,13 @@ static bool opencl_native(xfer_buffer *buffer, raw_memory *out)
 static void enqueue_copy(cl_bool blocking, raw_memory dst, raw_memory src, size_t bytes)
 {
     if (src.host)
-        CALL(cl, clEnqueueWriteBuffer, state.queue, dst.handle, blocking, dst.offset, bytes,
+        CALL(cl, clEnqueueWriteBuffer, own_queue, dst.handle, blocking, dst.offset, bytes,
              raw_host(src), 0, NULL, NULL);
     else if (dst.host)
-        CALL(cl, clEnqueueReadBuffer, state.queue, src.handle, blocking, src.offset, bytes,
+        CALL(cl, clEnqueueReadBuffer, own_queue, src.handle, blocking, src.offset, bytes,
              raw_host(dst), 0, NULL, NULL);
     else
-        CALL(cl, clEnqueueCopyBuffer, state.queue, src.handle, dst.handle, src.offset, dst.offset,
+        CALL(cl, clEnqueueCopyBuffer, own_queue, src.handle, dst.handle, src.offset, dst.offset,
              bytes, 0, NULL, NULL);
 }
 
@@ -184,21 +201,21 @@ static void opencl_copy_box_async(raw_box dst, raw_box src, xfer_dim3 extent)
     const size_t region[] = {extent.x, extent.y, extent.z}, zero[] = {0, 0, 0};
     const size_t to[] = {dst.first.offset, 0, 0}, from[] = {src.first.offset, 0, 0};
     if (src.first.host)
-        CALL(cl, clEnqueueWriteBufferRect, state.queue, dst.first.handle, CL_FALSE, to, zero,
-             region, dst.row_pitch, dst.slice_pitch, src.row_pitch, src.slice_pitch,
-             raw_host(src.first), 0, NULL, NULL);
+        CALL(cl, clEnqueueWriteBufferRect, own_queue, dst.first.handle, CL_FALSE, to, zero, region,
+             dst.row_pitch, dst.slice_pitch, src.row_pitch, src.slice_pitch, raw_host(src.first), 0,
+             NULL, NULL);
     else if (dst.first.host)
-        CALL(cl, clEnqueueReadBufferRect, state.queue, src.first.handle, CL_FALSE, from, zero,
-             region, src.row_pitch, src.slice_pitch, dst.row_pitch, dst.slice_pitch,
-             raw_host(dst.first), 0, NULL, NULL);
+        CALL(cl, clEnqueueReadBufferRect, own_queue, src.first.handle, CL_FALSE, from, zero, region,
+             src.row_pitch, src.slice_pitch, dst.row_pitch, dst.slice_pitch, raw_host(dst.first), 0,
+             NULL, NULL);
     else
-        CALL(cl, clEnqueueCopyBufferRect, state.queue, src.first.handle, dst.first.handle, from, to,
+        CALL(cl, clEnqueueCopyBufferRect, own_queue, src.first.handle, dst.first.handle, from, to,
              region, src.row_pitch, src.slice_pitch, dst.row_pitch, dst.slice_pitch, 0, NULL, NULL);
 }
 
 static void opencl_fill_async(raw_memory dst, const void *value, size_t value_bytes, size_t bytes)
 {
-    CALL(cl, clEnqueueFillBuffer, state.queue, dst.handle, value, value_bytes, dst.offset, bytes, 0,
+    CALL(cl, clEnqueueFillBuffer, own_queue, dst.handle, value, value_bytes, dst.offset, bytes, 0,
          NULL, NULL);
 }
 
@@ -266,7 +283,7 @@ static bool launch_spin(cl_command_queue queue, raw_memory out, uint32_t rounds,
 
 static void opencl_spin(bool on_xfer_queue, raw_memory out, uint32_t rounds)
 {
-    cl_command_queue queue = on_xfer_queue ? state.xfer_queue : state.queue;
+    cl_command_queue queue = on_xfer_queue ? state.xfer_queue : own_queue;
     if (launch_spin(queue, out, rounds, NULL))
         CALL(cl, clFlush, queue);
 }
@@ -290,7 +307,7 @@ static void opencl_spin_on(xfer_queue *queue, raw_memory out, uint32_t rounds, d
 
 static bool opencl_wrap_queue(xfer_queue **out)
 {
-    return succeeded(xfer_opencl_wrap_queue(state.queue, out));
+    return succeeded(xfer_opencl_wrap_queue(own_queue, out));
 }
 
 const baseline baseline_opencl = {
@@ -304,6 +321,8 @@ const baseline baseline_opencl = {
     .fill_async = opencl_fill_async,
     .copy_box_async = opencl_copy_box_async,
     .wait = opencl_wait,
+    .use_stream = opencl_use_stream,
+    .flush = opencl_flush,
     .used_bytes = opencl_used_bytes,
     .load_spin = opencl_load_spin,
     .spin = opencl_spin,

@@ -48,7 +48,7 @@ choice_copy draw_copy(dice *d, size_t max_bytes, size_t number)
     if (shape == STEP || shape == TRANSPOSE)
         most = smaller(most, MAX_LOOSE_ELEMENTS * box->elem_size);
     box->extent = shape == LINEAR ? (xfer_dim3){draw_payload(d, most), 1, 1}
-                                  : draw_extent(d, box->elem_size, most);
+                                  : draw_extent(d, box->elem_size, draw_payload(d, most));
 
     bool at_dst = dice_below(d, 2);
     *(at_dst ? &copy.dst : &copy.src) = draw_end(d, *box, shape, step, max_bytes);

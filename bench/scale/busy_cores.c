@@ -103,7 +103,7 @@ void run_busy_cores(bench_session *session, const bench_case *which, bench_resul
         measure(&plan, session->options.seconds, &found) &&
         succeeded(xfer_get_stats(session->device, &after))) {
         transfer_record(which, &found, link, out);
-        transfer_name_route(transfer_routes(&before, &after), out);
+        transfer_name_route(transfer_routes(&before, &after), out->route);
     }
     stop_hogs(hogs, started);
     free(hogs);

@@ -42,22 +42,6 @@ static void destroy(pieces *p)
     free(p->sizes);
 }
 
-/* Shuffles the pieces over the cells as it goes, and puts each anywhere in its cell. */
-static region scatter(dice *d, const pieces *p, size_t cell, region_run *runs)
-{
-    size_t positions = (cell - p->bytes) / PIECE_ALIGNMENT;
-    for (size_t i = 0; i < p->count; i++) {
-        runs[i].offset = i * cell + dice_below(d, positions) * PIECE_ALIGNMENT;
-        size_t other = dice_below(d, i + 1);
-        runs[i].index = runs[other].index;
-        runs[other].index = i * p->bytes;
-    }
-    return (region){.bytes = region_padded(p->count * cell),
-                    .payload = p->count * p->bytes,
-                    .run_bytes = p->bytes,
-                    .list = runs};
-}
-
 static void list_entries(pieces *p, int end, const operand *for_xfer, const operand *for_driver)
 {
     for (const region_run *run = p->runs[end]; run < p->runs[end] + p->count; run++) {
@@ -95,8 +79,8 @@ static void move_with_driver(const contest *c, const repeat *r)
 static void compare(bench_session *session, const bench_case *which, pieces *p, bench_result *out)
 {
     dice d = dice_from(SEED);
-    region dst = scatter(&d, p, which->box.dst.row_pitch, p->runs[DST]);
-    region src = scatter(&d, p, which->box.src.row_pitch, p->runs[SRC]);
+    region dst = region_scattered(&d, &which->box, which->box.dst, PIECE_ALIGNMENT, p->runs[DST]);
+    region src = region_scattered(&d, &which->box, which->box.src, PIECE_ALIGNMENT, p->runs[SRC]);
     contest c = contest_of(session, which);
     c.context = p;
     c.slot_bytes = 0; /* The entries are listed for one slot. */

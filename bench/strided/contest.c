@@ -8,7 +8,6 @@
 
 #define SLOT_BYTES (32 * MIB)
 #define BLOCK_SECONDS 6e-3
-#define ROUNDED_ARENA_BYTES (256 * MIB)
 
 contest contest_of(bench_session *session, const bench_case *which)
 {
@@ -86,23 +85,13 @@ static size_t count_slots(const contest *c)
     return own->dst.memory || fitting == 0 ? 1 : smaller(fitting, CONTEST_REPEATS);
 }
 
-/* Growing is dear, so that all but the largest arenas grow to a power of two. */
-static size_t arena_size(const bench_session *session, size_t bytes)
-{
-    size_t most = smaller(ROUNDED_ARENA_BYTES, session->machine.device.max_buffer_bytes);
-    size_t rounded = MIB;
-    while (rounded < bytes)
-        rounded *= 2;
-    return rounded <= most ? rounded : bytes;
-}
-
 static void place(const contest *c, arena_owner owner, xfer_kind kind, bool second, size_t base,
                   operand *end)
 {
     if (end->memory || end->where.bytes == 0 || !problem_none())
         return;
     end->base = base;
-    size_t bytes = arena_size(c->session, base + c->slots * end->where.bytes);
+    size_t bytes = arena_roomy_size(c->session, base + c->slots * end->where.bytes);
     end->memory = arena_get(c->session, owner, kind, second, bytes);
 }
 
@@ -183,7 +172,7 @@ bool contest_run_once(contest *c, bench_result *out)
     double seconds;
     contest_run_block(c, SIDE_XFER, 1, &seconds);
     out->samples = 1;
-    transfer_name_route(c->routes, out);
+    transfer_name_route(c->routes, out->route);
     return problem_none();
 }
 
@@ -201,7 +190,7 @@ bool contest_measure(contest *c, unsigned min_rounds, double budget, bench_resul
     if (!measure(&plan, budget, &found))
         return false;
     transfer_record(c->which, &found, c->link_rate, out);
-    transfer_name_route(c->routes, out);
+    transfer_name_route(c->routes, out->route);
     if (reference->move)
         out->reference = reference->owner == OWNER_XFER ? "libxfer linear" : "driver linear";
     return true;

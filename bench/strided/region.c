@@ -2,7 +2,6 @@
 
 #include "parallel.h"
 #include "problem.h"
-#include "strided/shape.h"
 
 enum { PAGE = 4096, PLAIN_RUN = 16 * 1024, GUARD_BYTES = 32, SAMPLED_GAPS = 64 };
 enum { RUN_COST = 64 }; /* A run takes about as long to visit as this many contiguous bytes. */
@@ -36,9 +35,31 @@ region region_of_box(const bench_box *box, bench_placement place)
                              {box->extent.z, place.slice_pitch, row * box->extent.y}}};
 }
 
+region region_scattered(dice *d, const bench_box *box, bench_placement place, size_t alignment,
+                        region_run *runs)
+{
+    size_t count = box->extent.y, bytes = box_row_bytes(box), cell = place.row_pitch;
+    size_t positions = (cell - bytes) / alignment;
+    for (size_t i = 0; i < count; i++) {
+        runs[i].offset = i * cell + dice_below(d, positions) * alignment;
+        size_t other = dice_below(d, i + 1);
+        runs[i].index = runs[other].index;
+        runs[other].index = i * bytes;
+    }
+    return (region){.bytes = region_padded(count * cell),
+                    .payload = count * bytes,
+                    .run_bytes = bytes,
+                    .list = runs};
+}
+
 static size_t count_runs(const region *where)
 {
     return (where->payload + where->run_bytes - 1) / where->run_bytes;
+}
+
+size_t region_cost(const region *where)
+{
+    return count_runs(where) * (where->run_bytes + RUN_COST);
 }
 
 static size_t length_of(const region *where, region_run run)

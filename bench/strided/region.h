@@ -4,6 +4,7 @@
 #define BENCH_REGION_H
 
 #include "session.h"
+#include "strided/shape.h"
 
 enum { REGION_AXES = 5 };
 
@@ -32,6 +33,14 @@ size_t region_padded(size_t bytes);
 
 region region_plain(size_t offset, size_t payload);
 region region_of_box(const bench_box *box, bench_placement place);
+
+/* The rows of a box with one slice, shuffled, each anywhere in a cell of one row pitch. `runs` has
+ * room for them all, and must last as long as the region. */
+region region_scattered(dice *d, const bench_box *box, bench_placement place, size_t alignment,
+                        region_run *runs);
+
+/* A pass over it takes as long as one over this many contiguous bytes. */
+size_t region_cost(const region *where);
 
 typedef struct {
     const arena *memory;

@@ -75,8 +75,7 @@ size_t dice_below(dice *d, size_t bound)
     return (size_t)(erand48(d->state) * (double)bound);
 }
 
-/* From `least` to `most`, both included. */
-static size_t log_uniform(dice *d, size_t least, size_t most)
+size_t dice_log_uniform(dice *d, size_t least, size_t most)
 {
     double range = (double)(most + 1) / (double)least;
     return smaller(most, (size_t)((double)least * pow(range, erand48(d->state))));
@@ -91,15 +90,14 @@ size_t draw_elem_size(dice *d)
 
 size_t draw_payload(dice *d, size_t max_payload)
 {
-    return log_uniform(d, MIN_PAYLOAD, max_payload);
+    return dice_log_uniform(d, MIN_PAYLOAD, max_payload);
 }
 
-xfer_dim3 draw_extent(dice *d, size_t elem_size, size_t max_payload)
+xfer_dim3 draw_extent(dice *d, size_t elem_size, size_t payload)
 {
-    size_t payload = draw_payload(d, max_payload);
-    size_t x = log_uniform(d, 1, smaller(MAX_ROW, payload / 2) / elem_size);
+    size_t x = dice_log_uniform(d, 1, smaller(MAX_ROW, payload / 2) / elem_size);
     size_t rows = smaller(payload / (x * elem_size), MAX_ROWS);
-    size_t z = rows >= 4 && dice_below(d, 2) ? log_uniform(d, 2, rows / 2) : 1;
+    size_t z = rows >= 4 && dice_below(d, 2) ? dice_log_uniform(d, 2, rows / 2) : 1;
     return (xfer_dim3){x, rows / z, z};
 }
 
@@ -109,11 +107,11 @@ static bench_placement draw_crop(dice *d, const bench_box *box, size_t span)
     xfer_dim3 extent = box->extent;
     size_t elements = span / box->elem_size / extent.z; /* That a slice may have. */
     xfer_dim2 margin = {0, 0}, origin;
-    margin.x =
-        log_uniform(d, 1, smaller(MAX_ROW_MARGIN / box->elem_size, elements / extent.y - extent.x));
+    margin.x = dice_log_uniform(
+        d, 1, smaller(MAX_ROW_MARGIN / box->elem_size, elements / extent.y - extent.x));
     size_t spare_rows = elements / (extent.x + margin.x) - extent.y;
     if (extent.z > 1)
-        margin.y = log_uniform(d, 1, 1 + smaller(spare_rows, 4 * extent.y)) - 1;
+        margin.y = dice_log_uniform(d, 1, 1 + smaller(spare_rows, 4 * extent.y)) - 1;
     origin.x = dice_below(d, margin.x + 1);
     origin.y = dice_below(d, margin.y + 1);
     return box_cropped(box, margin, origin);
@@ -145,7 +143,7 @@ bench_case draw_box(dice *d, size_t max_bytes)
 
     bench_box *box = &which.box;
     box->elem_size = draw_elem_size(d);
-    box->extent = draw_extent(d, box->elem_size, span / 2);
+    box->extent = draw_extent(d, box->elem_size, draw_payload(d, span / 2));
     box->dst = draw_placement(d, box, span, false);
     box->src = draw_placement(d, box, span, false);
     case_take_sizes(&which);

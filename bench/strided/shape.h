@@ -31,6 +31,7 @@ typedef struct {
 
 dice dice_from(uint32_t seed);
 size_t dice_below(dice *d, size_t bound);
+size_t dice_log_uniform(dice *d, size_t least, size_t most); /* Both are included. */
 
 /* Up and down with each kind of host memory, and within the device, are equally likely. */
 void draw_path(dice *d, bench_case *which);
@@ -38,7 +39,9 @@ void draw_path(dice *d, bench_case *which);
 /* Payloads are log-uniform from 1 KiB. */
 size_t draw_payload(dice *d, size_t max_payload);
 size_t draw_elem_size(dice *d);
-xfer_dim3 draw_extent(dice *d, size_t elem_size, size_t max_payload);
+
+/* Of at most `payload` bytes, which is two elements or more. */
+xfer_dim3 draw_extent(dice *d, size_t elem_size, size_t payload);
 
 /* In an array of at most `span` bytes, which is twice the payload or more. */
 bench_placement draw_placement(dice *d, const bench_box *box, size_t span, bool packed);
