@@ -14,7 +14,7 @@ bool image_alloc(image *out, unsigned width, unsigned height, const char *name)
         return FAIL("%s: %ux%u is too large: the limits are %d pixels a side and %d in all", name,
                     width, height, MAX_SIDE, MAX_PIXELS);
     *out = (image){.width = width, .height = height};
-    out->pixels = malloc(image_bytes(out));
+    out->pixels = calloc(image_bytes(out), 1);
     return out->pixels || FAIL("%s: out of memory for %ux%u pixels", name, width, height);
 }
 

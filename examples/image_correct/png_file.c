@@ -13,6 +13,7 @@
 typedef struct {
     const char *path;
     FILE *file;
+    png_byte *wide_row; /* RGBA in 16 bits, high byte first. */
 } source;
 
 static void on_error(png_structp png, const char *message)
@@ -32,7 +33,19 @@ static void on_warning(png_structp png, const char *message)
     (void)message;
 }
 
-static bool decode(png_structp png, png_infop info, const source *from, image *out)
+/* libpng's own step down to 8 bits converts gamma through a coarse table, which loses the shadows
+ * of a 16-bit file. So it gives 16 bits, and they are rounded here. A pass of an interlaced file
+ * fills in only some pixels, so the row starts with what earlier passes left. */
+static void read_row(png_structp png, png_byte *row, png_byte *wide, size_t samples)
+{
+    for (size_t i = 0; i < samples; i++)
+        wide[2 * i] = wide[2 * i + 1] = row[i];
+    png_read_row(png, wide, NULL);
+    for (size_t i = 0; i < samples; i++)
+        row[i] = (png_byte)((png_get_uint_16(wide + 2 * i) + 128) / 257);
+}
+
+static bool decode(png_structp png, png_infop info, source *from, image *out)
 {
     if (setjmp(png_jmpbuf(png)))
         return false;
@@ -45,27 +58,29 @@ static bool decode(png_structp png, png_infop info, const source *from, image *o
         return false;
 
     png_set_alpha_mode(png, PNG_ALPHA_PNG, PNG_DEFAULT_sRGB);
-    png_set_expand(png);
-    png_set_scale_16(png);
+    png_set_expand_16(png);
     png_set_gray_to_rgb(png);
     png_set_add_alpha(png, 0xffff, PNG_FILLER_AFTER);
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
+    from->wide_row = png_malloc(png, png_get_rowbytes(png, info));
     for (int pass = 0; pass < passes; pass++)
         for (size_t y = 0; y < out->height; y++)
-            png_read_row(png, (png_bytep)(out->pixels + y * out->width), NULL);
+            read_row(png, (png_bytep)(out->pixels + y * out->width), from->wide_row,
+                     4 * (size_t)out->width);
     png_read_end(png, NULL);
     return true;
 }
 
 bool load_png(image *out, const char *path)
 {
-    source from = {path, fopen(path, "rb")};
+    source from = {.path = path, .file = fopen(path, "rb")};
     if (!from.file)
         return FAIL("%s: %s", path, strerror(errno));
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &from, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
     bool ok = info ? decode(png, info, &from, out) : FAIL("%s: libpng did not start", path);
+    png_free(png, from.wide_row);
     png_destroy_read_struct(&png, &info, NULL);
     fclose(from.file);
     return ok;

@@ -171,6 +171,8 @@ static void add_chunks(png_structp png, png_infop info, const png_spec *spec)
 {
     if (spec->gamma > 0)
         png_set_gAMA(png, info, spec->gamma);
+    if (spec->srgb)
+        png_set_sRGB(png, info, PNG_sRGB_INTENT_PERCEPTUAL);
     if (spec->colour_type == PNG_COLOR_TYPE_PALETTE) {
         png_color colours[256];
         png_byte alphas[256];

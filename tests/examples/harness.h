@@ -58,6 +58,7 @@ typedef struct {
     bool interlaced;
     bool transparency; /* A tRNS chunk: palette alphas, or else the first pixel's colour. */
     double gamma;      /* 0: no gAMA chunk. */
+    bool srgb;         /* An sRGB chunk. */
     uint16_t samples[MAX_PIXELS][4]; /* As many to a pixel as the colour type has. */
 } png_spec;
 

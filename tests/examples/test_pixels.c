@@ -7,21 +7,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* One channel of a file's pixel as RGBA, by the rules of the PNG specification. */
-static long decoded(const png_spec *spec, unsigned pixel, unsigned channel)
+/* One channel of a file's pixel as RGBA from 0 to 1, by the rules of the PNG specification. */
+static double stored(const png_spec *spec, unsigned pixel, unsigned channel)
 {
     const uint16_t *samples = spec->samples[pixel];
     if (spec->colour_type == PNG_COLOR_TYPE_PALETTE)
-        return channel < 3 || spec->transparency ? palette_entry(samples[0], channel) : 255;
+        return channel < 3 || spec->transparency ? palette_entry(samples[0], channel) / 255.0 : 1;
 
-    double scale = 255.0 / ((1 << spec->depth) - 1);
+    double most = (1 << spec->depth) - 1;
     unsigned colours = spec->colour_type & PNG_COLOR_MASK_COLOR ? 3 : 1;
     if (channel < 3)
-        return lround(scale * samples[channel % colours]);
+        return samples[channel % colours] / most;
     if (spec->colour_type & PNG_COLOR_MASK_ALPHA)
-        return lround(scale * samples[colours]);
+        return samples[colours] / most;
     bool keyed = memcmp(samples, spec->samples[0], colours * sizeof *samples) == 0;
-    return spec->transparency && keyed ? 0 : 255;
+    return spec->transparency && keyed ? 0 : 1;
+}
+
+/* libpng takes sRGB for a gamma of 2.2. Alpha is always linear. */
+static double decoded(const png_spec *spec, unsigned pixel, unsigned channel)
+{
+    bool converted = spec->gamma > 0 && channel < 3;
+    return 255 * pow(stored(spec, pixel, channel), converted ? 1 / (2.2 * spec->gamma) : 1);
 }
 
 /* `settings` are three options. */
@@ -34,28 +41,23 @@ static void correct(const png_spec *spec, const char *const settings[3], picture
     assert_int_equal(out->height, spec->height);
 }
 
-static void check_format(int colour_type, int depth, bool interlaced, bool transparency)
+/* `error` is in levels; 0.5 is rounding alone. */
+static void check_format(png_spec *spec, double error)
 {
-    png_spec spec = {.width = 13,
-                     .height = 9,
-                     .colour_type = colour_type,
-                     .depth = depth,
-                     .interlaced = interlaced,
-                     .transparency = transparency};
-    randomise(&spec);
+    randomise(spec);
     picture out;
-    correct(&spec, (const char *[]){UNCHANGED}, &out);
-    for (unsigned i = 0; i < spec.width * spec.height; i++)
+    correct(spec, (const char *[]){UNCHANGED}, &out);
+    for (unsigned i = 0; i < spec->width * spec->height; i++)
         for (unsigned channel = 0; channel < 4; channel++)
-            if (out.rgba[i][channel] != decoded(&spec, i, channel))
-                fail_msg("type %d, depth %d, interlaced %d: pixel %u, channel %u is %d, not %ld",
-                         colour_type, depth, interlaced, i, channel, out.rgba[i][channel],
-                         decoded(&spec, i, channel));
+            if (fabs(out.rgba[i][channel] - decoded(spec, i, channel)) > error)
+                fail_msg("type %d, depth %d: pixel %u, channel %u is %d, not %.2f",
+                         spec->colour_type, spec->depth, i, channel, out.rgba[i][channel],
+                         decoded(spec, i, channel));
 }
 
-static void every_colour_type_and_depth_keeps_its_values(void **state)
+/* Of every colour type and depth, with the chunks of `spec` that the type can have. */
+static void check_formats(png_spec spec, double error)
 {
-    (void)state;
     static const struct {
         int colour_type, least_depth, most_depth;
     } types[] = {
@@ -63,22 +65,36 @@ static void every_colour_type_and_depth_keeps_its_values(void **state)
         {PNG_COLOR_TYPE_RGB, 8, 16},       {PNG_COLOR_TYPE_GRAY_ALPHA, 8, 16},
         {PNG_COLOR_TYPE_RGB_ALPHA, 8, 16},
     };
+    bool transparency = spec.transparency;
+    spec.width = 45;
+    spec.height = 31;
     for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
-        int type = types[i].colour_type;
-        for (int depth = types[i].least_depth; depth <= types[i].most_depth; depth *= 2) {
-            check_format(type, depth, false, false);
-            check_format(type, depth, true, !(type & PNG_COLOR_MASK_ALPHA));
-        }
+        spec.colour_type = types[i].colour_type;
+        spec.transparency = transparency && !(spec.colour_type & PNG_COLOR_MASK_ALPHA);
+        for (spec.depth = types[i].least_depth; spec.depth <= types[i].most_depth; spec.depth *= 2)
+            check_format(&spec, error);
     }
 }
 
-static void a_file_that_states_linear_light_is_converted(void **state)
+static void files_of_every_colour_type_and_depth_keep_their_values(void **state)
 {
     (void)state;
-    png_spec spec = {.width = 1, .height = 1, .depth = 16, .gamma = 1, .samples = {{0x8000}}};
-    picture out;
-    correct(&spec, (const char *[]){UNCHANGED}, &out);
-    assert_in_range(out.rgba[0][0], 185, 188);
+    check_formats((png_spec){0}, 0.5);
+    check_formats((png_spec){.interlaced = true, .transparency = true}, 0.5);
+}
+
+static void files_that_say_srgb_keep_them_too(void **state)
+{
+    (void)state;
+    check_formats((png_spec){.srgb = true}, 0.5);
+    check_formats((png_spec){.gamma = 1 / 2.2, .transparency = true}, 0.5);
+}
+
+static void files_that_state_another_gamma_are_converted(void **state)
+{
+    (void)state;
+    check_formats((png_spec){.gamma = 1, .interlaced = true, .transparency = true}, 0.6);
+    check_formats((png_spec){.gamma = 1 / 1.8}, 0.6);
 }
 
 static void each_step_gives_known_values(void **state)
@@ -214,9 +230,14 @@ static void the_default_is_a_chart_in_corrected_png(void **state)
 int main(int argc, char **argv)
 {
     select_tests(argc, argv);
+    /* Decoding does not depend on the device, and the others are slow to start. */
+    const char *device = getenv("XFER_DEFAULT_DEVICE");
+    if (device && strcmp(device, "host") != 0)
+        cmocka_set_skip_filter("files_*");
     const struct CMUnitTest tests[] = {
-        IN_SCRATCH(every_colour_type_and_depth_keeps_its_values),
-        IN_SCRATCH(a_file_that_states_linear_light_is_converted),
+        IN_SCRATCH(files_of_every_colour_type_and_depth_keep_their_values),
+        IN_SCRATCH(files_that_say_srgb_keep_them_too),
+        IN_SCRATCH(files_that_state_another_gamma_are_converted),
         IN_SCRATCH(each_step_gives_known_values),
         IN_SCRATCH(all_steps_together_follow_the_formulas),
         IN_SCRATCH(the_stream_reports_rates_and_routes),
