@@ -2,28 +2,11 @@
 #ifndef EXAMPLES_DEVICE_H
 #define EXAMPLES_DEVICE_H
 
+#include "backends.h"
 #include "report.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#ifdef WITH_CUDA
-#define CUDA_BACKEND &cuda_backend
-#else
-#define CUDA_BACKEND NULL
-#endif
-#ifdef WITH_OPENCL
-#define OPENCL_BACKEND &opencl_backend
-#else
-#define OPENCL_BACKEND NULL
-#endif
-
-/* A table of the example's backends, by xfer_backend. One that was not built is NULL. */
-#define BACKENDS(host)                                                                             \
-    {                                                                                              \
-        [XFER_BACKEND_CUDA] = CUDA_BACKEND, [XFER_BACKEND_OPENCL] = OPENCL_BACKEND,                \
-        [XFER_BACKEND_HOST] = (host)                                                               \
-    }
 
 /* Opens and prints the device that --device named, or with NULL the default one. A named device
  * becomes the default, for xfer_alloc() and the like. Close it even if this fails. */

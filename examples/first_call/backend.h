@@ -3,9 +3,11 @@
 #ifndef FIRST_CALL_BACKEND_H
 #define FIRST_CALL_BACKEND_H
 
+#include "backends.h"
+
 #include <xfer/xfer.h>
 
-typedef struct {
+struct backend {
     const char *pair_name, *start_name; /* For the report. */
 
     /* Names the device, without touching the driver. With `opened`, libxfer's context is used. */
@@ -19,16 +21,6 @@ typedef struct {
     bool (*make_events)(void);
     bool (*start_events)(void);
     bool (*stop_events)(double *seconds);
-} backend;
-
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-extern const backend cuda_backend, opencl_backend;
-
-#ifdef __cplusplus
-}
-#endif
+};
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef HALO_MPI_BACKEND_H
 #define HALO_MPI_BACKEND_H
 
+#include "backends.h"
 #include "box.h"
 #include "kernel.h"
 
@@ -21,7 +22,7 @@ typedef struct {
 } driver_copies;
 
 /* A backend serves one device at a time, on one thread. */
-typedef struct {
+struct backend {
     /* Gets the kernel ready on the device. Close may be NULL, and is called even if open failed. */
     bool (*open)(xfer_device *device, const xfer_device_info *info);
     void (*close)(void);
@@ -36,21 +37,11 @@ typedef struct {
     /* For the comparison. The copies are complete on return. */
     bool (*copy_faces)(const driver_copies *copies);
     const char *copy_call;
-} backend;
+};
 
 static inline unsigned groups_for(const step_arguments *arguments)
 {
     return (arguments->cells + GROUP_THREADS - 1) / GROUP_THREADS;
 }
-
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-extern const backend cuda_backend, opencl_backend;
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

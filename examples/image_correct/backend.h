@@ -3,6 +3,7 @@
 #ifndef IMAGE_CORRECT_BACKEND_H
 #define IMAGE_CORRECT_BACKEND_H
 
+#include "backends.h"
 #include "image.h"
 #include "kernel.h"
 
@@ -24,7 +25,7 @@ static inline grid full_grid(const image *frame)
 
 /* A backend serves one device, and one textbook version, at a time. Each close is called even if
  * its open failed. */
-typedef struct {
+struct backend {
     /* Gets the kernel ready on the device. Either may be NULL. */
     bool (*open)(xfer_device *device, const xfer_device_info *info);
     void (*close)(void);
@@ -37,16 +38,8 @@ typedef struct {
     bool (*textbook_open)(const correction *c, size_t frame_bytes);
     bool (*textbook_correct)(image *out, const image *in);
     void (*textbook_close)(void);
-} backend;
+};
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-extern const backend cuda_backend, opencl_backend, host_backend;
-
-#ifdef __cplusplus
-}
-#endif
+extern const backend host_backend;
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef SPLIT_VS_FUSED_BACKEND_H
 #define SPLIT_VS_FUSED_BACKEND_H
 
+#include "backends.h"
 #include "kernel.h"
 
 #include <xfer/xfer.h>
@@ -17,7 +18,7 @@ typedef struct {
     double occupancy; /* The threads that fit on a multiprocessor, as a share of the most. */
 } kernel_facts;
 
-typedef struct {
+struct backend {
     /* Gets the kernels ready, and says whether the CAPPED ones exist. Close may be NULL, and is
      * called even if open failed. */
     bool (*open)(xfer_device *device, const xfer_device_info *info, bool *has_cap);
@@ -28,7 +29,7 @@ typedef struct {
     /* Puts the kernel on the queue, on which its output and its input are acquired. */
     bool (*launch)(xfer_queue *queue, build how, unsigned kernel, const xfer_lease args[2],
                    unsigned channels);
-} backend;
+};
 
 static inline const char *kernel_name(unsigned kernel)
 {
@@ -42,19 +43,9 @@ static inline unsigned groups_over(unsigned channels)
     return (channels + GROUP_SIZE - 1) / GROUP_SIZE;
 }
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-extern const backend cuda_backend, opencl_backend;
-
 #ifdef __CUDACC__
 #define ADDRESS_OF(name, first, count) (const void *)name,
 extern const void *const capped_kernels[KERNEL_COUNT];
-#endif
-
-#ifdef __cplusplus
-}
 #endif
 
 #endif

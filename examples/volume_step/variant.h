@@ -3,6 +3,7 @@
 #ifndef VOLUME_STEP_VARIANT_H
 #define VOLUME_STEP_VARIANT_H
 
+#include "backends.h"
 #include "kernel.h"
 #include "model.h"
 
@@ -14,7 +15,6 @@ enum { LOOKUP, A1, A2, ARRAYS };
 /* The most regions in one read-back. */
 enum { MAX_REGIONS = 4 };
 
-typedef struct backend backend;
 typedef struct variant variant;
 
 /* Close is called even if open failed. The transfers are complete only after wait. */
@@ -93,15 +93,6 @@ static inline unsigned tiles_a_side(const variant *v)
     return (v->size + TILE - 1) / TILE;
 }
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-extern const backend cuda_backend, opencl_backend;
 extern const memory_calls libxfer_calls;
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif
