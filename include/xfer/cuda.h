@@ -2,7 +2,8 @@
  * libxfer and CUDA's own objects, in both directions. docs/interop.md says who owns what.
  *
  * Needs no CUDA header: the types are the ones behind CUcontext, CUstream, CUevent, cudaStream_t
- * and cudaEvent_t. Handles of another backend are refused. */
+ * and cudaEvent_t. Handles of another backend are refused. In code that is compiled for a
+ * per-thread default stream, stream 0 is that stream. */
 #ifndef XFER_CUDA_H
 #define XFER_CUDA_H
 

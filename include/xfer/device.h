@@ -50,8 +50,9 @@ enum {
     XFER_FEATURE_PIN = 1 << 7 /**< xfer_pin() and, on CUDA, xfer_wrap_host() work. */
 };
 
-/** A device and what it can do. Only xfer_device_get_info() fills in the `numa_` fields. Placement
- *  shows once the device has pinned memory and workers, as after xfer_device_warm_up(). */
+/** A device and what it can do. Only xfer_device_get_info() fills in `kernels_detail` and the
+ *  `numa_` fields. Placement shows once the device has pinned memory and workers, as after
+ *  xfer_device_warm_up(). */
 typedef struct {
     char name[16];        /**< For xfer_device_open(): "cuda:0", "opencl:1" or "host". */
     char model[128];      /**< The driver's description. */
@@ -60,7 +61,7 @@ typedef struct {
     uint64_t features;    /**< Bits such as #XFER_FEATURE_GPU. */
     size_t memory_bytes;  /**< All of the device's memory. */
     size_t max_buffer_bytes;  /**< The largest XFER_DEVICE buffer. */
-    char kernels_detail[128]; /**< From xfer_device_get_info(): why they are not loaded, or "". */
+    char kernels_detail[128]; /**< Why XFER_FEATURE_KERNELS is not set, or "". */
 
     int numa_node;    /**< The host's NUMA node nearest the GPU; -1 with one node, or if unknown. */
     bool numa_memory; /**< All of the device's pinned and zero-copy memory was placed there. */

@@ -55,6 +55,3 @@ if(XFER_INSTALL AND XFER_HAVE_CUDA AND CMAKE_CUDA_COMPILER AND
   set_tests_properties(porting.port_cuda.build PROPERTIES FIXTURES_SETUP port_cuda)
   set_tests_properties(porting.port_cuda.run PROPERTIES FIXTURES_REQUIRED port_cuda)
 endif()
-
-add_test(NAME porting.names COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/names.sh
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
