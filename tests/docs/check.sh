@@ -63,4 +63,4 @@ check_commands() {
 }
 
 "check_$1" "${@:2}"
-exit $status
+((status == 0))

@@ -35,8 +35,8 @@ void assert_buffer_is_noise(xfer_buffer *buffer, size_t seed);
  * which libxfer does not see. */
 void launch(xfer_queue *queue, xfer_buffer *out, xfer_buffer *in);
 void launch_on_leases(xfer_queue *queue, const xfer_lease *out, const xfer_lease *in, size_t bytes);
-void launch_on_cuda(xfer_queue *queue, const xfer_lease *out, const xfer_lease *in, size_t bytes);
-void launch_on_opencl(xfer_queue *queue, const xfer_lease *out, const xfer_lease *in, size_t bytes);
+void launch_on_cuda(xfer_queue *queue, const xfer_lease *out, const xfer_lease *in, size_t size);
+void launch_on_opencl(xfer_queue *queue, const xfer_lease *out, const xfer_lease *in, size_t size);
 
 extern const test_subject memory_subject, reference_subject, cuda_subject, opencl_subject;
 
