@@ -42,7 +42,8 @@ static void try_kernel(xfer_view dst, xfer_view src, bool top, size_t src_gap)
 
 static void rows_at_every_alignment(void)
 {
-    static const size_t widths[] = {1, 3, 8, 16, 17, 35, 64};
+    /* At the worst alignment, 18 bytes reach one byte into a third unit. */
+    static const size_t widths[] = {1, 3, 8, 16, 17, 18, 35, 64};
     for (size_t i = 0; i < COUNT(widths); i++) {
         /* The destination's rows start at every offset modulo 16, and the source's are shifted
          * against them by each number of bytes modulo 4. */
@@ -62,6 +63,12 @@ static void tiles_of_every_word_with_ragged_edges(void)
         try_kernel(packed(sizes[i], (xfer_dim3){19, 2, 35}),
                    i % 3 ? columns : xfer_view_flip(columns, 2), i % 2, 0);
     }
+}
+
+static void a_last_tile_of_one_row_and_one_column(void)
+{
+    xfer_view square = packed(1, (xfer_dim3){65, 65, 1});
+    try_kernel(square, xfer_view_permute(square, (unsigned[]){1, 0, 2}, 3), true, 0);
 }
 
 static void random_shapes_within_the_device(void)
@@ -115,6 +122,7 @@ static const test_case cases[] = {
     TEST_IF(kernels_are_forced, pieces_from_an_uploaded_block),
     TEST_IF(kernels_are_forced, rows_at_every_alignment),
     TEST_IF(kernels_are_forced, tiles_of_every_word_with_ragged_edges),
+    TEST_IF(kernels_are_forced, a_last_tile_of_one_row_and_one_column),
     TEST_IF(kernels_are_forced, random_shapes_within_the_device),
 };
 

@@ -193,6 +193,7 @@ static void a_copy_that_waits_in_a_ring_holds_up_no_other_queue(void)
     hold_queue(held);
     assert_ok(xfer_copy_async(held, late_dst->view, late_src->view));
     check_copy(other, device, 0, pageable, 0, MIB);
+    memory_scramble(late_src); /* As the held work may: the other copy must not have woken it. */
     hold_release();
     assert_ok(xfer_queue_wait(held));
     assert_holds(late_dst, late_src->seed);

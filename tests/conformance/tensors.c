@@ -176,6 +176,22 @@ static void the_deleter_runs_after_the_last_queued_use(void)
     }
 }
 
+static void the_deleter_runs_after_the_applications_own_work(void)
+{
+    test_memory *out = new_memory(MEMORY_PINNED, KIB);
+    produced *p = produce(new_volume(MEMORY_RAW_DEVICE));
+    xfer_queue *queue = new_independent_queue();
+    xfer_view view = import(p);
+    hold_queue(queue);
+    fixture.app->download(fixture.app->stream_of(queue), out->host, view.buffer, sizeof(float));
+    xfer_free(view.buffer);
+    assert_int_equal(p->deletions, 0);
+    hold_release_soon();
+    assert_ok(xfer_trim(fixture.device));
+    assert_int_equal(p->deletions, 1);
+    assert_true(hold_is_over());
+}
+
 /* The program waits only through the driver. */
 static void tensors_do_not_pile_up_without_a_queue_wait(void)
 {
@@ -376,6 +392,7 @@ static const test_case cases[] = {
     TEST(every_sort_of_memory_is_imported),
     TEST(odd_tensors_are_imported),
     TEST_IF(on_accelerator, the_deleter_runs_after_the_last_queued_use),
+    TEST_IF(on_accelerator, the_deleter_runs_after_the_applications_own_work),
     TEST_IF(on_accelerator, tensors_do_not_pile_up_without_a_queue_wait),
     TEST(a_read_only_tensor_is_not_written),
     TEST(a_refused_tensor_stays_usable),
