@@ -133,13 +133,14 @@ typedef struct {
     xfer_event_type type; /**< What it is about. */
     const char *name;   /**< Of the span, the buffer or the one-time cost; or the warning's text. */
     const char *device; /**< As for xfer_device_open(); empty for none. */
-    uint64_t queue;     /**< Queues are numbered from 1 as they are made. 0 for none. */
+    uint64_t queue;     /**< Numbered from 1, in order of first use. 0 for none. */
     size_t bytes;       /**< Moved, filled, allocated or freed. */
     xfer_direction direction; /**< With the next, for a copy or a batch. */
     xfer_strategy strategy;   /**< The route that it took. */
     double start_seconds;     /**< Of the call, on CLOCK_MONOTONIC. */
     xfer_times times;         /**< Any may be XFER_UNAVAILABLE. */
-    uint64_t reserved[6];     /**< Zero. */
+    bool failed;          /**< The call or its work. Such an allocation has no size or device. */
+    uint64_t reserved[5]; /**< Zero. */
 } xfer_event;
 
 /** For xfer_set_log(), whose `context` it gets. */

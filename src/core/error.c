@@ -6,7 +6,21 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local xf_error last;
+static _Thread_local xf_error last, before_the_call;
+
+static void replace(const xf_error *fresh)
+{
+    if (xf_me.depth && !xf_me.replaced) {
+        before_the_call = last;
+        xf_me.replaced = true;
+    }
+    last = *fresh;
+}
+
+void xf_error_take_back(void)
+{
+    last = before_the_call;
+}
 
 void xf_error_set(const char *format, ...)
 {
@@ -16,7 +30,7 @@ void xf_error_set(const char *format, ...)
     /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): va_start is just above. */
     (void)vsnprintf(fresh.text, sizeof fresh.text, format, args);
     va_end(args);
-    last = fresh;
+    replace(&fresh);
 }
 
 void xf_error_prefix(const char *context)
@@ -32,7 +46,7 @@ void xf_error_save(xf_error *out, xfer_status status)
 
 xfer_status xf_error_restore(const xf_error *saved)
 {
-    last = *saved;
+    replace(saved);
     return saved->status;
 }
 

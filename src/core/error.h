@@ -21,6 +21,9 @@ void xf_error_prefix(const char *context);
 void xf_error_save(xf_error *out, xfer_status status);
 xfer_status xf_error_restore(const xf_error *saved);
 
+/* Undoes what the outermost call did to the message, if `xf_me.replaced`. */
+void xf_error_take_back(void);
+
 /* Refuses a desc whose reserved fields are not zero: it was made for a later libxfer. */
 xfer_status xf_check_reserved(const uint64_t *fields, size_t count);
 
@@ -34,7 +37,7 @@ static inline xfer_status xf_within(const char *context, xfer_status status)
 static inline xfer_status xf_leave_public(const char *function, xfer_status status)
 {
     (void)xf_within(function, status);
-    xf_scope_leave();
+    xf_scope_leave(status != XFER_OK);
     return status;
 }
 
@@ -47,7 +50,7 @@ static inline xfer_status xf_first_failure(xfer_status first, xfer_status second
 #define XF_NO_MEMORY() XF_FAIL(XFER_ERROR_OUT_OF_MEMORY, "out of host memory for bookkeeping")
 #define XF_NULL(argument) XF_FAIL(XFER_ERROR_INVALID, "%s is NULL", #argument)
 
-/* What a public function returns. If working it out makes events, it must end with no lock held. */
+/* What a public function returns. Working it out must end with no lock held. */
 #define XF_PUBLIC(status) (xf_scope_enter(), xf_leave_public(__func__, (status)))
 
 #define XF_TRY(call)                                                                               \

@@ -181,6 +181,9 @@ class Files(Scenario):
         self.assertEqual(len(slices(events, "device", "volume")), 2)
         self.assertEqual(len(list(self.folder.iterdir())), 1)
 
+    def test_a_child_that_was_forked_before_any_device_is_traced_to_its_exit(self) -> None:
+        self.assertTrue(slices(self.trace("log", "child", "open", "trip"), "device", "volume"))
+
     def test_processes_that_share_a_name_get_a_file_each(self) -> None:
         events = self.trace("open", "trip", "another", "close")
         self.assertFalse(slices(events, "device", "another"))
@@ -217,6 +220,7 @@ class Files(Scenario):
             ("XFER_REPORT", "yes", "0 or 1"),
             ("XFER_STRATEGY", "stagged", "auto, direct, staged"),
             ("XFER_DEFAULT_DEVICE", "gpu", "cuda:1"),
+            ("XFER_DEBUG", "on", "0 to 1"),
             ("XFER_THREADS", "all", "1 to 64"),
             ("XFER_MAX_THREADS", "0", "1 to 64"),
             ("XFER_STAGING_MIB", "1G", "0 to 65536"),

@@ -127,6 +127,15 @@ static void fork_and_exit(void)
     wait_for(child);
 }
 
+static void go_on_in_a_child(void)
+{
+    pid_t child = fork();
+    if (child) {
+        wait_for(child);
+        _exit(0);
+    }
+}
+
 static void run_another(void)
 {
     pid_t child = fork();
@@ -164,7 +173,8 @@ static void run(const char *word)
                  {"stats", print_stats},      {"log", log_warnings},
                  {"fork", fork_and_exit},     {"another", run_another},
                  {"limit", limit_files},      {"close-at-exit", close_at_exit},
-                 {"flush", xfer_trace_flush}, {"vanish", vanish}};
+                 {"flush", xfer_trace_flush}, {"vanish", vanish},
+                 {"child", go_on_in_a_child}};
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
         if (strcmp(word, steps[i].word) == 0) {
             steps[i].run();

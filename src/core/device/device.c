@@ -227,6 +227,7 @@ static void unref_last(xfer_device *device)
      * them, so it has to come before the lock. */
     xf_error pending;
     xf_error_save(&pending, XFER_OK);
+    xf_scope_enter(); /* So that no call within it passes events on under the lock. */
     xf_returns_collect(device, true);
     for (bool again = true; again;) {
         bool drained = xf_pools_drain(device) == XFER_OK;
@@ -238,6 +239,7 @@ static void unref_last(xfer_device *device)
         pthread_mutex_unlock(&device->lifecycle);
     }
     xf_error_restore(&pending);
+    xf_scope_leave(false);
 }
 
 /* A visit is counted from before its reference until after it. */
@@ -394,7 +396,7 @@ void xfer_device_close(xfer_device *device)
     }
     if (opens)
         xf_device_unref(device);
-    xf_scope_leave();
+    xf_scope_leave(false);
 }
 
 static xfer_status get_info(xfer_device *device, xfer_device_info *out)

@@ -119,12 +119,15 @@ static void dismantle(xfer_buffer *buffer, xfer_queue *queue)
     }
 }
 
-static void discard(xfer_buffer *buffer, const char *name)
+static void discard(xfer_buffer *buffer)
 {
-    if (buffer->device->config.debug)
-        xf_remains_keep(buffer, name);
-    else
-        free(buffer);
+    if (buffer->device->config.debug) {
+        xf_remains_keep(buffer);
+        return;
+    }
+    if (buffer->label)
+        free(buffer->label);
+    free(buffer);
 }
 
 /* Drops a reference. `queue` is where the application says its work is. */
@@ -133,21 +136,15 @@ static void destroy(xfer_buffer *buffer, xfer_queue *queue)
     xfer_device *device = buffer->device;
     if (atomic_load(&buffer->refs) > 1 && atomic_fetch_sub(&buffer->refs, 1) > 1)
         return;
-    if (!buffer->label) {
-        dismantle(buffer, queue);
-        discard(buffer, "");
-        xf_device_unref(device);
-        return;
-    }
     xf_call call;
-    xfer_named_buffer facts = buffer->label->facts;
-    xf_scope_enter();
-    xf_label_begin_free(buffer, &call);
+    call.open = false;
+    if (buffer->label)
+        xf_label_begin_free(buffer, &call);
     dismantle(buffer, queue);
-    discard(buffer, facts.name);
+    /* Events know a buffer by its address, so this one comes before that can be reused. */
     (void)xf_call_end(&call, XFER_OK);
+    discard(buffer);
     xf_device_unref(device);
-    xf_scope_leave();
 }
 
 static xfer_status release(xfer_buffer *buffer, xfer_queue *queue)
@@ -211,7 +208,6 @@ xfer_status xfer_alloc(xfer_kind kind, size_t bytes, xfer_buffer **out)
 static xfer_status create_pitched(xfer_kind kind, size_t elem_size, uint32_t axes, xfer_dim3 extent,
                                   xfer_buffer **out)
 {
-
     XF_TRY(
         create(&(xfer_buffer_desc){.kind = kind, .elem_size = elem_size, .extent = extent}, out));
     (*out)->shape.axes = axes;
@@ -240,14 +236,18 @@ xfer_status xfer_buffer_get_layout(xfer_buffer *buffer, xfer_buffer_layout *out)
 
 void xfer_free(xfer_buffer *buffer)
 {
-    (void)release(buffer, NULL);
+    (void)XF_PUBLIC(release(buffer, NULL));
+}
+
+static xfer_status release_on(xfer_queue *queue, xfer_buffer *buffer)
+{
+    XF_TRY(xf_os_forked() ? XFER_OK : xf_queue_check(queue));
+    return release(buffer, queue);
 }
 
 xfer_status xfer_free_async(xfer_queue *queue, xfer_buffer *buffer)
 {
-    if (!xf_os_forked())
-        XF_TRY(XF_PUBLIC(xf_queue_check(queue)));
-    return xf_within(__func__, release(buffer, queue));
+    return XF_PUBLIC(release_on(queue, buffer));
 }
 
 static xfer_status check_lasting_pointer(const xfer_buffer *buffer)
@@ -311,14 +311,19 @@ xfer_status xfer_malloc_on(xfer_device *device, xfer_kind kind, size_t bytes, vo
     return XF_PUBLIC(create_raw(device, kind, bytes, out));
 }
 
-xfer_status xfer_free_ptr(void *ptr)
+static xfer_status release_raw(void *ptr)
 {
     if (!ptr || xf_os_forked())
         return XFER_OK;
     xfer_buffer *buffer = NULL;
-    XF_TRY(XF_PUBLIC(xf_registry_claim(ptr, &buffer)));
+    XF_TRY(xf_registry_claim(ptr, &buffer));
     destroy(buffer, NULL);
     return XFER_OK;
+}
+
+xfer_status xfer_free_ptr(void *ptr)
+{
+    return XF_PUBLIC(release_raw(ptr));
 }
 
 static xfer_status find_buffer(const void *ptr, xfer_buffer **out)

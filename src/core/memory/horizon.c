@@ -1,5 +1,6 @@
 #include "core/memory/horizon.h"
 
+#include "core/device/reset.h"
 #include "core/queue/queue.h"
 #include "core/staging/workers.h"
 
@@ -218,15 +219,16 @@ static xfer_status of_devices(const xf_backend *only, bool may_block, uint64_t *
 {
     xfer_status status = XFER_OK;
     uint64_t wanted = *until;
-    uint64_t covered =
-        0; /* Backends whose barrier has spoken for all but their wrapped contexts. */
+    /* Backends whose barrier has spoken for all but their wrapped contexts. That of a device which
+     * was reset misses the context that has taken its place. */
+    uint64_t covered = 0;
     XF_EACH_DEVICE (device) {
         uint64_t backend = xf_bit(device->caps.info.backend);
         uint64_t reached = wanted;
         xf_horizon *horizon = covered & backend ? &device->own_work : &device->all_work;
         if ((!only || only == device->ops) && (!(covered & backend) || device->wrapped))
             status = xf_first_failure(status, of_device(device, horizon, may_block, &reached));
-        if (device->ops->barrier_record)
+        if (device->ops->barrier_record && !xf_device_was_reset(device))
             covered |= backend;
         *until = xf_min(*until, reached);
     }

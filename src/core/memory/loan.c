@@ -211,14 +211,19 @@ static xfer_status of_host(xfer_device *device, const xfer_memory_desc *desc, xf
     return status;
 }
 
-xfer_status xfer_wrap_host(const xfer_memory_desc *desc, xfer_buffer **out, bool *shared)
+static xfer_status wrap_host(const xfer_memory_desc *desc, xfer_buffer **out, bool *shared)
 {
     xfer_device *device = NULL;
     if (!out)
-        return XF_PUBLIC(XF_NULL(out));
+        return XF_NULL(out);
     *out = NULL;
-    XF_TRY(XF_PUBLIC(xf_memory_desc_open(desc, &device)));
+    XF_TRY(xf_memory_desc_open(desc, &device));
     xfer_status status = of_host(device, desc, out, shared);
     xf_device_unref(device);
-    return XF_PUBLIC(status);
+    return status;
+}
+
+xfer_status xfer_wrap_host(const xfer_memory_desc *desc, xfer_buffer **out, bool *shared)
+{
+    return XF_PUBLIC(wrap_host(desc, out, shared));
 }

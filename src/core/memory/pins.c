@@ -208,14 +208,19 @@ xfer_status xf_memory_desc_open(const xfer_memory_desc *desc, xfer_device **out)
     return xf_device_use(desc->device, out);
 }
 
-xfer_status xfer_pin(const xfer_memory_desc *desc)
+static xfer_status pin_range(const xfer_memory_desc *desc)
 {
     xfer_device *device = NULL;
     xf_claim *claim = NULL;
-    XF_TRY(XF_PUBLIC(xf_memory_desc_open(desc, &device)));
+    XF_TRY(xf_memory_desc_open(desc, &device));
     xfer_status status = desc->bytes ? take(device, desc, false, &claim) : XFER_OK;
     xf_device_unref(device);
-    return XF_PUBLIC(status);
+    return status;
+}
+
+xfer_status xfer_pin(const xfer_memory_desc *desc)
+{
+    return XF_PUBLIC(pin_range(desc));
 }
 
 static xfer_status unpin(const xfer_memory_desc *desc)

@@ -1,5 +1,6 @@
 #include "core/memory/poison.h"
 
+#include "core/device/reset.h"
 #include "core/memory/reclaim.h"
 
 #include <string.h>
@@ -38,7 +39,8 @@ void xf_poison_lend(const xf_block *block, size_t bytes)
 void xf_poison_retire(const xf_pool *pool, const xf_block *block)
 {
     char *host = block->slab->memory.host;
-    if (host && pool->device->config.debug) {
+    /* A reset unmaps the host memory that the driver allocated. */
+    if (host && pool->device->config.debug && !xf_device_was_reset(pool->device)) {
         mark(block->slab, block->offset, block->bytes, false);
         memset(host + block->offset, FREED_BYTE, block->bytes);
     }

@@ -8,7 +8,6 @@
 #include "core/trace/call.h"
 
 #include <stdlib.h>
-#include <xfer/pool.h>
 
 /* With this many blocks waiting, collect even though there is room, to bound their bookkeeping. */
 #define COLLECT_EVERY 1024
@@ -23,7 +22,7 @@
 /* How far back to look among the blocks that were freed on a queue. */
 #define RECENT_BLOCKS 16
 
-static size_t default_limit(const xf_pool *pool)
+size_t xf_pool_default_limit(const xf_pool *pool)
 {
     size_t host = pool->device->config.host_bytes;
     switch (pool->kind) {
@@ -52,7 +51,7 @@ void xf_pool_init(xf_pool *pool, xfer_device *device, xfer_kind kind)
     if (pool->whole_slabs)
         pool->grain = xf_max(pool->grain, XF_PAGE);
     pool->poisons = device->config.debug || xf_poison_sanitized();
-    pool->limit = default_limit(pool);
+    pool->limit = xf_pool_default_limit(pool);
     pthread_mutex_init(&pool->lock, NULL);
     xf_heap_init(&pool->heap);
     xf_list_init(&pool->slabs);
@@ -353,49 +352,4 @@ uintptr_t xf_pools_address_of(xfer_device *device, const void *handle)
         pthread_mutex_unlock(&pool->lock);
     }
     return start;
-}
-
-/* Takes a reference on the pool's device. */
-static xfer_status use_pool(xfer_device *device, xfer_kind kind, xf_pool **out)
-{
-    if (kind < XFER_PAGEABLE || kind >= XF_KINDS)
-        return XF_FAIL(XFER_ERROR_INVALID, "kind %d (%s) has no pool", (int)kind,
-                       xfer_kind_name(kind));
-    XF_TRY(xf_device_use(device, &device));
-    *out = &device->pools[kind];
-    return XFER_OK;
-}
-
-xfer_status xfer_pool_get_stats(xfer_device *device, xfer_kind kind, xfer_pool_stats *out)
-{
-    if (!out)
-        return XF_PUBLIC(XF_NULL(out));
-    xf_pool *pool = NULL;
-    XF_TRY(XF_PUBLIC(use_pool(device, kind, &pool)));
-    xf_graphs_collect();
-    pthread_mutex_lock(&pool->lock);
-    (void)xf_stashes_close(pool);
-    *out = (xfer_pool_stats){.requested_bytes = pool->requested,
-                             .reserved_bytes = pool->reserved,
-                             .waiting_bytes = pool->waiting_bytes,
-                             .peak_requested_bytes = pool->peak_requested,
-                             .peak_reserved_bytes = xf_max(pool->peak_reserved, pool->reserved),
-                             .limit_bytes = pool->limit,
-                             .buffers = pool->buffers};
-    pthread_mutex_unlock(&pool->lock);
-    xf_device_unref(pool->device);
-    return XFER_OK;
-}
-
-xfer_status xfer_pool_set_limit(xfer_device *device, xfer_kind kind, size_t bytes)
-{
-    xf_pool *pool = NULL;
-    XF_TRY(XF_PUBLIC(use_pool(device, kind, &pool)));
-    pthread_mutex_lock(&pool->lock);
-    pool->limit = bytes ? bytes : default_limit(pool);
-    bool over = pool->reserved > pool->limit;
-    pthread_mutex_unlock(&pool->lock);
-    xfer_status status = over ? xf_device_trim(pool->device) : XFER_OK;
-    xf_device_unref(pool->device);
-    return XF_PUBLIC(status);
 }

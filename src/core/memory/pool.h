@@ -32,6 +32,8 @@ typedef struct {
 
 void xf_pool_init(xf_pool *pool, xfer_device *device, xfer_kind kind);
 
+size_t xf_pool_default_limit(const xf_pool *pool);
+
 /* Releases everything. No block is live, and the pools have been drained. */
 void xf_pool_finish(xf_pool *pool);
 

@@ -2,15 +2,12 @@
 
 #include "core/copy/slots.h"
 #include "core/memory/poison.h"
-#include "core/memory/returns.h"
 #include "core/memory/stash.h"
-#include "core/queue/graphs.h"
 #include "core/queue/queue.h"
 #include "core/staging/ring.h"
 #include "core/trace/call.h"
 
 #include <stdlib.h>
-#include <xfer/pool.h>
 
 static xf_block *block_of(xf_link *link)
 {
@@ -259,14 +256,4 @@ xfer_status xf_device_trim(xfer_device *device)
     for (xfer_kind kind = XFER_PAGEABLE; kind < XF_KINDS; kind++)
         (void)xf_pool_release_idle(&device->pools[kind], true);
     return status;
-}
-
-xfer_status xfer_trim(xfer_device *device)
-{
-    XF_TRY(XF_PUBLIC(xf_device_use(device, &device)));
-    xf_graphs_collect();
-    xf_returns_collect(device, true);
-    xfer_status status = xf_device_trim(device);
-    xf_device_unref(device);
-    return XF_PUBLIC(status);
 }

@@ -46,6 +46,9 @@ xfer_status xf_registry_add_slab(xf_slab *slab)
     for (size_t i = 0; i <= ZONES; i++)
         slab->zones[i] = (xf_zone){.lock = PTHREAD_MUTEX_INITIALIZER};
     each_lane(pthread_mutex_lock);
+    /* Addresses come round again only if a reset has taken the slab that had them. */
+    while (tdelete(&slab->range, &slabs, compare)) {
+    }
     bool added = tsearch(&slab->range, &slabs, compare) != NULL;
     each_lane(pthread_mutex_unlock);
     if (!added)
@@ -56,7 +59,9 @@ xfer_status xf_registry_add_slab(xf_slab *slab)
 void xf_registry_remove_slab(xf_slab *slab)
 {
     each_lane(pthread_mutex_lock);
-    tdelete(&slab->range, &slabs, compare);
+    xf_range **node = tfind(&slab->range, &slabs, compare);
+    if (node && *node == &slab->range)
+        tdelete(&slab->range, &slabs, compare);
     each_lane(pthread_mutex_unlock);
     free(slab->zones);
 }

@@ -5,8 +5,8 @@
 
 #include "core/memory/buffer.h"
 
-/* Takes the place of free(). `name` may be empty. */
-void xf_remains_keep(xfer_buffer *buffer, const char *name);
+/* Takes the place of freeing the handle and its label. */
+void xf_remains_keep(xfer_buffer *buffer);
 
 static inline bool xf_is_remains(xfer_buffer *buffer)
 {

@@ -13,6 +13,8 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static xf_link pending = {&pending, &pending};
 static atomic_size_t pending_count;
+static _Thread_local unsigned deferrals;
+static _Atomic uint64_t queue_lost; /* When; 0 once its work is known to be done. */
 
 static bool queue_is_past(xfer_queue *queue, uint64_t time, bool wait)
 {
@@ -59,9 +61,23 @@ static bool process_is_past(xfer_device *device, uint64_t time, bool wait)
     }
 }
 
+void xf_returns_lose_queue(void)
+{
+    xf_raise(&queue_lost, xf_clock_tick());
+}
+
+static bool lost_queues_are_past(xfer_device *device, bool wait)
+{
+    uint64_t time = atomic_load(&queue_lost);
+    if (time && !process_is_past(device, time, wait))
+        return false;
+    (void)atomic_compare_exchange_strong(&queue_lost, &time, 0);
+    return true;
+}
+
 bool xf_use_is_over(xfer_device *device, const xf_last_use *use, bool wait)
 {
-    return (!use->queue || queues_are_past(use, wait)) &&
+    return (!use->queue || (queues_are_past(use, wait) && lost_queues_are_past(device, wait))) &&
            (!use->exposed || process_is_past(device, use->before, wait));
 }
 
@@ -73,6 +89,14 @@ xfer_status xf_wait_for_all_work(xfer_device *device)
     return XFER_OK;
 }
 
+static void keep(xf_return *due)
+{
+    pthread_mutex_lock(&lock);
+    xf_list_append(&pending, &due->link);
+    atomic_fetch_add(&pending_count, 1);
+    pthread_mutex_unlock(&lock);
+}
+
 static bool make_or_keep(xfer_device *device, xf_return *due, bool wait)
 {
     if (xf_use_is_over(device, &due->use, wait)) {
@@ -80,10 +104,7 @@ static bool make_or_keep(xfer_device *device, xf_return *due, bool wait)
         free(due);
         return true;
     }
-    pthread_mutex_lock(&lock);
-    xf_list_append(&pending, &due->link);
-    atomic_fetch_add(&pending_count, 1);
-    pthread_mutex_unlock(&lock);
+    keep(due);
     return false;
 }
 
@@ -117,8 +138,17 @@ void xf_returns_collect(xfer_device *device, bool wait)
     collect(device, wait, SIZE_MAX);
 }
 
+void xf_returns_defer(bool defer)
+{
+    deferrals = defer ? deferrals + 1 : deferrals - 1;
+}
+
 void xf_return_when_unused(xfer_device *device, xf_return *due)
 {
+    if (deferrals) {
+        keep(due);
+        return;
+    }
     collect(device, false, PATIENCE);
     (void)make_or_keep(device, due, false);
 }

@@ -30,6 +30,13 @@ typedef struct {
 /* Makes the return now if its use is over, else in a later xf_returns_collect(). */
 void xf_return_when_unused(xfer_device *device, xf_return *due);
 
+/* While this thread defers them, new returns are only listed. */
+void xf_returns_defer(bool defer);
+
+/* A queue is about to go with libxfer's work still on its stream. Uses that named a queue then last
+ * until all work that has been submitted so far is done. */
+void xf_returns_lose_queue(void);
+
 /* Makes the returns that are due, or waits to make them all. With none, it costs one load. It
  * leaves the thread's message as it was. */
 void xf_returns_collect(xfer_device *device, bool wait);

@@ -219,12 +219,17 @@ static xfer_status check_capture(const xfer_queue *queue, const xfer_fence *fenc
     return XFER_OK;
 }
 
+static xfer_status follow(xfer_queue *queue, xfer_fence *fence)
+{
+    XF_TRY(check_fence(fence));
+    XF_TRY(queue ? check_capture(queue, fence) : XF_NULL(queue));
+    XF_TRY(begin(queue));
+    return xf_queue_end(queue, hold_until(queue, fence));
+}
+
 xfer_status xfer_queue_after(xfer_queue *queue, xfer_fence *fence)
 {
-    XF_TRY(XF_PUBLIC(check_fence(fence)));
-    XF_TRY(XF_PUBLIC(queue ? check_capture(queue, fence) : XF_NULL(queue)));
-    XF_TRY(XF_PUBLIC(begin(queue)));
-    return XF_PUBLIC(xf_queue_end(queue, hold_until(queue, fence)));
+    return XF_PUBLIC(follow(queue, fence));
 }
 
 void xfer_fence_destroy(xfer_fence *fence)

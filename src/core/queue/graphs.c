@@ -1,6 +1,7 @@
 #include "core/queue/graphs.h"
 
 #include "core/memory/buffer.h"
+#include "core/memory/returns.h"
 
 #include <stdlib.h>
 
@@ -61,11 +62,14 @@ void xf_graphs_collect(void)
 {
     if (!atomic_load_explicit(&released, memory_order_relaxed))
         return;
+    /* This may be within any allocation, where the application expects no deleter to run. */
+    xf_returns_defer(true);
     for (kept *next, *gone = atomic_exchange(&released, NULL); gone; gone = next) {
         next = gone->next;
         let_go(&gone->needs);
         free(gone);
     }
+    xf_returns_defer(false);
 }
 
 void xf_graphs_settle(xfer_device *device)

@@ -130,8 +130,6 @@ xfer_status xf_queue_close(xfer_queue *queue, bool wait)
     atomic_store(&queue->exposed, false);
     for (unsigned turns = 0; queue->unowned && !hide_from_walks(queue);)
         xf_os_spin(&turns);
-    if (wait)
-        xf_returns_collect(queue->device, false);
     xfer_status status = xf_queue_status(queue);
     xf_queue_unref(queue);
     return status;
@@ -177,7 +175,14 @@ void xfer_queue_destroy(xfer_queue *queue)
     bool capturing = xf_queue_capturing(queue);
     if (!capturing)
         xf_graphs_collect();
+    else if (atomic_load(&queue->completed) != atomic_load(&queue->submitted))
+        xf_returns_lose_queue();
+    xfer_device *device = queue->device;
+    xf_device_ref(device);
     (void)xf_queue_close(queue, !capturing);
-    xf_scope_leave();
+    if (!capturing && xf_scope_is_outermost())
+        xf_returns_collect(device, false);
+    xf_device_unref(device);
     xf_error_restore(&pending);
+    xf_scope_leave(false);
 }

@@ -301,7 +301,8 @@ static xfer_status wait_for_all(xfer_queue *queue)
     XF_TRY(xf_queue_await(queue, NULL));
     XF_TRY(xf_queue_outcome(queue));
     xf_graphs_collect();
-    xf_returns_collect(queue->device, false);
+    if (xf_scope_is_outermost())
+        xf_returns_collect(queue->device, false);
     xf_tuning_after_wait(queue->device);
     return XFER_OK;
 }

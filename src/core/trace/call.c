@@ -98,12 +98,12 @@ static bool has_work(xfer_event_type type)
 bool xf_call_open(xf_call *call, xfer_event_type type, xfer_device *device, xfer_queue *queue)
 {
     /* A free is recorded whenever its allocation was. */
-    if (xf_me.muted && type != XFER_EVENT_FREE)
+    if ((xf_me.muted && type != XFER_EVENT_FREE) || xf_os_forked())
         return false;
     push(call, type, device, queue);
     call->timed = xf_tracing(XF_FOR_TIMES);
     call->queue = has_work(type) ? queue : NULL;
-    call->event.automatic = has_work(type) && xf_me.depth > 1;
+    call->event.automatic = has_work(type) && !xf_scope_is_outermost();
     /* The public call's checks are part of it. */
     if (xf_me.entered && !call->outer && type != XF_EVENT_SHRINK) {
         call->event.start = xf_me.entered;

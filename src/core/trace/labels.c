@@ -36,7 +36,7 @@ static void attach(xf_label *label, xfer_buffer *buffer, const char *name)
 xfer_status xf_label_create(xf_buffer_maker *make, const xfer_buffer_desc *desc, xfer_buffer **out)
 {
     /* Deeper down, the buffer is libxfer's own, or the log callback's. */
-    bool recorded = xf_me.depth == 1 && xf_tracing(XF_FOR_CALLS);
+    bool recorded = xf_scope_is_outermost() && xf_tracing(XF_FOR_CALLS);
     if (!recorded && !desc->name)
         return make(desc, out);
     *out = NULL;
@@ -58,7 +58,6 @@ xfer_status xf_label_create(xf_buffer_maker *make, const xfer_buffer_desc *desc,
 void xf_label_begin_free(xfer_buffer *buffer, xf_call *call)
 {
     xf_label *label = buffer->label;
-    call->open = false;
     if (label->reported && xf_call_begin(call, XFER_EVENT_FREE, NULL, NULL))
         describe(&call->event, buffer);
     if (label->listed) {
@@ -66,8 +65,6 @@ void xf_label_begin_free(xfer_buffer *buffer, xf_call *call)
         xf_list_remove(&label->link);
         pthread_mutex_unlock(&buffer->device->lock);
     }
-    buffer->label = NULL;
-    free(label);
 }
 
 const char *xf_label_name(const xfer_buffer *buffer)

@@ -11,7 +11,8 @@ typedef xfer_status xf_buffer_maker(const xfer_buffer_desc *desc, xfer_buffer **
 /* Calls `make`, then names and records what it made. */
 xfer_status xf_label_create(xf_buffer_maker *make, const xfer_buffer_desc *desc, xfer_buffer **out);
 
-/* For a buffer that has a label and is being freed. End the call once it is. */
+/* For a buffer that has a label and is being freed. It may open the call; end that once the buffer
+ * is freed, and then free the label. */
 void xf_label_begin_free(xfer_buffer *buffer, xf_call *call);
 
 /* "" for NULL, or a buffer with no name. */

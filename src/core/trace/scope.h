@@ -1,5 +1,6 @@
 /* The edges of a public call. Events wait to be passed on until the outermost call ends, since only
- * there is the thread sure to be the application's and to hold no lock. */
+ * there is the thread sure to be the application's and to hold no lock. If that call succeeds, the
+ * thread gets back the error message that it came with. */
 #ifndef XF_SCOPE_H
 #define XF_SCOPE_H
 
@@ -29,6 +30,7 @@ static inline bool xf_tracing(unsigned for_whom)
 typedef struct {
     unsigned depth;
     bool due;        /* This call has left events to pass on. */
+    bool replaced;   /* It has replaced the message. */
     bool muted;      /* The calls that it makes now are not the application's work. */
     bool warming;    /* It is in xfer_device_warm_up(). */
     bool delivering; /* It is passing events on. */
@@ -42,7 +44,13 @@ typedef struct {
 extern _Thread_local xf_thread_trace xf_me;
 
 void xf_scope_note_entry(void);
-void xf_events_deliver(void);
+void xf_scope_finish(bool failed);
+
+/* Whether the application made the present call itself, and not from a callback. */
+static inline bool xf_scope_is_outermost(void)
+{
+    return xf_me.depth == 1;
+}
 
 static inline void xf_scope_enter(void)
 {
@@ -52,12 +60,11 @@ static inline void xf_scope_enter(void)
         xf_scope_note_entry();
 }
 
-/* Leaves the thread's error message as it is. */
-static inline void xf_scope_leave(void)
+static inline void xf_scope_leave(bool failed)
 {
     xf_me.entered = 0;
-    if (__builtin_expect(--xf_me.depth == 0 && xf_me.due, 0))
-        xf_events_deliver();
+    if (__builtin_expect(--xf_me.depth == 0 && (xf_me.due || xf_me.replaced), 0))
+        xf_scope_finish(failed);
 }
 
 #endif

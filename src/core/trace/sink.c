@@ -35,12 +35,15 @@ static struct {
 } delivery = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static pthread_mutex_t reporting = PTHREAD_MUTEX_INITIALIZER;
-static uint32_t process; /* The one that read the environment. */
+/* The one that read the environment last. A child that was forked early may go on to use libxfer.
+ */
+static _Atomic uint32_t process;
 
 static xfer_status read_environment(unsigned *audience)
 {
     const char *path = getenv("XFER_TRACE");
     const char *report = getenv("XFER_REPORT");
+    process = xf_os_process_id();
     if (path && *path) {
         XF_TRY(xf_file_check_name(path));
         *audience |= XF_FOR_FILE;
@@ -69,7 +72,6 @@ static void start(void)
     xf_error_restore(&pending);
     if (audience & XF_FOR_FILE)
         xf_file_name(getenv("XFER_TRACE"));
-    process = xf_os_process_id();
     atomic_fetch_or(&xf_audience, audience | (xf_profiler_attached() ? XF_FOR_PROFILER : 0));
     atomic_fetch_and(&xf_audience, ~(unsigned)XF_FOR_UNKNOWN);
 }
@@ -152,16 +154,17 @@ static void pass_on(const xf_trace_event *event)
         pthread_mutex_unlock(&reporting);
     }
     if (delivery.callback && event->type < XFER_EVENT_WARNING) {
-        xfer_event told = {event->type,
-                           event->type == XFER_EVENT_SETUP ? xfer_setup_name(event->setup)
-                                                           : event->name,
-                           event->device_name,
-                           event->queue,
-                           event->bytes,
-                           (xfer_direction)event->direction,
-                           event->strategy,
-                           (double)event->start * 1e-9,
-                           .times = xf_times_of(event)};
+        xfer_event told = {
+            event->type,
+            event->type == XFER_EVENT_SETUP ? xfer_setup_name(event->setup) : event->name,
+            event->device_name,
+            event->queue,
+            event->bytes,
+            (xfer_direction)event->direction,
+            event->strategy,
+            (double)event->start * 1e-9,
+            xf_times_of(event),
+            .failed = event->failed};
         delivery.callback(&told, delivery.context);
     }
 }
@@ -190,8 +193,13 @@ static void deliver(bool write_out)
     xf_error_restore(&pending);
 }
 
-void xf_events_deliver(void)
+void xf_scope_finish(bool failed)
 {
+    if (xf_me.replaced && !failed)
+        xf_error_take_back();
+    xf_me.replaced = false;
+    if (!xf_me.due)
+        return;
     if (posted.count >= CROWDED || posted.device_closed)
         pthread_mutex_lock(&delivery.lock);
     else if (pthread_mutex_trylock(&delivery.lock) != 0)
@@ -265,6 +273,7 @@ __attribute__((destructor)) static void finish(void)
     if (!xf_tracing(XF_FOR_FILE | XF_FOR_REPORT) || xf_os_forked() ||
         process != xf_os_process_id() || xf_me.depth > xf_me.delivering || !lock_for_exit())
         return;
+    xf_me.depth++; /* No call from here on is the outermost. */
     delivery.callback = NULL;
     deliver(false);
     XF_EACH_DEVICE (device) {
@@ -278,6 +287,7 @@ __attribute__((destructor)) static void finish(void)
         xf_report_end();
     set_audience(XF_FOR_EVENTS, false);
     pthread_mutex_unlock(&reporting);
+    xf_me.depth--;
     pthread_mutex_unlock(&delivery.lock);
 }
 

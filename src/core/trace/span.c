@@ -139,15 +139,11 @@ void xfer_span_destroy(xfer_span *span)
     if (!span || xf_os_forked())
         return;
     xf_scope_enter();
-    if (!span->ended) {
-        xf_error pending;
-        xf_error_save(&pending, XFER_OK);
+    if (!span->ended)
         (void)end(span);
-        xf_error_restore(&pending);
-    }
     if (span->interval)
         xf_interval_release(span->interval, span->event.device);
     xf_queue_unref(span->queue);
     free(span);
-    xf_scope_leave();
+    xf_scope_leave(false);
 }
