@@ -5,7 +5,7 @@ if(NOT XFER_PYTHON OR CMAKE_CROSSCOMPILING)
 endif()
 
 add_executable(trace_scenario scenario.c)
-target_link_libraries(trace_scenario PRIVATE xfer::xfer)
+target_link_libraries(trace_scenario PRIVATE xfer::xfer Threads::Threads)
 set_target_properties(trace_scenario PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
 
 function(add_trace_test name tests)

@@ -20,6 +20,7 @@ Event = dict[str, Any]
 PROGRAM = os.path.abspath(sys.argv.pop(1))
 BYTES = 2 << 20
 MANY = 2000
+CROWD_VISITS = 3 * 20
 ON_HOST = os.environ.get("XFER_DEFAULT_DEVICE") == "host"
 UP, DOWN = ("on-host", "on-host") if ON_HOST else ("upload", "download")
 
@@ -121,6 +122,14 @@ class Device(Scenario):
         events = self.trace("open", "trip", "close", "open", "trip", "close")
         self.assertEqual(len(slices(events, "setup", "context")), 2)
         self.assertEqual(len(slices(events, "device", "volume")), 2)
+
+    def test_threads_that_open_log_and_close_lose_no_event(self) -> None:
+        done = self.run_steps("crowd", XFER_TRACE="trace.json", XFER_REPORT="1")
+        self.assertNotIn(b"Leak", done.stderr)
+        events = self.read()
+        self.assertEqual(len(slices(events, "device", "crowd")), CROWD_VISITS)
+        for call in "allocate", UP, "free":
+            self.assertEqual(len(slices(events, "host", call)), CROWD_VISITS, call)
 
     def test_statistics(self) -> None:
         stats = parse(self.run_steps("open", "trip", "stats", "close").stdout)

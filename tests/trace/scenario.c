@@ -1,4 +1,5 @@
 /* A small application for check.py: each argument is one step, and any failure ends it. */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,8 @@
 #define BYTES ((size_t)2 << 20)
 #define SMALL 256
 #define MANY 2000
+#define CROWD 3
+#define VISITS 20
 
 #define CHECK(call) ((call) == XFER_OK ? (void)0 : give_up(xfer_last_error()))
 
@@ -82,6 +85,56 @@ static void many(void)
         if (i % 100 == 99)
             CHECK(xfer_queue_wait(queue));
     }
+}
+
+static void read_stats(const xfer_event *event, void *context)
+{
+    (void)context;
+    char *json = NULL;
+    xfer_device *opened = NULL;
+    if (event->type != XFER_EVENT_SPAN)
+        return;
+    CHECK(xfer_device_open(NULL, &opened));
+    CHECK(xfer_get_stats_json(opened, &json));
+    free(json);
+    xfer_device_close(opened);
+}
+
+/* Any of these handles may be the last, and stop the device. */
+static void *come_and_go(void *unused)
+{
+    for (int i = 0; i < VISITS; i++) {
+        char bytes[SMALL] = "";
+        xfer_device *own = NULL;
+        xfer_queue *lane = NULL;
+        xfer_buffer *named = NULL;
+        xfer_span *span = NULL;
+        xfer_set_log(i % 2 ? NULL : read_stats, NULL);
+        CHECK(xfer_device_open(NULL, &own));
+        CHECK(xfer_queue_create(own, &lane));
+        CHECK(xfer_buffer_create(&(xfer_buffer_desc){XFER_DEVICE, SMALL, own, .name = "crowd"},
+                                 &named));
+        CHECK(xfer_span_begin(lane, "crowd", &span));
+        CHECK(xfer_copy_async(lane, xfer_view_of(named), xfer_view_bytes(bytes, SMALL)));
+        CHECK(xfer_span_end(span));
+        xfer_device_close(own);
+        xfer_queue_destroy(lane);
+        if (i % 3 == 0)
+            xfer_trace_flush();
+        xfer_span_destroy(span);
+        xfer_free(named);
+    }
+    return unused;
+}
+
+static void crowd(void)
+{
+    pthread_t threads[CROWD];
+    for (size_t i = 0; i < CROWD; i++)
+        if (pthread_create(&threads[i], NULL, come_and_go, NULL) != 0)
+            give_up("pthread_create failed");
+    for (size_t i = 0; i < CROWD; i++)
+        pthread_join(threads[i], NULL);
 }
 
 static void print_peak(void)
@@ -174,7 +227,7 @@ static void run(const char *word)
                  {"fork", fork_and_exit},     {"another", run_another},
                  {"limit", limit_files},      {"close-at-exit", close_at_exit},
                  {"flush", xfer_trace_flush}, {"vanish", vanish},
-                 {"child", go_on_in_a_child}};
+                 {"child", go_on_in_a_child}, {"crowd", crowd}};
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
         if (strcmp(word, steps[i].word) == 0) {
             steps[i].run();
