@@ -59,7 +59,7 @@ typedef enum {
 } xfer_status;
 
 /** This thread's last failure: call, values and cause. Never NULL; empty before the first
- *  failure. It is meaningful only straight after a call that failed. */
+ *  failure. A call that succeeds leaves it as it is. */
 XFER_API const char *xfer_last_error(void);
 
 /** The enumerator's name, such as "XFER_ERROR_BUSY". The string is static. */

@@ -150,7 +150,8 @@ typedef void (*xfer_log_callback)(const xfer_event *event, void *context);
  *  warnings go to stderr. On return the earlier callback is no longer running.
  *
  *  It is called once an event's work is done, for one event at a time, on one of your threads as
- *  that leaves a libxfer call. It may call libxfer; those calls are not logged. */
+ *  that leaves a libxfer call. It may call libxfer; of those calls, only spans, frees and one-time
+ *  costs are logged. */
 XFER_API void xfer_set_log(xfer_log_callback callback, void *context);
 
 /** Turns tracing on for the statistics alone, or takes that back. */

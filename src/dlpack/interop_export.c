@@ -155,32 +155,34 @@ static xfer_status fill(const xfer_dlpack_desc *desc, const xfer_view *view, boo
     return XFER_OK;
 }
 
-/* NULL on failure. */
-static void *export(const xfer_dlpack_desc *desc, const xfer_view *view, bool legacy,
-                    xfer_status *status)
+/* *out is NULL on failure. */
+static xfer_status export(const xfer_dlpack_desc *desc, const xfer_view *view, bool legacy,
+                          void **out)
 {
     exported *made = malloc(sizeof *made);
-    *status = made ? fill(desc, view, legacy, made) : XF_NO_MEMORY();
-    if (*status == XFER_OK)
-        return made;
-    free(made);
-    return NULL;
+    xfer_status status = made ? fill(desc, view, legacy, made) : XF_NO_MEMORY();
+    if (status != XFER_OK)
+        free(made);
+    *out = status == XFER_OK ? made : NULL;
+    return status;
 }
 
 xfer_status xfer_dlpack_export(const xfer_dlpack_desc *desc, xfer_view view,
                                DLManagedTensorVersioned **out)
 {
-    xfer_status status = out ? XFER_OK : XF_NULL(out);
+    void *made = NULL;
+    xfer_status status = XF_PUBLIC(out ? export(desc, &view, false, &made) : XF_NULL(out));
     if (out)
-        *out = export(desc, &view, false, &status);
-    return XF_PUBLIC(status);
+        *out = made;
+    return status;
 }
 
 xfer_status xfer_dlpack_export_legacy(const xfer_dlpack_desc *desc, xfer_view view,
                                       DLManagedTensor **out)
 {
-    xfer_status status = out ? XFER_OK : XF_NULL(out);
+    void *made = NULL;
+    xfer_status status = XF_PUBLIC(out ? export(desc, &view, true, &made) : XF_NULL(out));
     if (out)
-        *out = export(desc, &view, true, &status);
-    return XF_PUBLIC(status);
+        *out = made;
+    return status;
 }

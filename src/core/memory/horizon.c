@@ -29,6 +29,7 @@ void xfer_reclaim_suspend(void)
         return;
     pthread_mutex_lock(&extending);
     pthread_mutex_unlock(&extending);
+    xf_scope_enter();
     XF_EACH_DEVICE (device) {
         xf_horizon *horizons[] = {&device->own_work, &device->all_work};
         for (size_t i = 0; i < XF_COUNT(horizons); i++) {
@@ -36,6 +37,7 @@ void xfer_reclaim_suspend(void)
             pthread_mutex_unlock(&horizons[i]->lock);
         }
     }
+    xf_scope_leave(false);
 }
 
 void xfer_reclaim_resume(void)

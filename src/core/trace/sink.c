@@ -228,9 +228,10 @@ void xfer_trace_flush(void)
 {
     if (xf_os_forked() || xf_me.delivering)
         return;
-    start_once();
+    xf_scope_enter();
     XF_EACH_DEVICE (device)
         xf_timeline_collect(device);
+    xf_scope_leave(false);
     pthread_mutex_lock(&delivery.lock);
     deliver(true);
     pthread_mutex_unlock(&delivery.lock);
