@@ -123,9 +123,7 @@ if(XFER_HAVE_CUDA)
                   STRIDED auto:all staged:routes ${with_kernels} eight_threads:threads
                           tiny_ring:brief)
   if(NOT CMAKE_C_FLAGS MATCHES -fsanitize=)
-    # It takes 4 GiB of memory.
-    add_driver_test(conformance.fake_cuda.large LABEL conformance
-                    COMMAND xfer_conformance far fills_around_two_gib
+    add_driver_test(conformance.fake_cuda.far LABEL conformance COMMAND xfer_conformance far
                     ENV ${fake} FAKE_CUDA_MEMORY_MIB=8192 FAKE_CUDA_DELAY_US=0)
   endif()
   # Without kernels there are many driver calls, and their delays would be most of the time.

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -82,6 +83,11 @@ static bool can_start(CUcontext context, const fake_op *op)
 
 static void repeat_word(unsigned char *dst, uint32_t word, size_t bytes)
 {
+    /* Dropping the pages zeroes them, and spares a test of far offsets the gigabytes. */
+    if (!word && bytes >= FAKE_SPARSE_BYTES &&
+        ((uintptr_t)dst | bytes) % (size_t)getpagesize() == 0 &&
+        madvise(dst, bytes, MADV_DONTNEED) == 0)
+        return;
     size_t done = bytes < sizeof word ? bytes : sizeof word;
     memcpy(dst, &word, done);
     for (; done < bytes; done *= 2)

@@ -18,6 +18,9 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *capt
 CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd);
 #pragma GCC visibility pop
 
+/* Memory of this size takes only the pages that hold more than zeros. */
+#define FAKE_SPARSE_BYTES ((size_t)1 << 32)
+
 #include "fake_cuda.h"
 
 #include <pthread.h>

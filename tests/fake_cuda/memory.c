@@ -181,7 +181,7 @@ static CUresult allocate(region_type type, size_t bytes, CUdeviceptr *out)
     uintptr_t storage = map(type, bytes, PROT_READ | PROT_WRITE);
     if (!storage)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    madvise((void *)storage, bytes, MADV_HUGEPAGE);
+    madvise((void *)storage, bytes, bytes < FAKE_SPARSE_BYTES ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     /* New memory is not zeroed. Spoiling only its start keeps large allocations cheap. */
     memset((void *)storage, 0xd5, bytes < POISONED_BYTES ? bytes : POISONED_BYTES);
     *out = add_region(type, storage, bytes)->device;
