@@ -130,6 +130,9 @@ static void *come_and_go(void *unused)
 static void crowd(void)
 {
     pthread_t threads[CROWD];
+    /* PoCL gives the thread that loads it a signal stack, which ASan cannot release. */
+    CHECK(xfer_device_open(NULL, &device));
+    xfer_device_close(device);
     for (size_t i = 0; i < CROWD; i++)
         if (pthread_create(&threads[i], NULL, come_and_go, NULL) != 0)
             give_up("pthread_create failed");
