@@ -1,4 +1,9 @@
-find_package(MPI COMPONENTS C)
+# Debian's Open MPI run-time brings an mpicc without its headers, on which FindMPI stops CMake.
+execute_process(COMMAND mpicc -E -include mpi.h -x c /dev/null RESULT_VARIABLE mpicc_status
+                OUTPUT_QUIET ERROR_QUIET)
+if(MPI_HOME OR NOT mpicc_status EQUAL 1)
+  find_package(MPI COMPONENTS C)
+endif()
 if(NOT MPI_C_FOUND)
   message(STATUS "halo_mpi: off: it needs MPI")
   return()
