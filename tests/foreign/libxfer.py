@@ -69,6 +69,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "view_flip": (View, [View, ctypes.c_uint]),
     "copy": (c_int, [View, View]),
     "copy_async": (c_int, [c_void_p, View, View]),
+    "copy_batch": (c_int, [c_void_p, POINTER(View), POINTER(View), c_size_t]),
     "queue_create": (c_int, [c_void_p, _HANDLE_OUT]),
     "queue_wait": (c_int, [c_void_p]),
     "queue_destroy": (None, [c_void_p]),
