@@ -41,3 +41,7 @@ endif()
 if(XFER_BUILD_TOOLS)
   add_subdirectory(tool)
 endif()
+if(XFER_PYTHON)
+  add_test(NAME mutants.apply
+           COMMAND ${XFER_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/mutants/run.py --dry-run mutants)
+endif()

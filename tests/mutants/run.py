@@ -103,13 +103,16 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="for the copy and its build")
     parser.add_argument("patterns", nargs="*", default=["*"], help="of the mutants' names")
     parser.add_argument("-D", action="append", default=[], help="a setting for CMake")
+    parser.add_argument("--dry-run", action="store_true", help="only check that they still apply")
     options = parser.parse_args()
     chosen = [m for m in MUTANTS if any(fnmatch(m.name, p) for p in options.patterns)]
     if not chosen:
         sys.exit("no mutant has such a name")
     stale = [m.name for m in chosen if (ROOT / "src" / m.file).read_text().count(m.right) != 1]
     if stale:
-        sys.exit(f"their text is not in the source exactly once: {' '.join(stale)}")
+        sys.exit(f"update table.py; their text is not in src exactly once: {' '.join(stale)}")
+    if options.dry_run:
+        return
 
     tree, folder = options.folder.resolve() / "tree", options.folder.resolve() / "build"
     copy_tree(tree)

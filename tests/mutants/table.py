@@ -85,7 +85,7 @@ MUTANTS = [
            "return elsewhere ? ", "return elsewhere && !device ? ",
            "cuda", "wrapped_cuda"),
     Mutant("wait.applications_memory", "core/memory/returns.c",
-           "(!use->queue || queues_are_past(use, wait))", "(use || queues_are_past(use, wait))",
+           "return (!use->queue ||", "return (use ||",
            "cuda", "tensors"),
     Mutant("wait.applications_work_on_its_memory", "core/memory/returns.c",
            "(!use->exposed || process_is_past(", "(use || process_is_past(",
