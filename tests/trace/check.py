@@ -103,8 +103,10 @@ class Device(Scenario):
         (span,) = slices(events, "device", "volume")
         wait = slices(events, "host", "wait")[0]
         self.assertEqual(self.tracks[call["tid"]], "caller")
-        self.assertRegex(self.tracks[work["tid"]], r"^\S+ queue 1$")
+        # On a busy machine the copy can seem to overlap the fill, and take a lane of its own.
+        self.assertRegex(self.tracks[work["tid"]], r"^\S+ queue 1(, lane \d)?$")
         self.assertRegex(self.tracks[span["tid"]], r" queue 1, lane \d$")
+        self.assertNotEqual(span["tid"], work["tid"])
         self.assertEqual((work["args"]["bytes"], work["args"]["buffer"]), (BYTES, "volume"))
         slack = 20_000_000  # A busy machine can take the CPU away while clocks are compared.
         for on_device in work, span:
