@@ -102,8 +102,9 @@ static void touch(bench_session *session, const arena *memory)
     if (memory->raw.host) {
         arena_write(session, memory, 0, memory->bytes, pattern_fresh());
     } else {
+        /* Any use places the whole buffer, and NVIDIA's OpenCL dies of a fill from 2 GiB on. */
         const unsigned char zero = 0;
-        session->driver->fill_async(memory->raw, &zero, 1, memory->bytes);
+        session->driver->fill_async(memory->raw, &zero, 1, smaller(memory->bytes, GIB));
         session->driver->wait();
     }
 }
