@@ -164,22 +164,44 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdevice
     return device_copy(hStream, dstDevice, srcDevice, ByteCount);
 }
 
+static CUresult any_copy(CUstream stream, CUdeviceptr dst, CUdeviceptr src, size_t bytes)
+{
+    bool pageable = false;
+    bool to_host = fake_host_range((void *)dst, 1, &pageable) == CUDA_SUCCESS;
+    bool from_host = fake_host_range((void *)src, 1, &pageable) == CUDA_SUCCESS;
+    if (to_host && from_host)
+        return fake_wait(fake_submit(stream, linear_copy((void *)dst, (void *)src, bytes)));
+    if (to_host)
+        return host_copy(stream, DOWN, src, (void *)dst, bytes, false);
+    return from_host ? host_copy(stream, UP, dst, (void *)src, bytes, false)
+                     : device_copy(stream, dst, src, bytes);
+}
+
 /* It takes a stream of any context. */
 CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)
 {
     FAKE_CALL(FAKE_NEEDS_HEALTH);
     FAKE_TRY(fake_find_any_stream(&hStream));
     FAKE_TRY(fake_check_stream_work(hStream));
-    bool pageable = false;
-    bool to_host = fake_host_range((void *)dst, 1, &pageable) == CUDA_SUCCESS;
-    bool from_host = fake_host_range((void *)src, 1, &pageable) == CUDA_SUCCESS;
-    if (to_host && from_host)
-        return fake_wait(fake_submit(hStream, linear_copy((void *)dst, (void *)src, ByteCount)));
-    if (to_host)
-        return host_copy(hStream, DOWN, src, (void *)dst, ByteCount, false);
-    return from_host ? host_copy(hStream, UP, dst, (void *)src, ByteCount, false)
-                     : device_copy(hStream, dst, src, ByteCount);
+    return any_copy(hStream, dst, src, ByteCount);
 }
+
+#if CUDA_VERSION >= 13000 && !FAKE_CUDA_OLD
+/* A batch has no order within it, so the entries go last to first. */
+CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count,
+                            CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs,
+                            CUstream hStream)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    if (!hStream || hStream == CU_STREAM_LEGACY || numAttrs == 0 || numAttrs > count ||
+        attrsIdxs[0] != 0 || attrs->srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_INVALID)
+        return CUDA_ERROR_INVALID_VALUE;
+    FAKE_TRY(fake_use_stream(&hStream));
+    while (count-- > 0)
+        FAKE_TRY(any_copy(hStream, dsts[count], srcs[count], sizes[count]));
+    return CUDA_SUCCESS;
+}
+#endif
 
 /* One side of a CUDA_MEMCPY3D. */
 typedef struct {

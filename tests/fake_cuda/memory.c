@@ -243,6 +243,33 @@ CUresult cuMemFree(CUdeviceptr dptr)
     return release(found);
 }
 
+/* The default pool keeps nothing, and freeing into it waits as cuMemFree does. */
+CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    if (dev < 0 || (unsigned)dev >= fake_config.devices)
+        return CUDA_ERROR_INVALID_DEVICE;
+    *pool_out = (CUmemoryPool)&fake_contexts[dev];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)
+{
+    FAKE_CALL(FAKE_NEEDS_INIT);
+    return pool && value && attr == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD ? CUDA_SUCCESS
+                                                                      : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
+{
+    FAKE_CALL(FAKE_NEEDS_HEALTH);
+    FAKE_TRY(fake_use_stream(&hStream));
+    region *found = find_by_device(dptr);
+    if (!found || found->device != dptr || !on_device(found->type))
+        return fake_misuse(CUDA_ERROR_INVALID_VALUE);
+    return release(found);
+}
+
 CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)
 {
     FAKE_CALL(FAKE_NEEDS_HEALTH);

@@ -3,6 +3,11 @@ target_link_libraries(test_bench_logic PRIVATE xfer_bench PkgConfig::cmocka)
 add_test(NAME tool.logic COMMAND test_bench_logic)
 set_tests_properties(tool.logic PROPERTIES LABELS tool)
 
+add_executable(test_sweep test_sweep.c)
+target_link_libraries(test_sweep PRIVATE xfer_bench PkgConfig::cmocka)
+add_test(NAME tool.sweep.logic COMMAND test_sweep)
+set_tests_properties(tool.sweep.logic PROPERTIES LABELS tool)
+
 # The same command over a libxfer that misbehaves, to show that the benchmark notices.
 add_executable(xfer_faulty faults.c $<TARGET_OBJECTS:xfer_tool>)
 target_link_libraries(xfer_faulty PRIVATE xfer_bench)
@@ -149,6 +154,11 @@ endif()
 
 if(XFER_HAVE_CUDA)
   set(fake LD_LIBRARY_PATH=${XFER_FAKE_CUDA_DIR} FAKE_CUDA_STRICT=1 FAKE_CUDA_DELAY_US=10)
+  file(STRINGS ${XFER_CUDA_INCLUDE_DIR}/cuda.h has_batch_call REGEX cuMemcpyBatchAsync_v2)
+  set(no_batch_call batch-call)
+  if(has_batch_call)
+    set(no_batch_call "^$")
+  endif()
   add_tool_test(info.cuda ARGS info ENV ${fake} XFER_DEFAULT_DEVICE=cuda
                 STDOUT "cuda +ready.*cuda:0 [^\n]*.default.\n +type +discrete GPU.*cuda:1 ")
   add_tool_test(info.no_kernels ARGS info ENV ${fake} FAKE_CUDA_NO_KERNELS=1
@@ -161,7 +171,7 @@ if(XFER_HAVE_CUDA)
   add_tool_test(policy.cuda ARGS ${policy} --device cuda:1 ENV ${fake} REPORT NOT_RUN "^auto/.*iB$")
   add_tool_test(timing.cuda ARGS ${timing} --device cuda:1 ENV ${fake} REPORT NOT_RUN span)
   add_tool_test(strided.cuda ARGS ${strided} --device cuda ENV ${fake} FAKE_CUDA_DELAY_US=0
-                REPORT NOT_RUN batch-call)
+                REPORT NOT_RUN ${no_batch_call})
   if(XFER_HAVE_OPENCL)
     add_tool_test(across ARGS bench --json --seconds 0 --max-size 16M --filter interop/*-to-*
                   --device cuda ENV ${fake} REPORT STDOUT "both ways at once")
@@ -187,3 +197,4 @@ if(XFER_HAVE_CUDA)
 endif()
 
 include(explain.cmake)
+include(sweep.cmake)
