@@ -109,16 +109,16 @@ static void touch(bench_session *session, const arena *memory)
     }
 }
 
-/* With no allocator, the memory is libxfer's. */
-static arena *grow(bench_session *session, const baseline *allocator, xfer_kind kind, size_t bytes,
-                   arena *memory)
+/* The allocator is for the driver's memory. */
+static arena *grow(bench_session *session, arena_owner owner, const baseline *allocator,
+                   xfer_kind kind, size_t bytes, arena *memory)
 {
     if (memory->bytes >= bytes)
         return memory;
 
     arena_release(memory);
-    if (!(allocator ? create_raw(allocator, kind, bytes, memory)
-                    : create_xfer(session, kind, bytes, memory))) {
+    if (!(owner == OWNER_DRIVER ? create_raw(allocator, kind, bytes, memory)
+                                : create_xfer(session, kind, bytes, memory))) {
         arena_release(memory);
         return NULL;
     }
@@ -129,17 +129,16 @@ static arena *grow(bench_session *session, const baseline *allocator, xfer_kind 
 arena *arena_get(bench_session *session, arena_owner owner, xfer_kind kind, bool second,
                  size_t bytes)
 {
-    const baseline *allocator = owner == OWNER_XFER ? NULL : session->driver;
-    if (kind == XFER_PAGEABLE) {
+    if (kind == XFER_PAGEABLE)
         owner = OWNER_DRIVER;
-        allocator = &baseline_host;
-    }
-    return grow(session, allocator, kind, bytes, &session->arenas.by_use[owner][kind][second]);
+    return grow(session, owner, kind == XFER_PAGEABLE ? &baseline_host : session->driver, kind,
+                bytes, &session->arenas.by_use[owner][kind][second]);
 }
 
 arena *arena_get_huge_pages(bench_session *session, size_t bytes)
 {
-    return grow(session, &baseline_huge_pages, XFER_PAGEABLE, bytes, &session->arenas.huge_pages);
+    return grow(session, OWNER_DRIVER, &baseline_huge_pages, XFER_PAGEABLE, bytes,
+                &session->arenas.huge_pages);
 }
 
 size_t arena_roomy_size(const bench_session *session, size_t bytes)

@@ -17,11 +17,16 @@ static size_t steps(size_t length, size_t step)
     return (length + step - 1) / step;
 }
 
+static size_t fitting(size_t count, size_t room)
+{
+    return larger(1, smaller(count, room));
+}
+
 /* Whole slices, or else whole rows, or else parts of a row. */
 static xfer_dim3 largest_parcel(xfer_dim3 entry, size_t chunk)
 {
-    return (xfer_dim3){smaller(entry.x, chunk), smaller(entry.y, larger(1, chunk / entry.x)),
-                       smaller(entry.z, larger(1, chunk / (entry.x * entry.y)))};
+    return (xfer_dim3){fitting(entry.x, chunk), fitting(entry.y, chunk / entry.x),
+                       fitting(entry.z, chunk / (entry.x * entry.y))};
 }
 
 static void add_parcel(stage *s, size_t entry, xfer_dim3 origin, xfer_dim3 most)
