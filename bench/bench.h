@@ -3,11 +3,9 @@
 #ifndef BENCH_H
 #define BENCH_H
 
-#include <xfer/xfer.h>
+#include "sizes.h"
 
-#define KIB ((size_t)1 << 10)
-#define MIB ((size_t)1 << 20)
-#define GIB ((size_t)1 << 30)
+#include <xfer/xfer.h>
 
 typedef enum {
     BENCH_COPY,
@@ -202,6 +200,9 @@ size_t bench_list(bench_case *out, size_t capacity);
 const char *bench_style_name(bench_style style);
 const char *bench_direction(const bench_case *which);
 xfer_kind bench_outer_kind(const bench_case *which);
+
+/* The most memory that it covers on one side. */
+size_t bench_span(const bench_case *which);
 
 /* How many shapes a case draws; 0 if it is not a random one. */
 size_t bench_shape_count(const bench_options *options, const bench_case *which);

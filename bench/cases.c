@@ -36,6 +36,11 @@ xfer_kind bench_outer_kind(const bench_case *which)
     return which->dst == XFER_DEVICE ? which->src : which->dst;
 }
 
+size_t bench_span(const bench_case *which)
+{
+    return larger(which->bytes, which->spread_bytes);
+}
+
 size_t bench_shape_count(const bench_options *options, const bench_case *which)
 {
     size_t usual = which->family == BENCH_RANDOM ? 500 : which->family == BENCH_CHOICE ? 300 : 0;

@@ -8,7 +8,7 @@
 #include "transfer.h"
 
 #define PAUSE_SECONDS 0.02
-enum { MAX_REPEATS = 32, MAX_SLOTS = 64, BURST_COPIES = 64, PAGE = 4096 };
+enum { MAX_REPEATS = 32, MAX_SLOTS = 64, BURST_COPIES = 64 };
 
 typedef struct {
     const arena *dst, *src;
@@ -145,7 +145,7 @@ static void lay_out(trial *t)
         t->src_skew = 1;
         t->dst_skew = 3;
     }
-    t->stride = (t->dst_skew + t->span + PAGE - 1) / PAGE * PAGE;
+    t->stride = round_up(t->dst_skew + t->span, PAGE);
     t->slots = smaller(MAX_SLOTS, transfer_working_set(t->session) / t->stride);
     if (t->slots == 0)
         t->slots = 1;

@@ -88,7 +88,7 @@ void bench_run(bench_session *session, const bench_case *which, bench_result *ou
 {
     result_begin(out);
     if (session_can_hold(session, which->dst == XFER_ZERO_COPY || which->src == XFER_ZERO_COPY,
-                         larger(which->bytes, which->spread_bytes)))
+                         bench_span(which)))
         runners[which->family](session, which, out);
     result_end(out);
     if (problem_none())

@@ -21,16 +21,6 @@ struct bench_session {
     warm_figures last_warm_up;
 };
 
-static inline size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline size_t larger(size_t a, size_t b)
-{
-    return a > b ? a : b;
-}
-
 /* NULL, which is a problem, if this command was built without it. */
 const baseline *session_baseline_of(const xfer_device_info *device);
 

@@ -75,12 +75,9 @@ static int serve(const bench_request *request, bench_case *cases, size_t total)
     if (request->sweep)
         return bench_sweep(request);
     size_t count = 0;
-    for (size_t i = 0; i < total; i++) {
-        size_t span =
-            cases[i].bytes > cases[i].spread_bytes ? cases[i].bytes : cases[i].spread_bytes;
-        if (bench_request_selects(request, cases[i].name, span))
+    for (size_t i = 0; i < total; i++)
+        if (bench_request_selects(request, cases[i].name, bench_span(&cases[i])))
             cases[count++] = cases[i];
-    }
     if (count == 0)
         return complain(STATUS_USAGE, "no case matches; xfer bench --list shows their names");
     if (!request->list)

@@ -2,6 +2,7 @@
 
 #include "commands.h"
 #include "parse.h"
+#include "sizes.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -32,8 +33,6 @@ const char explain_usage[] =
     "  xfer explain 1920x1080 --elem-size 3 --from-pitch 8192 pinned device\n"
     "  xfer explain 256MiB auto --host writes --kernels reads-often\n\n"
     "Exit status: 0 success, 1 libxfer refuses or fails, 2 bad usage.\n";
-
-#define COUNT(array) (sizeof(array) / sizeof *(array))
 
 static const char *const host_uses[] = {[XFER_HOST_READS_AND_WRITES] = "both",
                                         [XFER_HOST_NEVER] = "never",

@@ -36,7 +36,7 @@ static bool host_alloc(xfer_kind kind, size_t bytes, raw_memory *out)
 
 static bool huge_alloc(xfer_kind kind, size_t bytes, raw_memory *out)
 {
-    size_t rounded = (bytes + LEAST_MAPPED - 1) / LEAST_MAPPED * LEAST_MAPPED;
+    size_t rounded = round_up(bytes, LEAST_MAPPED);
     if (!adopt(aligned_alloc(HUGE_PAGE, rounded), kind, rounded, out))
         return false;
     madvise(out->host, rounded, MADV_HUGEPAGE); /* A report says whether the system has them. */

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { PIECE_ALIGNMENT = 16, SEED = 1 };
+enum { SEED = 1 };
 enum { DST, SRC, ENDS };
 
 typedef struct {

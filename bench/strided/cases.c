@@ -5,8 +5,6 @@
 
 #include <stdio.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
 static const xfer_kind host_kinds[] = {XFER_PAGEABLE, XFER_PINNED};
 
 /* What a few cases have in common. The box is described as for an upload. */

@@ -3,14 +3,14 @@
 #include "parallel.h"
 #include "problem.h"
 
-enum { PAGE = 4096, PLAIN_RUN = 16 * 1024, GUARD_BYTES = 32, SAMPLED_GAPS = 64 };
+enum { PLAIN_RUN = 16 * 1024, GUARD_BYTES = 32, SAMPLED_GAPS = 64 };
 enum { RUN_COST = 64 }; /* A run takes about as long to visit as this many contiguous bytes. */
 
 #define NONE SIZE_MAX
 
 size_t region_padded(size_t bytes)
 {
-    return (bytes + GUARD_BYTES + PAGE - 1) / PAGE * PAGE;
+    return round_up(bytes + GUARD_BYTES, PAGE);
 }
 
 region region_plain(size_t offset, size_t payload)
@@ -19,7 +19,7 @@ region region_plain(size_t offset, size_t payload)
                     .payload = payload,
                     .run_bytes = PLAIN_RUN,
                     .first = {offset, 0},
-                    .axes = {{(payload + PLAIN_RUN - 1) / PLAIN_RUN, PLAIN_RUN, PLAIN_RUN}}};
+                    .axes = {{pieces_in(payload, PLAIN_RUN), PLAIN_RUN, PLAIN_RUN}}};
 }
 
 region region_of_box(const bench_box *box, bench_placement place)
@@ -54,7 +54,7 @@ region region_scattered(dice *d, const bench_box *box, bench_placement place, si
 
 static size_t count_runs(const region *where)
 {
-    return (where->payload + where->run_bytes - 1) / where->run_bytes;
+    return pieces_in(where->payload, where->run_bytes);
 }
 
 size_t region_cost(const region *where)
@@ -193,7 +193,7 @@ static void visit_stretch(pass *p, unsigned threads)
     if (p->payload)
         visit_payload(p, threads);
     size_t runs = count_runs(p->where), every = runs / SAMPLED_GAPS | 1;
-    for (size_t gap = (p->first + every - 1) / every * every; gap < p->end; gap += every)
+    for (size_t gap = round_up(p->first, every); gap < p->end; gap += every)
         visit_gap(p, gap);
     if (p->end == runs)
         visit_gap(p, runs);

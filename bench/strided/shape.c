@@ -1,7 +1,5 @@
 #include "strided/shape.h"
 
-#include "session.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -7,6 +7,8 @@
 /* The least that random boxes can be made to span. */
 #define MIN_RANDOM_SPAN (4 * KIB)
 
+enum { PIECE_ALIGNMENT = 16 }; /* Of the scattered pieces of a batch. */
+
 size_t box_row_bytes(const bench_box *box);
 size_t box_payload(const bench_box *box);
 

@@ -1,17 +1,14 @@
 /* The sweep's cases. Each pass draws one for every cell: a path, a form and a band of sizes. */
-#include "session.h"
 #include "strided/shape.h"
 #include "sweep/sweep.h"
 
 #include <stdio.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
 /* These bound what all threads move, and the arrays that it lies in, to keep a sweep short. */
 #define MOST_LINEAR (128 * MIB)
 #define MOST_SHAPED (48 * MIB)
 #define MOST_SPREAD (128 * MIB)
-enum { MOST_ENTRIES = 2048, LEAST_SHAPED = 256, ALIGNMENT = 256, PIECE_ALIGNMENT = 16 };
+enum { MOST_ENTRIES = 2048, LEAST_SHAPED = 256, ALIGNMENT = 256 };
 
 typedef enum { FORM_BLOCKING, FORM_QUEUED, FORM_STRIDED, FORM_BATCHED, FORMS } form;
 

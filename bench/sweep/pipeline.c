@@ -12,11 +12,6 @@ static size_t bytes_of(xfer_dim3 extent)
     return extent.x * extent.y * extent.z;
 }
 
-static size_t steps(size_t length, size_t step)
-{
-    return (length + step - 1) / step;
-}
-
 static size_t fitting(size_t count, size_t room)
 {
     return larger(1, smaller(count, room));
@@ -41,8 +36,7 @@ static void add_parcel(stage *s, size_t entry, xfer_dim3 origin, xfer_dim3 most)
                      origin.z * s->places[end].slice_pitch;
     if (p == s->parcels)
         return;
-    size_t used =
-        p[-1].packed_at + steps(bytes_of(p[-1].extent), PARCEL_ALIGNMENT) * PARCEL_ALIGNMENT;
+    size_t used = p[-1].packed_at + round_up(bytes_of(p[-1].extent), PARCEL_ALIGNMENT);
     bool fits = used + bytes_of(p->extent) <= s->chunk_bytes;
     p->turn = p[-1].turn + !fits;
     p->packed_at = fits ? used : 0;
@@ -54,7 +48,8 @@ bool pipeline_prepare(stage *s)
     while (s->chunk_bytes < smaller(MOST_CHUNK, s->which->bytes / TURNS_WANTED))
         s->chunk_bytes *= 2;
     xfer_dim3 whole = s->entry_extent, most = largest_parcel(whole, s->chunk_bytes);
-    size_t each = steps(whole.x, most.x) * steps(whole.y, most.y) * steps(whole.z, most.z);
+    size_t each =
+        pieces_in(whole.x, most.x) * pieces_in(whole.y, most.y) * pieces_in(whole.z, most.z);
     s->parcels = checked_calloc(s->entries * each, sizeof *s->parcels);
     size_t bytes = arena_roomy_size(s->session, 2 * s->flow_count * s->chunk_bytes);
     const arena *chunks = arena_get(s->session, OWNER_DRIVER, XFER_PINNED, true, bytes);

@@ -6,8 +6,11 @@
 
 #include <stdlib.h>
 
-/* PAGE also lies between flows, so that no two register the same one. */
-enum { PAGE = 4096, PIECE_ALIGNMENT = 16 };
+/* A page lies between flows, so that no two register the same one. */
+static size_t slot_bytes(const stage *s, stage_end end)
+{
+    return s->regions[end].bytes + PAGE;
+}
 
 static void lay_out(stage *s, stage_end end, dice *d)
 {
@@ -65,7 +68,7 @@ bool stage_open(bench_session *session, const sweep_case *which, stage *out)
         out->entry_bytes[i] = extent.x;
     for (unsigned number = 0; number < out->flow_count; number++)
         open_flow(out, number);
-    size_t widest = larger(out->regions[OUTER].bytes, out->regions[INNER].bytes) + PAGE;
+    size_t widest = larger(slot_bytes(out, OUTER), slot_bytes(out, INNER));
     return session_can_hold(session, which->kind == XFER_ZERO_COPY, out->flow_count * widest);
 }
 
@@ -89,7 +92,7 @@ void stage_close(stage *s)
  * overlap them. */
 static region_site find_site(const stage *s, const flow *f, stage_home home, stage_end end)
 {
-    size_t slot = s->regions[end].bytes + PAGE;
+    size_t slot = slot_bytes(s, end);
     size_t bytes = arena_roomy_size(s->session, s->flow_count * slot);
     xfer_kind kind = end == INNER ? XFER_DEVICE : home == IN_PINNED ? XFER_PINNED : s->which->kind;
     bool second = kind == XFER_DEVICE && end == f->src && s->which->direction != SWEEP_DOWN;
