@@ -18,6 +18,13 @@ void xf_os_sleep(uint64_t ns);
 /* One turn of a spin loop; `turns` starts at zero. It lets other threads run now and then. */
 void xf_os_spin(unsigned *turns);
 
+/* The same for a caller that waits for a device or for workers. On a busy host, letting another
+ * thread run costs a whole time slice, so it does that only in a long wait. Zero `since` at the
+ * start and after any progress. */
+void xf_os_spin_keenly(uint64_t *since);
+
+void xf_os_yield(void);
+
 /* Sleeps while *word is `value`, for at most `ns` unless that is 0. May return early. */
 void xf_os_wait(_Atomic uint32_t *word, uint32_t value, uint64_t ns);
 void xf_os_wake(_Atomic uint32_t *word);

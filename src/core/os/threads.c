@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define SECOND (1000 * XF_MS)
+#define KEEN_WAIT (250 * XF_US) /* Longer than the link takes over a chunk. */
 
 static struct timespec timespec_of(uint64_t ns)
 {
@@ -43,15 +44,34 @@ void xf_os_sleep(uint64_t ns)
     nanosleep(&span, NULL);
 }
 
-void xf_os_spin(unsigned *turns)
+void xf_os_yield(void)
 {
-    if (++*turns % 64 == 0)
-        sched_yield();
+    sched_yield();
+}
+
+static void relax(void)
+{
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
     __asm__ volatile("isb"); /* "yield" takes no time on a core with one thread. */
 #endif
+}
+
+void xf_os_spin(unsigned *turns)
+{
+    if (++*turns % 64 == 0)
+        xf_os_yield();
+    relax();
+}
+
+void xf_os_spin_keenly(uint64_t *since)
+{
+    uint64_t now = xf_os_now();
+    *since = *since ? *since : now;
+    if (now - *since > KEEN_WAIT)
+        xf_os_yield();
+    relax();
 }
 
 void xf_os_wait(_Atomic uint32_t *word, uint32_t value, uint64_t ns)

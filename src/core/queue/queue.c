@@ -159,7 +159,7 @@ xfer_status xf_queue_probe(xfer_queue *queue, bool with_default, uint64_t patien
     if (!ops->stream_poll)
         XF_TRY(ops->event_record(context, stream, &queue->probe));
     uint64_t deadline = patience ? xf_os_now() + patience : 0;
-    for (unsigned turns = 0;; xf_os_spin(&turns)) {
+    for (uint64_t since = 0;; xf_os_spin_keenly(&since)) {
         XF_TRY(ops->stream_poll ? ops->stream_poll(context, stream, idle)
                                 : ops->event_poll(context, queue->probe, idle));
         if (*idle)
@@ -174,13 +174,15 @@ static xfer_status wait_helping(xfer_queue *queue, xf_event *event)
     const xf_backend *ops = queue->device->ops;
     xf_context *context = queue->device->context;
     bool done = false;
-    for (unsigned turns = 0; !done;) {
+    for (uint64_t since = 0; !done;) {
         xf_help help = xf_staged_help(queue);
         if (help == XF_HELP_NOT_NEEDED)
             return ops->event_wait(context, event);
         XF_TRY(ops->event_poll(context, event, &done));
         if (help == XF_HELP_NOT_YET)
-            xf_os_spin(&turns);
+            xf_os_spin_keenly(&since);
+        else
+            since = 0;
     }
     (void)xf_staged_help(queue); /* Retires the last job, so the next copy finds its ring idle. */
     return XFER_OK;

@@ -8,8 +8,9 @@
 #include <cpuid.h>
 #include <immintrin.h>
 
-/* Hardware prefetch stops at the end of a page. Reading four pages side by side keeps four streams
- * of it going, which is half as fast again as memcpy. */
+/* Intel's prefetch stops at the end of a page. Reading four pages side by side keeps four streams
+ * of it going, which is half as fast again as memcpy. AMD's cores gain as much by going in order.
+ */
 #define PAGES 4
 
 static inline __attribute__((always_inline)) void
@@ -17,7 +18,7 @@ stream_lines(char *dst, const char *src, size_t bytes, void (*move_line)(char *,
 {
     size_t done = xf_min(bytes, -(uintptr_t)dst % XF_CACHE_LINE);
     memcpy(dst, src, done);
-    for (; bytes - done >= PAGES * XF_PAGE; done += PAGES * XF_PAGE) {
+    for (; !__builtin_cpu_is("amd") && bytes - done >= PAGES * XF_PAGE; done += PAGES * XF_PAGE) {
         for (size_t line = done; line < done + XF_PAGE; line += XF_CACHE_LINE) {
             for (size_t at = line; at < line + PAGES * XF_PAGE; at += XF_PAGE) {
                 __builtin_prefetch((const void *)((uintptr_t)src + at + 4 * XF_CACHE_LINE));
@@ -25,8 +26,11 @@ stream_lines(char *dst, const char *src, size_t bytes, void (*move_line)(char *,
             }
         }
     }
-    for (; bytes - done >= XF_CACHE_LINE; done += XF_CACHE_LINE)
+    for (; bytes - done >= XF_CACHE_LINE; done += XF_CACHE_LINE) {
+        if (bytes - done > XF_PAGE)
+            __builtin_prefetch(src + done + XF_PAGE);
         move_line(dst + done, src + done);
+    }
     memcpy(dst + done, src + done, bytes - done);
 }
 

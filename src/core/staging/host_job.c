@@ -61,9 +61,9 @@ static void run(const job *j, size_t threads)
     l->first = l->feed.offered;
     xf_feed_offer(&l->feed, l->first + pieces);
     xf_feed_want(&l->feed, helpers);
-    for (unsigned turns = 0; atomic_load(&l->done) != l->first + pieces;)
+    for (uint64_t since = 0; atomic_load(&l->done) != l->first + pieces;)
         if (!xf_feed_help(&l->feed))
-            xf_os_spin(&turns);
+            xf_os_spin_keenly(&since);
     xf_feed_want(&l->feed, 0);
     atomic_store(&l->taken, false);
 }

@@ -41,7 +41,7 @@ static xfer_status run(pump *p)
     xf_track *track = &p->ring->track;
     if (job->upload)
         publish(p, 1);
-    for (unsigned turns = 0;;) {
+    for (uint64_t since = 0;;) {
         xf_track_advance(track);
         /* It stands one below `base` until the first chunk is done. */
         int32_t counted = (int32_t)(atomic_load(&track->flags->cpu) - job->base);
@@ -56,8 +56,10 @@ static xfer_status run(pump *p)
                                            p->ring->events[p->arrived % job->window], &done));
         if (done)
             publish(p, ++p->arrived + job->upload);
-        else if (!xf_feed_help(&track->feed))
-            xf_os_spin(&turns);
+        if (done || xf_feed_help(&track->feed))
+            since = 0;
+        else
+            xf_os_spin_keenly(&since);
     }
 }
 

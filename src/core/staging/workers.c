@@ -161,8 +161,11 @@ static void *work(void *argument)
             give_way(index, &contention, now);
             continue;
         }
-        if (worked)
+        if (worked) {
+            /* Better here than by preemption, with a piece in hand. */
+            xf_os_yield();
             continue;
+        }
         idle_since = idle_since ? idle_since : now;
         if (now - idle_since < (now < contention.wary_until ? CONTENDED_LINGER : XF_LINGER)) {
             xf_os_spin(&turns);
