@@ -22,7 +22,6 @@ static void describe(const xf_copy *copy, const xf_plan *plan, xf_trace_event *e
         const xf_operand *host = &copy->side[xf_host_side_of(event->direction)];
         event->host = host->span.start;
         event->host_bytes = host->span.bytes;
-        event->host_is_buffer = host->buffer;
     }
 }
 

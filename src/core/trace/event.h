@@ -46,7 +46,6 @@ typedef struct {
     bool automatic;        /* A move of XFER_AUTO memory. */
     uintptr_t host;        /* The lowest address of the host side, where it crosses the link. */
     size_t host_bytes;     /* From there to the end of that side. */
-    bool host_is_buffer;   /* That side is libxfer's memory. */
     float predicted_ns;    /* By the plan; 0 without one. */
     uintptr_t destination; /* The same for the same bytes. */
 
