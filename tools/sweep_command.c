@@ -10,7 +10,7 @@
 enum { FEW_CASES = 8 }; /* For so few, the table shows every peer. */
 
 /* Warming up, and the fewest repeats, take the rest of a case's time. */
-#define REPEATING_SHARE 0.3
+#define REPEATING_SHARE 0.15
 
 static void tally(const bench_session *session, const sweep_row *rows, size_t count,
                   sweep_summary *summary)

@@ -19,6 +19,7 @@ enum { MOST_REPEATS = 16, ROUNDS = 3, SECOND_ROUNDS = 7, QUICK_ALLOCATIONS = 64 
 #define BLOCK_SECONDS 3e-3
 #define LINGER_SECONDS 1.5e-3 /* Longer than libxfer's workers spin. */
 #define SLOW_SECONDS 15e-3    /* A repeat this long needs no warm-up, and varies little. */
+#define DEAR_SECONDS 2.5e-3   /* For a repeat with its writing. */
 #define QUICK_SECONDS 10e-6
 #define FAR_BEHIND 1.5
 
@@ -224,7 +225,12 @@ static void run_block(race *r, sweep_contender who, double *seconds)
     timing->samples = r->repeats;
 }
 
-/* Whether more samples of a peer could change nothing: it is far behind libxfer, and is either slow
+static bool is_dear(const race *r, sweep_contender who)
+{
+    return r->runners[who].repeat_seconds > DEAR_SECONDS;
+}
+
+/* Whether more samples of a peer could change nothing: it is far behind libxfer, and is either dear
  * to time or far behind another peer too. */
 static bool is_hopeless(const race *r, sweep_contender who)
 {
@@ -232,7 +238,7 @@ static bool is_hopeless(const race *r, sweep_contender who)
     double seconds = timings[who].seconds;
     double best = timings[sweep_standing_of(r->out).best_peer].seconds;
     return seconds > FAR_BEHIND * timings[SWEEP_XFER].seconds &&
-           (seconds > SLOW_SECONDS || seconds > FAR_BEHIND * best);
+           (is_dear(r, who) || seconds > FAR_BEHIND * best);
 }
 
 static void measure_side(void *context, side number, double *seconds)
@@ -258,18 +264,21 @@ static void warm_up(race *r, sweep_contender who)
     if (way->prepare && !way->prepare(&r->stage))
         retire_on_problem(r, who);
 
-    /* A first repeat may be slow for reasons that pass, and libxfer learns from its first few. */
+    /* A first repeat may be slow for reasons that pass, and libxfer learns from its first few. A
+     * peer that stops here keeps the better of its blocks. */
     double seconds[MOST_REPEATS];
+    bool is_steady = r->stage.which->bytes >= 16 * MIB || r->stage.which->strided;
     for (int block = 0; block < 2 && self->running && problem_none(); block++) {
+        sweep_timing earlier = *timing;
         self->cpu_seconds = self->cpu_repeats = 0;
         run_block(r, who, seconds);
-        bool at_its_pace =
-            block > 0 || r->stage.which->bytes >= 16 * MIB || r->stage.which->strided;
-        if (timing->seconds > SLOW_SECONDS && at_its_pace) {
-            self->running = who == SWEEP_XFER || !is_hopeless(r, who);
+        if (earlier.seconds < timing->seconds)
+            *timing = earlier;
+        if (is_steady && timing->seconds > SLOW_SECONDS)
             break;
-        }
     }
+    if (is_dear(r, who) && is_hopeless(r, who))
+        self->running = false;
 }
 
 static void run_rounds(race *r, unsigned rounds, double seconds)
