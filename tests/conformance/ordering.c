@@ -2,6 +2,7 @@
 #include "model.h"
 #include "subjects.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -118,6 +119,45 @@ static void a_blocking_copy_waits_for_the_queues(void)
             hold_release_soon();
             assert_ok(xfer_copy(dst->view, src->view));
             assert_holds(dst, right->seed);
+        }
+    }
+}
+
+typedef struct {
+    pthread_t thread;
+    test_memory *src, *dst;
+    xfer_status status;
+} copier;
+
+static void *copy_once(void *argument)
+{
+    copier *c = argument;
+    c->status = xfer_copy(c->dst->view, c->src->view);
+    return NULL;
+}
+
+/* Copies that meet leave the default stream, whose order they still have to keep. */
+static void blocking_copies_that_meet_wait_for_the_queues(void)
+{
+    xfer_queue *queue = new_queue();
+    void *stream = fixture.app->stream_of(queue);
+    copier copiers[4];
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        test_memory *right = new_memory(MEMORY_PINNED, sizes[i]);
+        test_memory *src = new_memory(MEMORY_DEVICE, sizes[i]);
+        for (size_t n = 0; n < COUNT(copiers); n++)
+            copiers[n] = (copier){
+                .src = src, .dst = new_memory(n % 2 ? MEMORY_PINNED : MEMORY_GUARDED, sizes[i])};
+        hold_queue(queue);
+        app_writes(stream, src, right);
+        for (copier *c = copiers; c < copiers + COUNT(copiers); c++)
+            require(pthread_create(&c->thread, NULL, copy_once, c) == 0);
+        hold_release_soon();
+        for (copier *c = copiers; c < copiers + COUNT(copiers); c++)
+            pthread_join(c->thread, NULL);
+        for (copier *c = copiers; c < copiers + COUNT(copiers); c++) {
+            assert_int_equal(c->status, XFER_OK);
+            assert_holds(c->dst, right->seed);
         }
     }
 }
@@ -282,6 +322,7 @@ static const test_case cases[] = {
     TEST(a_chain_through_pageable_memory_needs_no_wait),
     TEST_IF(on_accelerator, a_blocking_copy_waits_for_the_queues),
     TEST_IF(on_accelerator, a_blocking_copy_waits_for_each_of_several_queues),
+    TEST_IF(on_accelerator, blocking_copies_that_meet_wait_for_the_queues),
     TEST_IF(on_accelerator, a_blocking_fill_waits_for_the_queues),
     TEST_IF(on_accelerator, a_blocking_copy_passes_a_queue_that_opted_out),
     TEST_IF(on_accelerator, queues_do_not_wait_for_each_other),

@@ -175,6 +175,20 @@ static void a_measured_profile_can_be_fixed(void)
     fixture_close();
 }
 
+static void tiny_downloads_get_a_ring_once_they_have_paid_for_it(void)
+{
+    open_with_profile("");
+    test_memory *host = new_memory(MEMORY_GUARDED, 64);
+    test_memory *device = new_memory(MEMORY_DEVICE, 64);
+    for (size_t i = 0; i < 500; i++)
+        assert_ok(xfer_copy(host->view, device->view));
+    assert_int_equal(copy_stats().ring_bytes, 0);
+    for (size_t i = 0; i < 600; i++)
+        check_copy(NULL, host, 0, device, 0, 64);
+    assert_int_equal(copy_stats().staged.calls > 0,
+                     on_accelerator() && !has_feature(XFER_FEATURE_SHARED_MEMORY));
+}
+
 static void only_large_copies_bring_probes(void)
 {
     open_with_profile("");
@@ -216,6 +230,7 @@ static bool has_a_driver(void)
 static const test_case cases[] = {
     TEST(copies_go_as_planned_or_as_forced),
     TEST_IF(has_a_driver, a_measured_profile_can_be_fixed),
+    TEST(tiny_downloads_get_a_ring_once_they_have_paid_for_it),
     TEST_IF(has_a_driver, only_large_copies_bring_probes),
 };
 

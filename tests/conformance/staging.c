@@ -47,9 +47,13 @@ static void large_pageable_copies_take_the_chosen_route(void)
     assert_int_equal(copy_stats().ring_bytes > 0, stages());
 }
 
-static void tiny_copies_are_staged_only_when_forced(void)
+static void tiny_uploads_are_staged_only_when_forced(void)
 {
-    check_routes(MEMORY_GUARDED, 16, stages() && strategy_is("staged") ? STAGED : DIRECT);
+    test_memory *host = new_memory(MEMORY_GUARDED, 16);
+    test_memory *device = new_memory(MEMORY_DEVICE, 16);
+    route expected = stages() && strategy_is("staged") ? STAGED : DIRECT;
+    check_route(NULL, device, host, expected);
+    check_route(new_queue(), device, host, expected);
 }
 
 static void pinned_memory_is_never_staged(void)
@@ -123,7 +127,7 @@ static void a_long_backlog_arrives_in_order(void)
 
 static const test_case cases[] = {
     TEST_IF(route_is_no_close_call, large_pageable_copies_take_the_chosen_route),
-    TEST_IF(on_accelerator, tiny_copies_are_staged_only_when_forced),
+    TEST_IF(on_accelerator, tiny_uploads_are_staged_only_when_forced),
     TEST_IF(on_accelerator, pinned_memory_is_never_staged),
     TEST_IF(on_accelerator, rings_stay_under_the_cap_with_many_queues),
     TEST_IF(stages, trim_gives_the_rings_back),

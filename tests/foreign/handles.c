@@ -57,6 +57,7 @@ static void a_whole_cl_mem_is_filled_far_from_its_start(void)
     assert_ok(xfer_copy(xfer_view_bytes(&seen, sizeof seen), end));
     assert_int_equal(seen, pattern);
     xfer_free(buffer);
+    assert_ok(xfer_trim(fixture.device));
     assert_int_equal(opencl_layer_get_state().mems, before);
 }
 

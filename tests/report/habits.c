@@ -91,6 +91,8 @@ static void pool(void)
 
 static void warm_up(void)
 {
+    /* Advice needs a millisecond at stake, and no machine pins this much in that time. */
+    (void)new_buffer(XFER_PINNED, 128 * MIB);
     copy_and_wait(NULL, new_frame(XFER_DEVICE), new_frame(XFER_PAGEABLE));
 }
 

@@ -21,7 +21,6 @@ static void a_fast_link_is_staged_from_modest_sizes_on_many_threads(void **state
     build_usual(&m, DISCRETE, 16);
     xf_layout megabyte = xf_layout_linear(XF_MIB);
     EACH_WAY (way) {
-        assert_int_equal(pageable(&m, way, 16).strategy, XF_DIRECT);
         assert_int_equal(pageable(&m, way, XF_MIB).strategy, XF_STAGED);
         assert_in_range(pageable(&m, way, 64 * XF_MIB).threads, 6, 9);
         assert_int_equal(plan_for(&m, (xf_request){way, .layout = &megabyte}).strategy, XF_DIRECT);
@@ -35,6 +34,20 @@ static void a_fast_link_is_staged_from_modest_sizes_on_many_threads(void **state
     assert_int_equal(pageable(&m, XF_UPLOAD, 64 * XF_MIB).threads, 8);
     assert_true(plan_for(&m, (xf_request){XF_UPLOAD, &megabyte, true, .cold = true}).ns >
                 1.5F * pageable(&m, XF_UPLOAD, XF_MIB).ns);
+}
+
+static void a_tiny_download_is_a_parcel_once_a_ring_pays(void **state)
+{
+    (void)state;
+    machine m;
+    build_usual(&m, DISCRETE, 16);
+    xf_layout word = xf_layout_linear(16);
+    assert_int_equal(pageable(&m, XF_UPLOAD, 16).strategy, XF_DIRECT);
+    assert_true(pageable(&m, XF_DOWNLOAD, 16).parcel);
+    assert_false(pageable(&m, XF_DOWNLOAD, 128 * XF_KIB).parcel);
+    assert_int_equal(
+        plan_for(&m, (xf_request){XF_DOWNLOAD, &word, true, .no_ring_yet = true}).strategy,
+        XF_DIRECT);
 }
 
 static void pcie_3_with_four_cores_leaves_two_of_them_alone(void **state)
@@ -102,7 +115,8 @@ static void strided_copies_avoid_the_drivers_cliffs(void **state)
         {{XF_ON_DEVICE, &face, .kernels = true}, XF_KERNEL},
         {{XF_ON_DEVICE, .layout = &face}, XF_DIRECT},
         {{XF_UPLOAD, &box, .pageable = true, .kernels = true}, XF_STAGED},
-        {{XF_UPLOAD, &few, .pageable = true, .kernels = true}, XF_DIRECT},
+        {{XF_UPLOAD, &few, .pageable = true, .kernels = true}, XF_STAGED},
+        {{XF_UPLOAD, &few, .in_reach = true, .kernels = true}, XF_DIRECT},
         {{XF_UPLOAD, &few, .barred = true}, XF_RELAYED},
         {{XF_DOWNLOAD, &wide, .in_reach = true, .kernels = true}, XF_DIRECT},
     };
@@ -158,6 +172,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_fast_link_is_staged_from_modest_sizes_on_many_threads),
+        cmocka_unit_test(a_tiny_download_is_a_parcel_once_a_ring_pays),
         cmocka_unit_test(pcie_3_with_four_cores_leaves_two_of_them_alone),
         cmocka_unit_test(a_driver_that_fills_the_link_is_left_to_it),
         cmocka_unit_test(shared_memory_is_never_staged),

@@ -62,7 +62,7 @@ static bool stream_orders(const blocking *b)
     return !small_source && !xf_copy_may_read_early(copy, caps);
 }
 
-static xfer_status run_in_turn(blocking *b)
+static xfer_status run_in_turn(blocking *b, xf_stream *side_stream)
 {
     xfer_device *device = b->run.device;
     const xf_decision *decision = &b->decision;
@@ -70,7 +70,7 @@ static xfer_status run_in_turn(blocking *b)
     b->run.turn = XF_TURN_NOW;
     xf_call_has_turn();
     uint64_t start = decision->record ? xf_os_now() : 0;
-    XF_TRY(run_on(b, device->default_stream));
+    XF_TRY(run_on(b, side_stream ? side_stream : device->default_stream));
     if (decision->record)
         xf_record_add(decision->record, decision->plan.strategy,
                       (float)(xf_os_now() - start) / decision->model_ns);
@@ -85,9 +85,12 @@ xfer_status xf_run_blocking(xfer_device *device, const xfer_copy_desc *desc, con
     xf_call call;
     bool timed = (xf_copy_begin_call(&call, device, NULL, copy, &b.decision.plan) && call.timed) ||
                  b.decision.record;
-    XF_TRY(xf_call_end(&call, !timed && stream_orders(&b)
-                                  ? xf_device_run_ordered(device, run_on, &b)
-                                  : run_in_turn(&b)));
+    xf_seat seat = xf_seat_take(device);
+    xfer_status status = !timed && !seat.stream && stream_orders(&b)
+                             ? xf_device_run_ordered(device, run_on, &b)
+                             : run_in_turn(&b, seat.stream);
+    xf_seat_leave(device, seat);
+    XF_TRY(xf_call_end(&call, status));
     xf_tuning_after_copy(device, &b.decision.plan);
     return XFER_OK;
 }

@@ -94,6 +94,9 @@ void xf_run_count(xf_run *run, xf_direction direction, xfer_strategy strategy, s
 /* direct.c: as many driver copies as the layout takes. */
 xfer_status xf_run_direct(xf_run *run, const xf_copy *copy);
 
+/* parcel.c: for a plan that is a parcel, in the run's turn. *done is false if there was no ring. */
+xfer_status xf_run_parcel(xf_run *run, const xf_copy *copy, bool *done);
+
 /* link.c: the turn, and copies whose host side the CPU or the driver's pageable route touches. */
 
 /* Settles run->turn for `bytes` of work. Waits for libxfer's own earlier work where that is the

@@ -2,13 +2,15 @@
 
 #include "core/device/device.h"
 #include "core/policy/reason.h"
-#include "core/staging/workers.h"
+#include "core/staging/ring.h"
 
 /* A longer copy does not notice the workers waking. */
 #define FEELS_A_PAUSE (16 * XF_MIB)
 #define WAKING_NS (400 * XF_US) /* Until the last of them is at work. */
 /* A smaller one does not make probes worth their time. */
 #define EARNS_PROBES (64 * XF_KIB)
+/* That many tiny copies gain what making a ring costs. */
+#define COPIES_FOR_A_RING 1000
 
 typedef struct {
     xfer_device *device;
@@ -126,6 +128,13 @@ static bool finds_workers_waking(xfer_device *device, const xf_plan *plan, uint6
     return now < tuning->workers_up_at && plan->ns < (float)WAKING_NS;
 }
 
+static bool is_early_for_a_ring(xf_tuning *tuning)
+{
+    return tuning->timings && !xf_rings_bytes() &&
+           atomic_fetch_add_explicit(&tuning->ringless_copies, 1, memory_order_relaxed) <
+               COPIES_FOR_A_RING;
+}
+
 xfer_status xf_decide(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy,
                       bool may_time, xf_decision *out)
 {
@@ -133,6 +142,7 @@ xfer_status xf_decide(xfer_device *device, const xfer_copy_desc *desc, const xf_
     options o;
     begin(&o, device, desc, copy);
     out->record = NULL;
+    o.request.no_ring_yet = o.request.pageable && is_early_for_a_ring(tuning);
     if (!desc->strategy && xf_plan_at_a_glance(&device->profile, &o.request, &out->plan))
         return XFER_OK;
 
@@ -188,8 +198,9 @@ xfer_status xf_run_describe(xfer_device *device, const xfer_copy_desc *desc, con
     list_routes(&o, desc->strategy);
     XF_TRY(check_forced(&o, desc->strategy));
 
-    bool glance = xf_routes_settled_at_a_glance(profile, &o.request, &o.routes);
-    xfer_strategy by_model = glance ? XF_DIRECT : pick(&o);
+    xf_plan quick;
+    bool glance = xf_plan_at_a_glance(profile, &o.request, &quick);
+    xfer_strategy by_model = glance ? quick.strategy : pick(&o);
     const xf_record *record = glance ? NULL : record_of(&o, false);
     uint64_t timed = record ? xf_record_correct(record, &o.routes) : 0;
     xfer_strategy strategy = desc->strategy ? desc->strategy : timed ? pick(&o) : by_model;

@@ -94,6 +94,13 @@ static xfer_status stage_behind_gates(xf_run *run, const xf_staged *copy, bool *
     return status;
 }
 
+/* Even on an idle queue. */
+static bool prefers_gates(const xf_run *run, size_t bytes)
+{
+    return run->queue && can_gate(run->device) &&
+           (bytes > INLINE_BYTES || run->device->profile.forced == XF_STAGED);
+}
+
 xfer_status xf_run_staged(xf_run *run, const xf_host_side *host, xf_address address,
                           const xf_plan *plan, bool *staged)
 {
@@ -101,7 +108,7 @@ xfer_status xf_run_staged(xf_run *run, const xf_host_side *host, xf_address addr
     size_t bytes = host->layout.bytes;
     bool gates = run->queue && can_gate(run->device);
     *staged = false;
-    if (!gates || (bytes <= INLINE_BYTES && run->device->profile.forced != XF_STAGED)) {
+    if (!prefers_gates(run, bytes)) {
         XF_TRY(xf_run_find_turn(run, bytes));
         /* On its own, a copy takes the ring's stream, where no other thread's work gets ahead. */
         if (run->turn == XF_TURN_NOW)
@@ -145,6 +152,11 @@ static bool driver_stalls(const xf_run *run, const xf_copy *copy)
 
 static xfer_status stage_copy(xf_run *run, const xf_copy *copy, const xf_plan *plan, bool *done)
 {
+    if (plan->strategy == XF_STAGED && plan->parcel && !prefers_gates(run, copy->layout.bytes)) {
+        XF_TRY(xf_run_find_turn(run, copy->layout.bytes));
+        if (run->turn == XF_TURN_NOW)
+            return xf_run_parcel(run, copy, done);
+    }
     xf_side side = xf_host_side_of(xf_copy_direction(copy));
     xf_side device = xf_other_side(side);
     xf_host_side host = {side, copy->side[side].host, copy->layout, NULL, 0};

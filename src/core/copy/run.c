@@ -95,10 +95,8 @@ static xfer_status relay_part(xf_run *run, const xf_copy *copy, const xf_layout 
         return XFER_OK;
     }
     for (xf_side side = XF_DST; side <= XF_SRC; side++) {
-        xf_copy leg = {{copy->side[XF_DST], copy->side[XF_SRC]}, *part};
+        xf_copy leg = {{copy->side[XF_DST], copy->side[XF_SRC]}, xf_layout_packed(part, side)};
         leg.side[side] = *scratch;
-        xf_layout_pack(&leg.layout, side);
-        xf_layout_normalise(&leg.layout, XF_DST);
         XF_TRY(xf_run_copy(run, &leg));
     }
     return XFER_OK;

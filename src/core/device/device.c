@@ -62,6 +62,7 @@ static void stop(xfer_device *device)
     xf_horizon_finish(&device->own_work, device);
     xf_horizon_finish(&device->all_work, device);
     xf_tuning_close(device);
+    xf_side_streams_close(device);
     device->ops->close(device->context);
     xf_roster_leave();
 }

@@ -8,6 +8,7 @@
 #include "core/memory/horizon.h"
 #include "core/memory/pool.h"
 #include "core/policy/tuning.h"
+#include "core/queue/side_streams.h"
 #include "core/trace/timeline.h"
 
 #define XF_MAX_WRAPPED 32 /* Contexts of the application's, at one time. */
@@ -32,6 +33,7 @@ struct xfer_device {
     xf_context *context;
     void *native; /* The driver's handle for the context. */
     xf_stream *default_stream;
+    xf_side_streams side_streams;
     xf_config config;
     xf_profile profile;
     xf_tuning tuning;

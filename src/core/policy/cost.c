@@ -7,6 +7,7 @@
 #define CORE_CACHE (1536 * XF_KIB)   /* Of a fresh source, what its writer's core still holds. */
 #define FIRST_STRETCH (128 * XF_KIB) /* Of the driver's route for pageable memory. */
 #define ROW_BYTES 48.0F              /* What the link carries for each row, beyond the row. */
+#define PARCEL_NS 200.0F             /* Taking a ring, and giving it back. */
 
 /* Shares of what the linear DMA does. */
 #define RECT_SHARE_WITHIN 0.6F
@@ -109,6 +110,15 @@ float xf_cost_staged(const xf_figures *f, const xf_request *request, const xf_pl
     float dma = bytes / xf_figure_for(f, XF_DMA_RATE, way);
     return xf_figure_for(f, XF_LATENCY, way) + xf_figure_for(f, XF_STAGING, way) +
            xf_greater(cpu, dma) + xf_lesser(cpu, dma) * xf_lesser((float)plan->chunk / bytes, 1);
+}
+
+float xf_cost_parcel(const xf_figures *f, const xf_caps *caps, const xf_request *request,
+                     size_t work)
+{
+    xf_direction way = request->direction;
+    xf_layout dma = xf_layout_packed(request->layout, xf_host_side_of(way));
+    return PARCEL_NS + (float)work / xf_figure_for(f, XF_THREAD_RATE, way) +
+           xf_cost_direct(f, caps, &(xf_request){way, .layout = &dma});
 }
 
 /* Accesses merge on their way across the link only if each thread makes one, next to its

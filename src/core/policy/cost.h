@@ -17,6 +17,10 @@ float xf_cost_staged(const xf_figures *figures, const xf_request *request, const
 float xf_cost_cpu(const xf_figures *figures, const xf_request *request, const xf_plan *plan,
                   size_t work);
 
+/* The layout is in the device's order. */
+float xf_cost_parcel(const xf_figures *figures, const xf_caps *caps, const xf_request *request,
+                     size_t work);
+
 /* From the two legs' own times. */
 float xf_cost_relayed(const xf_figures *figures, float link_ns, float within_ns);
 

@@ -81,6 +81,7 @@ xf_figures xf_figures_assumed(const xf_caps *caps)
         if (caps->link_is_coherent) {
             f.of[XF_DMA_RATE + way] = f.of[XF_PAGEABLE_RATE + way] = f.of[XF_FRESH_RATE] =
                 COHERENT_RATE;
+            f.of[XF_PAGEABLE_START + way] = table[XF_PAGEABLE_START].usual[INTEGRATED];
             f.of[XF_PAGEABLE_FILL + way] = table[XF_PAGEABLE_FILL].usual[INTEGRATED];
         } else if (caps->memory_rate > 0 && caps->memory_rate < PCIE_5_MEMORY_RATE) {
             f.of[XF_DMA_RATE + way] = PCIE_4_RATE;

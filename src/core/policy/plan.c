@@ -1,5 +1,6 @@
 #include "core/policy/plan.h"
 
+#include "core/copy/rect.h"
 #include "core/policy/cost.h"
 
 #define MAX_THREADS 16
@@ -7,6 +8,9 @@
 /* A thread is slower in company than alone, so filling the link takes this many times the threads
  * that one's rate suggests. */
 #define CROWDING 2.1F
+/* A thread is measured on bytes in its cache. Those of a long copy come from memory. */
+#define UNCACHED_FROM XF_MIB
+#define UNCACHED_THREAD_RATE 12.0F
 /* More than this only contend for memory, unless they mostly wait for cache misses. */
 #define STREAMING_THREADS 8.0F
 /* A thread with less to do than this costs the others as much as it saves them. */
@@ -16,6 +20,7 @@
 #define CHUNK_GAP_NS 3500.0F
 #define GATED_CHUNK_GAP_NS 14000.0F
 #define MIN_CHUNK (64 * XF_KIB)
+#define MAX_PARCEL (256 * XF_KIB) /* It fits any ring. */
 #define MAX_CHUNK (4 * XF_MIB)
 #define MAX_GATED_UPLOAD_CHUNK (8 * XF_MIB) /* Downloads stall with so few slots. */
 
@@ -73,6 +78,8 @@ static size_t threads_that_pay(const xf_profile *profile, xf_direction direction
     const xf_figures *f = profile->figures;
     xf_direction way = xf_threads_way(direction);
     float thread = xf_figure_for(f, XF_THREAD_RATE, way);
+    if (bytes >= UNCACHED_FROM)
+        thread = xf_lesser(thread, UNCACHED_THREAD_RATE);
     float sink = xf_figure_for(f, direction == XF_ON_HOST ? XF_TEAM_RATE : XF_DMA_RATE, way);
     float streaming = xf_lesser(CROWDING * sink / thread, STREAMING_THREADS);
     float filling = streaming * ((float)work / (float)bytes);
@@ -126,11 +133,25 @@ xf_plan xf_plan_threads(const xf_profile *profile, xf_direction direction, size_
     return share_out(profile, direction, bytes, work, 0);
 }
 
+static xf_plan plan_parcel(const xf_profile *profile, const xf_request *request, size_t work)
+{
+    return (xf_plan){XF_STAGED,
+                     xf_cost_parcel(profile->figures, profile->caps, request, work),
+                     .threads = 1,
+                     .chunk = MIN_CHUNK,
+                     .gated_chunk = MIN_CHUNK,
+                     .piece = MAX_PIECE,
+                     .stores = XF_CACHED,
+                     .parcel = true};
+}
+
 xf_plan xf_plan_staging(const xf_profile *profile, const xf_request *request)
 {
     size_t work = xf_cost_work(request->layout, xf_host_side_of(request->direction));
     xf_plan plan =
         share_out(profile, request->direction, request->layout->bytes, work, request->threads);
+    if (plan.threads == 1 && !request->threads && request->layout->bytes <= MIN_CHUNK)
+        return plan_parcel(profile, request, work);
     plan.strategy = XF_STAGED;
     plan.ns = xf_cost_staged(profile->figures, request, &plan, work);
     return plan;
@@ -149,9 +170,7 @@ static xf_plan plan_on_host(const xf_profile *profile, const xf_request *request
 static xf_plan plan_leg(const xf_profile *profile, xf_request request, const xf_layout *host_order,
                         xf_side scratch)
 {
-    xf_layout layout = *host_order;
-    xf_layout_pack(&layout, scratch);
-    xf_layout_normalise(&layout, XF_DST);
+    xf_layout layout = xf_layout_packed(host_order, scratch);
     request.layout = &layout;
     request.barred = false;
     return xf_plan_copy(profile, &request);
@@ -178,14 +197,39 @@ static void offer(xf_routes *routes, xf_plan plan, bool eligible)
     routes->eligible |= eligible ? xf_bit(plan.strategy) : 0;
 }
 
+/* With shared memory, a ring would only add a second copy. */
+static bool stages_unasked(const xf_profile *profile)
+{
+    return !profile->shared || profile->forced == XF_STAGED;
+}
+
 static void offer_staging(const xf_profile *profile, xf_request request, const xf_layout *order,
                           xf_routes *out)
 {
     request.layout = order;
-    /* With shared memory, a ring would only add a second copy. */
     if (profile->rings)
-        offer(out, xf_plan_staging(profile, &request),
-              !profile->shared || profile->forced == XF_STAGED);
+        offer(out, xf_plan_staging(profile, &request), stages_unasked(profile));
+}
+
+/* Whether the request, in the device's order, can be a parcel whatever the device side's strides.
+ */
+static bool makes_parcel(const xf_profile *profile, const xf_request *request)
+{
+    if (!profile->rings || !request->pageable || request->layout->bytes > MAX_PARCEL)
+        return false;
+    xf_layout dma = xf_layout_packed(request->layout, xf_host_side_of(request->direction));
+    return xf_rect_of(&dma, profile->caps->max_pitch[request->direction]).axes ==
+           xf_bit(dma.axes) - 1;
+}
+
+static bool try_parcel(const xf_profile *profile, xf_request request, const xf_layout *order,
+                       xf_plan *out)
+{
+    request.layout = order;
+    if (!makes_parcel(profile, &request))
+        return false;
+    *out = plan_parcel(profile, &request, xf_cost_work(order, xf_host_side_of(request.direction)));
+    return true;
 }
 
 static void offer_strided_link_routes(const xf_profile *profile, const xf_request *request,
@@ -196,8 +240,11 @@ static void offer_strided_link_routes(const xf_profile *profile, const xf_reques
     xf_layout order = *request->layout;
     if (device != XF_DST)
         xf_layout_normalise(&order, device);
+    xf_plan parcel;
     if (xf_layout_is_packed(&order, device))
         offer_staging(profile, *request, &order, out);
+    else if (try_parcel(profile, *request, &order, &parcel))
+        offer(out, parcel, stages_unasked(profile));
     xf_layout_normalise(&order, host);
     if (!xf_layout_is_packed(&order, device))
         offer(out, plan_relayed(profile, request, &order), true);
@@ -247,18 +294,30 @@ static bool is_quick(const xf_profile *profile, const xf_request *request, const
            (request->direction == XF_ON_DEVICE ? QUICK_WITHIN_NS : QUICK_NS);
 }
 
+/* The driver takes a small linear upload straight from the caller's memory. And where its pageable
+ * copies do not block, a queued parcel would be the first to make the caller wait. */
+static bool parcel_may_be_quicker(const xf_profile *profile, const xf_request *request)
+{
+    return request->pageable && !profile->shared && !request->no_ring_yet &&
+           (request->direction == XF_DOWNLOAD || request->layout->axes) &&
+           (!request->queued || profile->caps->pageable_copies_block || request->layout->axes);
+}
+
 bool xf_plan_at_a_glance(const xf_profile *profile, const xf_request *request, xf_plan *out)
 {
     if (!may_be_quick(profile, request))
         return false;
     *out = plan_direct(profile, request);
-    return is_quick(profile, request, out);
-}
-
-bool xf_routes_settled_at_a_glance(const xf_profile *profile, const xf_request *request,
-                                   const xf_routes *routes)
-{
-    return may_be_quick(profile, request) && is_quick(profile, request, &routes->by[XF_DIRECT]);
+    if (!is_quick(profile, request, out))
+        return false;
+    if (parcel_may_be_quicker(profile, request)) {
+        xf_layout order = *request->layout;
+        xf_plan parcel;
+        xf_layout_normalise(&order, xf_other_side(xf_host_side_of(request->direction)));
+        if (try_parcel(profile, *request, &order, &parcel) && parcel.ns < DIRECT_EDGE * out->ns)
+            *out = parcel;
+    }
+    return true;
 }
 
 xfer_strategy xf_routes_pick(const xf_profile *profile, const xf_request *request,

@@ -10,7 +10,7 @@
 #include <xfer/plan.h>
 
 #define XF_DIRECT XFER_STRATEGY_DIRECT
-#define XF_STAGED XFER_STRATEGY_STAGED /* The device side is contiguous. */
+#define XF_STAGED XFER_STRATEGY_STAGED /* The device side is contiguous, but for a parcel. */
 #define XF_KERNEL XFER_STRATEGY_KERNEL
 #define XF_RELAYED XFER_STRATEGY_RELAYED /* The scratch is in the host side's order. */
 #define XF_CPU XFER_STRATEGY_CPU
@@ -34,6 +34,7 @@ typedef struct {
     bool pageable;           /* The host side. */
     bool in_reach;           /* Kernels can address the host side. */
     bool cold;               /* The workers are asleep. */
+    bool no_ring_yet;        /* Making one would cost more than tiny copies have gained by it. */
     bool stale;              /* The source is known to be in no core's cache. */
     bool kernels;            /* They may be used. */
     bool barred;             /* Only a copy within the device may touch the device side. */
@@ -49,6 +50,7 @@ typedef struct {
     size_t chunk, gated_chunk; /* One DMA. Powers of two, like `piece`. */
     size_t piece;              /* What one thread takes at a time; it divides a chunk. */
     xf_stores stores;
+    bool parcel; /* Staged by the caller in one piece, and one driver copy. */
     bool uses_kernels;
     bool host_needs_turn; /* A relayed copy's host leg is staged. */
 } xf_plan;
@@ -88,14 +90,11 @@ static inline xf_direction xf_threads_way(xf_direction direction)
 /* The widest access, up to XF_UNIT, that every run is made of. */
 size_t xf_request_word(const xf_request *request);
 
-/* Whether the driver's copy is over before anything else could start; if so, gives its plan. */
+/* Whether the driver's copy, or a parcel, is over before anything else could start; if so, gives
+ * its plan. */
 bool xf_plan_at_a_glance(const xf_profile *profile, const xf_request *request, xf_plan *out);
 
 void xf_plan_routes(const xf_profile *profile, const xf_request *request, xf_routes *out);
-
-/* What xf_plan_at_a_glance() would say, from routes that have not been corrected. */
-bool xf_routes_settled_at_a_glance(const xf_profile *profile, const xf_request *request,
-                                   const xf_routes *routes);
 
 /* The eligible route that the profile forces, else the quickest. */
 xfer_strategy xf_routes_pick(const xf_profile *profile, const xf_request *request,

@@ -29,6 +29,9 @@ const char *xf_reason_for(const xf_profile *profile, const xf_request *request,
     case XF_DIRECT:
         return for_direct(profile, request, routes->by[XF_DIRECT].ns);
     case XF_STAGED:
+        if (routes->by[XF_STAGED].parcel)
+            return "The copy is small, and one pass through a pinned ring is quicker than the "
+                   "driver's route for this memory.";
         return request->layout->axes
                    ? "The driver pays for every row, so threads pack the host side through a "
                      "pinned ring while DMA moves it in long chunks."
@@ -69,8 +72,9 @@ const char *xf_reason_against(const xf_profile *profile, const xf_request *reque
         return "its device side is already contiguous, and in the host side's order";
     if (!profile->rings)
         return "XFER_STAGING_MIB is 0";
-    return request->layout->axes ? "its device side is not contiguous"
-                                 : "its host side is already contiguous and pinned";
+    return request->layout->axes
+               ? "its device side is not contiguous, nor a small pageable copy's one box"
+               : "its host side is already contiguous and pinned";
 }
 
 const char *xfer_strategy_name(xfer_strategy strategy)

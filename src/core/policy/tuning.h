@@ -19,6 +19,7 @@ typedef struct {
     /* Times on the clock. */
     _Atomic uint64_t pause_at; /* From then on, a copy that could use the workers is cold. */
     _Atomic uint64_t workers_up_at, workers_sleep_at;
+    _Atomic uint64_t ringless_copies; /* Pageable ones, while the process had no ring. */
 
     /* Probes are paid for by the time of the copies that they could speed up. */
     _Atomic uint64_t earned_ns, due_ns, spent_ns;

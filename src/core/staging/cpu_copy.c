@@ -8,19 +8,21 @@
 #include <cpuid.h>
 #include <immintrin.h>
 
-/* Intel's prefetch stops at the end of a page. Reading four pages side by side keeps four streams
- * of it going, which is half as fast again as memcpy. AMD's cores gain as much by going in order.
+/* Intel's prefetch stops at the end of a page. Reading several pages side by side keeps as many
+ * streams of it going, which is half as fast again as memcpy. AMD's cores gain as much by going in
+ * order.
  */
-#define PAGES 4
+#define PAGES 8
 
 static inline __attribute__((always_inline)) void
 stream_lines(char *dst, const char *src, size_t bytes, void (*move_line)(char *, const char *))
 {
     size_t done = xf_min(bytes, -(uintptr_t)dst % XF_CACHE_LINE);
     memcpy(dst, src, done);
-    for (; !__builtin_cpu_is("amd") && bytes - done >= PAGES * XF_PAGE; done += PAGES * XF_PAGE) {
+    for (size_t band = 0; !__builtin_cpu_is("amd") && bytes - done >= 2 * XF_PAGE; done += band) {
+        band = xf_min((bytes - done) / XF_PAGE, PAGES) * XF_PAGE;
         for (size_t line = done; line < done + XF_PAGE; line += XF_CACHE_LINE) {
-            for (size_t at = line; at < line + PAGES * XF_PAGE; at += XF_PAGE) {
+            for (size_t at = line; at < line + band; at += XF_PAGE) {
                 __builtin_prefetch((const void *)((uintptr_t)src + at + 4 * XF_CACHE_LINE));
                 move_line(dst + at, src + at);
             }

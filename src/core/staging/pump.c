@@ -77,11 +77,7 @@ xfer_status xf_staged_pump(const xf_staged *copy, xf_stream *stream, bool *stage
 
     xfer_status status = *staged ? run(&p) : XFER_OK;
     if (status != XFER_OK) {
-        xf_error failure;
-        xf_error_save(&failure, status);
-        xf_ring_cancel(ring, 0);
-        xf_ring_vacate(ring, 0, device->ops->stream_wait(device->context, p.stream) == XFER_OK);
-        xf_error_restore(&failure);
+        status = xf_ring_fail(ring, p.stream, status);
     } else if (*staged) {
         publish(&p, p.job.chunks + 1);
         xf_track_advance(&ring->track);

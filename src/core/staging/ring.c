@@ -11,6 +11,7 @@
 xf_ring xf_rings[XF_MAX_RINGS];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Never held across a driver call. */
+static xf_ring *never_used = xf_rings;                   /* And those after it. */
 static atomic_size_t total;
 
 #define EACH_RING(ring) for (xf_ring *ring = xf_rings; (ring) < xf_rings + XF_MAX_RINGS; (ring)++)
@@ -39,7 +40,7 @@ static bool is_idle(xf_ring *ring)
 static xf_ring *find(const xfer_device *device, uint64_t tenant, size_t least)
 {
     xf_ring *best = NULL;
-    EACH_RING (ring) {
+    for (xf_ring *ring = xf_rings; ring < never_used; ring++) {
         if (ring->device != device || ring->bytes < least || ring->held || ring->spoiled)
             continue;
         if (!is_idle(ring) && tenant && atomic_load(&ring->tenant) == tenant)
@@ -58,6 +59,7 @@ static xf_ring *reserve(xfer_device *device, size_t bytes)
         return NULL;
     EACH_RING (ring) {
         if (!ring->device) {
+            never_used += ring == never_used;
             ring->device = device;
             ring->bytes = bytes;
             atomic_fetch_add(&total, bytes);
@@ -203,6 +205,19 @@ void xf_ring_vacate(xf_ring *ring, uint64_t tenant, bool drained)
         ring->spoiled = false;
     }
     pthread_mutex_unlock(&lock);
+}
+
+xfer_status xf_ring_fail(xf_ring *ring, xf_stream *stream, xfer_status status)
+{
+    const xfer_device *device = ring->device;
+    xf_error failure;
+    xf_error_save(&failure, status);
+    pthread_mutex_lock(&lock);
+    ring->spoiled = true;
+    pthread_mutex_unlock(&lock);
+    xf_ring_cancel(ring, 0);
+    xf_ring_vacate(ring, 0, device->ops->stream_wait(device->context, stream) == XFER_OK);
+    return xf_error_restore(&failure);
 }
 
 void xf_rings_prepare(xfer_device *device)

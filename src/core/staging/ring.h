@@ -56,6 +56,10 @@ void xf_ring_cancel(xf_ring *ring, uint64_t tenant);
  * been `drained`; otherwise it lies spoiled, gates open, until the device closes. */
 void xf_ring_vacate(xf_ring *ring, uint64_t tenant, bool drained);
 
+/* For the holder, whose work on `stream` has failed with `status`: gives up the ring's job, if any,
+ * and waits for the stream. Returns `status`, with its message. */
+xfer_status xf_ring_fail(xf_ring *ring, xf_stream *stream, xfer_status status);
+
 /* Makes the rings that the first copies will want. */
 void xf_rings_prepare(xfer_device *device);
 

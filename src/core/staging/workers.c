@@ -9,7 +9,8 @@
 #define NAP_FRACTION 32
 #define MAX_NAP (500 * XF_US)
 
-#define CONTENDED_LINGER (50 * XF_US)
+#define SHORT_LINGER (50 * XF_US)
+#define LONG_GAPS 3        /* In a row, after which lingering is taken to be in vain. */
 #define PIECES_PER_LOOK 64 /* At the clock, by a worker that is never idle. */
 
 typedef struct {
@@ -32,6 +33,8 @@ static struct {
     _Atomic uint64_t asleep;   /* Workers, as a mask. */
     atomic_size_t started;
     atomic_bool stopping;
+    _Atomic uint64_t withdrawn_at; /* When a feed last was. */
+    atomic_size_t long_gaps;       /* The latest calls for help that came too late for a linger. */
 } crew;
 
 static void ring_alarm(size_t index)
@@ -130,6 +133,12 @@ static void give_way(size_t index, xf_contention *contention, uint64_t now)
     }
 }
 
+static uint64_t linger(void)
+{
+    return atomic_load(&crew.long_gaps) >= LONG_GAPS && !xf_workers_wanted() ? SHORT_LINGER
+                                                                             : XF_LINGER;
+}
+
 static void *work(void *argument)
 {
     size_t index = (size_t)((worker *)argument - workers);
@@ -167,7 +176,7 @@ static void *work(void *argument)
             continue;
         }
         idle_since = idle_since ? idle_since : now;
-        if (now - idle_since < (now < contention.wary_until ? CONTENDED_LINGER : XF_LINGER)) {
+        if (now - idle_since < (now < contention.wary_until ? SHORT_LINGER : linger())) {
             xf_os_spin(&turns);
             continue;
         }
@@ -197,10 +206,13 @@ void xf_feed_want(xf_feed *feed, size_t helpers)
     atomic_fetch_add(&crew.demand, helpers - feed->helpers);
     feed->helpers = helpers;
     if (!helpers) {
+        atomic_store(&crew.withdrawn_at, xf_os_now());
         atomic_fetch_and(&crew.wanted, ~xf_bit(feed->slot));
         return;
     }
-    atomic_fetch_or(&crew.wanted, xf_bit(feed->slot));
+    bool long_gap = !atomic_fetch_or(&crew.wanted, xf_bit(feed->slot)) &&
+                    xf_os_now() > atomic_load(&crew.withdrawn_at) + XF_LINGER;
+    atomic_store(&crew.long_gaps, long_gap ? atomic_load(&crew.long_gaps) + 1 : 0);
     atomic_fetch_add(&crew.requests, 1);
     recruit(4);
 }

@@ -12,7 +12,7 @@
 #define XF_MAX_FEEDS 64
 
 /* Waking a sleeping thread takes as long as copying a megabyte, so one that has just had work
- * waits this long for more. */
+ * waits this long for more, unless that has lately been in vain. */
 #define XF_LINGER XF_MS
 
 /* Pieces are numbered for ever upwards. A feed lives in static memory, so a worker may look at it

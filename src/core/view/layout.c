@@ -121,6 +121,14 @@ void xf_layout_pack(xf_layout *layout, xf_side side)
         layout->stride[side][axis] = (ptrdiff_t)reach;
 }
 
+xf_layout xf_layout_packed(const xf_layout *layout, xf_side side)
+{
+    xf_layout packed = *layout;
+    xf_layout_pack(&packed, side);
+    xf_layout_normalise(&packed, XF_DST);
+    return packed;
+}
+
 xf_layout xf_layout_part(const xf_layout *whole, size_t axis, size_t first, size_t count)
 {
     xf_layout part = *whole;

@@ -46,6 +46,9 @@ bool xf_layout_is_packed(const xf_layout *layout, xf_side side);
 /* Replaces a side with a packed one that starts at its origin. */
 void xf_layout_pack(xf_layout *layout, xf_side side);
 
+/* The same as a new layout, normalised for the destination. */
+xf_layout xf_layout_packed(const xf_layout *layout, xf_side side);
+
 /* `count` positions of an axis from `first`. Axis XF_RUN_AXIS is the bytes of the run. */
 #define XF_RUN_AXIS XFER_MAX_AXES
 xf_layout xf_layout_part(const xf_layout *whole, size_t axis, size_t first, size_t count);

@@ -1,0 +1,44 @@
+/* A staged copy that is too small to cut up: the caller packs or unpacks all of it, and the driver
+ * makes one copy, of any shape, from or to the ring. */
+#include "core/copy/copy.h"
+#include "core/device/device.h"
+#include "core/staging/ring.h"
+
+static xfer_status carry(const xf_run *run, const xf_copy *copy, xf_ring *ring)
+{
+    xf_side side = xf_host_side_of(xf_copy_direction(copy));
+    xf_side device = xf_other_side(side);
+    char *packed = ring->track.data;
+    xf_copy leg = *copy;
+    xf_host_side host = {side, copy->side[side].host, copy->layout, NULL, 0};
+    xf_layout_normalise(&host.layout, device); /* The ring holds it in the device's order. */
+    leg.side[side] = (xf_operand){.host = packed, .pinned = true};
+    leg.layout = xf_layout_packed(&host.layout, side);
+    xf_layout_pack(&host.layout, device);
+    xf_layout_normalise(&host.layout, device);
+
+    xf_run dma = {run->device, NULL, run->chained ? run->stream : ring->stream, XF_TURN_NOW,
+                  .uncounted = true};
+    if (side == XF_SRC)
+        xf_host_side_move(&host, packed, 0, host.layout.bytes, XF_CACHED);
+    xfer_status status = xf_run_direct(&dma, &leg);
+    if (status != XFER_OK)
+        return xf_ring_fail(ring, dma.stream, status);
+    if (side == XF_DST)
+        xf_host_side_move(&host, packed, 0, host.layout.bytes, XF_CACHED);
+    return XFER_OK;
+}
+
+xfer_status xf_run_parcel(xf_run *run, const xf_copy *copy, bool *done)
+{
+    size_t bytes = copy->layout.bytes;
+    xf_ring *ring = xf_ring_hold(run->device, 0, bytes);
+    *done = ring;
+    if (!ring)
+        return XFER_OK;
+    xfer_status status = carry(run, copy, ring);
+    xf_ring_let_go(ring);
+    if (status == XFER_OK)
+        xf_run_count(run, xf_copy_direction(copy), XF_STAGED, bytes);
+    return status;
+}
