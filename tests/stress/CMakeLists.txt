@@ -18,6 +18,7 @@ if(XFER_HAVE_OPENCL)
   set(layer XFER_DEFAULT_DEVICE=opencl ${opencl_layer_env})
   add_stress(opencl ENV XFER_DEFAULT_DEVICE=opencl)
   add_stress(opencl_discrete ENV ${layer} OPENCL_LAYER_MODE=discrete)
+  add_stress(opencl_nvidia ENV ${layer} OPENCL_LAYER_MODE=nvidia)
 endif()
 
 if(XFER_HAVE_CUDA)

@@ -2,13 +2,15 @@
 
 #include "process.h"
 
+#include <execinfo.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { LOOK_EVERY_US = 20000, PROGRESS_EVERY_MS = 2000 };
+enum { LOOK_EVERY_US = 20000, PROGRESS_EVERY_MS = 2000, LAST_WORDS = 400 };
 
 typedef struct {
     _Alignas(64) _Atomic(const char *) role;
@@ -61,18 +63,59 @@ void forget_notes(void)
     self->noted = 0;
 }
 
-void give_up(const char *format, ...)
+static void print_steps(const actor *a, size_t most)
 {
-    static pthread_mutex_t first_only = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&first_only);
-    if (self)
-        printf("the latest steps of %s %td:\n%.*s", self->role, self - actors, (int)self->noted,
-               self->journal);
+    size_t end = a->noted, start = end > most ? end - most : 0;
+    printf("the latest steps of %s %td:\n%.*s", a->role, a - actors, (int)(end - start),
+           a->journal + start);
+}
+
+static void print_calls(void)
+{
     for (size_t i = 0; i < COUNT(actors); i++) {
         const char *what = actors[i].doing;
         if (what)
             printf("%s %zu, call %ju: %s\n", actors[i].role, i, (uintmax_t)actors[i].calls, what);
     }
+}
+
+/* The backtrace comes first, since printf() may not work any more. The alarm ends a deadlock. */
+static void report_crash(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    static atomic_flag reported = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&reported))
+        pause();
+    alarm(2);
+    void *frames[64];
+    backtrace_symbols_fd(frames, backtrace(frames, COUNT(frames)), STDOUT_FILENO);
+    printf("CRASHED with signal %d at address %p, in %s %td\n", number, info->si_addr,
+           self ? self->role : "a thread of libxfer's or the driver's", self ? self - actors : 0);
+    print_calls();
+    for (const actor *a = actors; a < actors + COUNT(actors); a++)
+        if (a->noted)
+            print_steps(a, a == self ? 4 * LAST_WORDS : LAST_WORDS);
+    fflush(stdout);
+    _exit(128 + number);
+}
+
+void watch_for_crashes(void)
+{
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGABRT};
+    const struct sigaction action = {.sa_sigaction = report_crash, .sa_flags = SA_SIGINFO};
+    void *frame;
+    backtrace(&frame, 1); /* Its first call loads a library. */
+    for (size_t i = 0; i < COUNT(fatal) && !TEST_SANITIZED; i++)
+        require(sigaction(fatal[i], &action, NULL) == 0);
+}
+
+void give_up(const char *format, ...)
+{
+    static pthread_mutex_t first_only = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&first_only);
+    if (self)
+        print_steps(self, SIZE_MAX);
+    print_calls();
     printf("FAILED with XFER_TEST_SEED=%zu after %ju operations: ", run_seed,
            (uintmax_t)verified.operations);
     va_list arguments;

@@ -19,6 +19,10 @@ extern tally verified;
 void watch_start(size_t seed, unsigned patience_seconds);
 void watch_stop(void);
 
+/* Has a fatal signal print a backtrace and every actor's latest steps, unless a sanitizer would
+ * report it. Call it once the driver has set its own handlers. */
+void watch_for_crashes(void);
+
 /* Makes this thread actor `number`, from 0 to MAX_WORKERS + 1. Its choices depend only on that, the
  * seed and the phase. */
 void actor_begin(size_t number, const char *role, size_t phase);

@@ -28,7 +28,7 @@ static void choose_shape(haul *h)
     size_t bytes = room / 64 + roll(room - room / 64);
     h->width = bytes;
     h->rows = 1;
-    if (chance(4)) {
+    if (chance(4) && with(PART_STRIDES)) {
         h->width = NARROWEST_ROW + roll_size(WIDEST_ROW);
         h->rows = 1 + bytes * 3 / 4 / h->width;
     }
@@ -49,7 +49,7 @@ void haul_start(worker *w)
         noise_write(h->landing + row * h->dst_pitch + h->width, gap_after(h, row), h->gap_seed);
 
     const lane *up = some_lane(w), *down = some_lane(w);
-    thing middle = {.kind = chance(8) ? XFER_AUTO : XFER_DEVICE};
+    thing middle = {.kind = chance(8) && with(PART_AUTO) ? XFER_AUTO : XFER_DEVICE};
     xfer_buffer_desc desc = {middle.kind, pitch * h->rows, fixture.device, .queue = queue_of(up)};
     desc.use.host = XFER_HOST_NEVER;
     note("haul of %zu rows of %zu: %s pitch %zu, %s, %s pitch %zu, %s, %s pitch %zu", h->rows,
@@ -66,6 +66,8 @@ void haul_start(worker *w)
     copy_on(up, on_device, rows_in(source, h, h->src_pitch));
     order(&middle, down);
     copy_on(down, rows_in(landing, h, h->dst_pitch), on_device);
+    if (down && !with(PART_BUSY_FREES))
+        MUST(xfer_queue_wait(down->queue));
     if (down && chance(2))
         MUST(xfer_free_async(down->queue, buffer));
     else

@@ -1,7 +1,7 @@
 /* Threads and queues do random work through the public API, beside an application thread that uses
  * the driver itself, and every result is compared with a model.
  *
- *   XFER_DEFAULT_DEVICE=cuda xfer_stress [soak] [name=number]...
+ *   XFER_DEFAULT_DEVICE=cuda xfer_stress [soak] [name=number]... [without=part,...]
  *
  * XFER_TEST_SEED=N gives other choices; how the threads interleave is up to the machine. The bytes
  * that count are those of the large uploads and downloads alone. The run has phases, after each of
@@ -42,10 +42,32 @@ static const struct {
     {"patience",   &world.set.patience,   60,   15,      1,  3600,        "seconds after which a call hangs"},
     {"probes",     &world.set.probes,     0,    0,       0,  1,           "1: no warm-up, and work until they run"},
 };
+
+static const char *const part_names[PARTS] = {
+    "application", "copy", "batch", "fill", "lease", "kernel", "prefetch", "renew", "pin", "trim",
+    "haul", "strides", "fences", "passing-queues", "common", "busy-frees", "wrapped", "auto",
+    "pageable", "pinned", "zero-copy",
+};
 /* clang-format on */
 
-static bool take_option(const char *text)
+static bool leave_out(char *names)
 {
+    for (const char *name; (name = strsep(&names, ","));) {
+        size_t part = 0;
+        while (part < PARTS && strcmp(name, part_names[part]) != 0)
+            part++;
+        if (part == PARTS)
+            return false;
+        world.set.without[part] = true;
+    }
+    return true;
+}
+
+static bool take_option(char *text)
+{
+    static const char without[] = "without=";
+    if (strncmp(text, without, strlen(without)) == 0)
+        return leave_out(text + strlen(without));
     for (size_t i = 0; i < COUNT(options); i++) {
         size_t length = strlen(options[i].name);
         if (strncmp(text, options[i].name, length) != 0 || text[length] != '=')
@@ -66,6 +88,8 @@ static bool take_options(int argc, char **argv)
     bool good = setting("XFER_DEFAULT_DEVICE", NULL);
     for (int i = 1 + soak; i < argc; i++)
         good = good && take_option(argv[i]);
+    if (!with(PART_HAUL))
+        world.set.megabytes = 0;
     if (good)
         return true;
     fprintf(stderr, "Usage: XFER_DEFAULT_DEVICE=NAME %s [soak] [name=number]...\n\n", argv[0]);
@@ -73,6 +97,10 @@ static bool take_options(int argc, char **argv)
     for (size_t i = 0; i < COUNT(options); i++)
         fprintf(stderr, "  %-10s %8zu %8zu  %s\n", options[i].name, options[i].quick,
                 options[i].soak, options[i].meaning);
+    fputs("\nwithout=PART,... leaves out any of:", stderr);
+    for (size_t i = 0; i < PARTS; i++)
+        fprintf(stderr, " %s", part_names[i]);
+    fputs("\n", stderr);
     return false;
 }
 
@@ -123,8 +151,11 @@ static void create_world(void)
     /* An odd size, so that neighbours meet within a word. Memory that is mapped as a whole admits
      * one writer at a time. */
     size_t bytes = world.set.threads * (world.set.thing_kib * KIB / 16 + 1);
+    if (!with(PART_COMMON))
+        return;
     world.common[world.common_count++] = new_buffer(XFER_DEVICE, bytes);
-    if (!has_feature(XFER_FEATURE_SHARED_MEMORY) || has_feature(XFER_FEATURE_ZERO_COPY_POINTER))
+    if (with(PART_AUTO) &&
+        (!has_feature(XFER_FEATURE_SHARED_MEMORY) || has_feature(XFER_FEATURE_ZERO_COPY_POINTER)))
         world.common[world.common_count++] = new_buffer(XFER_AUTO, bytes);
 }
 
@@ -145,7 +176,7 @@ static void *run_worker(void *argument)
 static void *run_application(void *unused)
 {
     actor_begin(MAX_WORKERS, "application", phase);
-    if (world.raw)
+    if (world.raw && with(PART_APPLICATION))
         application_trips += application_run(&phase_over);
     doing(NULL);
     return unused;
@@ -242,6 +273,7 @@ int main(int argc, char **argv)
     fixture_open(NULL);
     printf("stressing %s (%s), XFER_TEST_SEED=%zu\n", fixture.info.name, fixture.info.model, seed);
     create_world();
+    watch_for_crashes();
     for (size_t i = 0; i < world.set.threads; i++)
         worker_create(&workers[i], i);
 

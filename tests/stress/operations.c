@@ -63,7 +63,7 @@ static move box_move(room dst, room src)
 
 static move some_move(room dst, room src)
 {
-    if (chance(2))
+    if (chance(2) || !with(PART_STRIDES))
         return linear_move(dst, src);
     const view_pair *shape = &world.shapes[roll(SHAPES)];
     if (chance(3) || span_of(shape->dst) > dst.bytes || span_of(shape->src) > src.bytes)
@@ -275,18 +275,30 @@ static void pin_or_unpin(worker *w)
     }
 }
 
+static void trim(worker *w)
+{
+    (void)w;
+    note("trim");
+    MUST(xfer_trim(fixture.device));
+}
+
 void operate(worker *w)
 {
-    static void (*const usual[])(worker *) = {
-        copy,  copy,  copy, copy, copy,          copy,       copy,     copy,
-        renew, renew, fill, fill, visit_on_host, run_kernel, prefetch, batch,
+    static void (*const operations[])(worker *) = {
+        [PART_COPY] = copy,           [PART_BATCH] = batch,       [PART_FILL] = fill,
+        [PART_LEASE] = visit_on_host, [PART_KERNEL] = run_kernel, [PART_PREFETCH] = prefetch,
+        [PART_RENEW] = renew,         [PART_PIN] = pin_or_unpin,  [PART_TRIM] = trim,
     };
-    if (chance(4 * world.rarely)) {
-        note("trim");
-        MUST(xfer_trim(fixture.device));
-    } else if (chance(world.rarely)) {
-        pin_or_unpin(w);
-    } else {
-        usual[roll(COUNT(usual))](w);
-    }
+    static const stress_part usual[] = {
+        PART_COPY,  PART_COPY,   PART_COPY,     PART_COPY,  PART_COPY, PART_COPY,
+        PART_COPY,  PART_COPY,   PART_RENEW,    PART_RENEW, PART_FILL, PART_FILL,
+        PART_LEASE, PART_KERNEL, PART_PREFETCH, PART_BATCH,
+    };
+    stress_part part = PART_TRIM;
+    if (!chance(4 * world.rarely))
+        part = chance(world.rarely) ? PART_PIN : usual[roll(COUNT(usual))];
+    if (with(part))
+        operations[part](w);
+    else
+        inspect(w, some_thing(w));
 }

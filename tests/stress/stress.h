@@ -29,10 +29,37 @@ typedef struct {
     xfer_memory_desc pin;
 } thing;
 
+/* What a run can do without, to narrow down a failure. */
+typedef enum {
+    PART_APPLICATION,
+    PART_COPY,
+    PART_BATCH,
+    PART_FILL,
+    PART_LEASE,
+    PART_KERNEL,
+    PART_PREFETCH,
+    PART_RENEW,
+    PART_PIN,
+    PART_TRIM,
+    PART_HAUL,
+    PART_STRIDES,
+    PART_FENCES,
+    PART_PASSING_QUEUES,
+    PART_COMMON,
+    PART_BUSY_FREES,
+    PART_WRAPPED,
+    PART_AUTO, /* From here, in the order of xfer_kind. */
+    PART_PAGEABLE,
+    PART_PINNED,
+    PART_ZERO_COPY,
+    PARTS
+} stress_part;
+
 /* Fixed before the workers start. */
 typedef struct {
     size_t threads, queues, operations, megabytes, thing_kib, large_mib, phases, seconds, probes,
         patience;
+    bool without[PARTS];
 } settings;
 
 typedef struct {
@@ -48,6 +75,11 @@ typedef struct {
 } stress_world;
 
 extern stress_world world;
+
+static inline bool with(stress_part part)
+{
+    return !world.set.without[part];
+}
 
 /* Large rows on their way from a well, through the device, to one of the worker's landings. */
 typedef struct {

@@ -21,7 +21,7 @@ static void follow(xfer_queue *later, xfer_queue *earlier)
     MUST(xfer_fence_create(earlier, &fence));
     if (chance(4))
         MUST(xfer_fence_poll(fence, &reached));
-    if (chance(32))
+    if (chance(32) || !with(PART_FENCES))
         MUST(xfer_fence_wait(fence));
     else if (!reached)
         MUST(xfer_queue_after(later, fence));
@@ -140,7 +140,8 @@ static const char *create_memory(worker *w, thing *t)
         t->kind = XFER_PAGEABLE;
         t->allocation = must_malloc(skew + m->bytes);
         m->host = (uint8_t *)t->allocation + skew;
-        if (!chance(world.rarely / 40 + 1) || (on_cuda() && !has_feature(XFER_FEATURE_PIN)))
+        if (!chance(world.rarely / 40 + 1) || !with(PART_WRAPPED) ||
+            (on_cuda() && !has_feature(XFER_FEATURE_PIN)))
             return "malloc";
         xfer_memory_desc desc = {.device = fixture.device, .ptr = m->host, .bytes = m->bytes};
         MUST(xfer_wrap_host(&desc, &m->buffer, NULL));
@@ -168,6 +169,8 @@ void thing_create(worker *w, thing *t)
     size_t most = world.set.thing_kib * KIB;
     test_memory *m = &t->memory;
     *t = (thing){.kind = kinds[roll(COUNT(kinds))]};
+    if (t->kind != XFER_DEVICE && !with((stress_part)(PART_AUTO + t->kind)))
+        t->kind = XFER_DEVICE;
     m->bytes = chance(4) ? roll_size(most) : 1 + roll(chance(8) ? most : most / 16);
     t->pitch = roll_size(m->bytes);
     const char *sort = create_memory(w, t);
@@ -190,6 +193,8 @@ void thing_borrow(worker *w, thing *t, xfer_buffer *common, xfer_kind kind)
 static void free_memory(worker *w, thing *t)
 {
     test_memory *m = &t->memory;
+    for (size_t i = 0; i < LANES && !with(PART_BUSY_FREES); i++)
+        MUST(xfer_queue_wait(w->lanes[i].queue));
     if (t->pin.bytes)
         MUST(xfer_unpin(&t->pin));
     else if (t->allocation && !m->buffer)

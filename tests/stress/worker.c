@@ -5,6 +5,7 @@
 #include "fixture.h"
 #include "process.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,6 +58,8 @@ static double operations_done(void)
 
 static double bytes_done(void)
 {
+    if (!with(PART_HAUL))
+        return INFINITY;
     return (double)atomic_load_explicit(&verified.bytes, memory_order_relaxed) /
            ((double)world.set.megabytes * 1e6);
 }
@@ -74,7 +77,7 @@ bool awaits_probes(void)
 static void play_round(worker *w)
 {
     choose_lanes(w);
-    bool passing_queue = chance(32);
+    bool passing_queue = chance(32) && with(PART_PASSING_QUEUES);
     if (passing_queue) {
         xfer_queue_desc desc = {fixture.device, .independent = chance(2)};
         w->lanes[1].independent = desc.independent;
