@@ -1,6 +1,8 @@
 /* A pool keeps its promises once threads have met at its lock. The tests look inside the pool only
  * to arrange such a meeting, and to see that it has had its effect. */
 #include "core/device/device.h"
+#include "core/memory/buffer.h"
+#include "core/memory/reclaim.h"
 #include "testing.h"
 
 #include <stdlib.h>
@@ -129,6 +131,56 @@ static void a_stashed_block_waits_for_its_copy_and_is_then_reused(void)
     }
 }
 
+static void a_stashed_block_keeps_to_its_queue_and_outlives_it(void)
+{
+    fixture_open(NULL);
+    xfer_queue *held = new_queue(), *other = new_queue(), *passing = NULL;
+    const xfer_kind kinds[] = {XFER_DEVICE, XFER_PINNED};
+    for (size_t i = 0; i < COUNT(kinds); i++) {
+        const xf_pool *pool = &fixture.device->pools[kinds[i]];
+        test_memory *dst = new_memory(MEMORY_DEVICE, MIB);
+        xfer_buffer *src = take_buffer(kinds[i], MIB, held);
+        const xf_block *block = src->block;
+        crowd(kinds[i]);
+        hold_queue(held);
+        assert_ok(xfer_copy_async(held, dst->view, xfer_view_of(src)));
+        assert_ok(xfer_free_async(held, src));
+        assert_int_equal(pool->ordered_blocks, 0);
+        assert_ptr_not_equal(new_buffer(kinds[i], MIB)->block, block);
+        xfer_buffer *elsewhere = take_buffer(kinds[i], MIB, other);
+        xfer_buffer *next = take_buffer(kinds[i], MIB, held);
+        assert_ptr_not_equal(elsewhere->block, block);
+        assert_int_equal(next->block == block, !xf_pool_is_host_memory(pool));
+        hold_release();
+        xfer_free(elsewhere);
+        xfer_free(next);
+
+        assert_ok(xfer_queue_create(fixture.device, &passing));
+        src = take_buffer(kinds[i], MIB, passing);
+        assert_ok(xfer_copy_async(passing, xfer_view_of(src), dst->view));
+        assert_ok(xfer_free_async(passing, src));
+        xfer_queue_destroy(passing);
+        assert_ok(xfer_trim(fixture.device));
+        assert_int_equal(pool_stats(kinds[i]).waiting_bytes, 0);
+    }
+}
+
+/* No size here fits a block that was freed before it. */
+static void large_stashed_blocks_come_back_before_the_pool_grows(void)
+{
+    fixture_open(NULL);
+    const size_t most = 40 * MIB;
+    const xf_pool *pool = &fixture.device->pools[XFER_DEVICE];
+    for (size_t bytes = most; bytes > most - 6 * MIB; bytes -= MIB) {
+        xfer_buffer *buffer = take_buffer(XFER_DEVICE, bytes, NULL);
+        crowd(XFER_DEVICE);
+        size_t before = pool->heap.free_bytes;
+        xfer_free(buffer);
+        assert_true(xf_pool_is_host_memory(pool) || pool->heap.free_bytes == before);
+    }
+    assert_in_range(pool_stats(XFER_DEVICE).peak_reserved_bytes, most, 2 * most + 2 * MIB);
+}
+
 /* Gives NULL if all went well. */
 static void *own_blocks_in_turn(void *number)
 {
@@ -176,6 +228,8 @@ static const test_case cases[] = {
     TEST(stashed_blocks_make_way_at_the_limit_and_in_a_trim),
     TEST(the_last_close_releases_stashes_and_spare_references),
     TEST(a_stashed_block_waits_for_its_copy_and_is_then_reused),
+    TEST(a_stashed_block_keeps_to_its_queue_and_outlives_it),
+    TEST(large_stashed_blocks_come_back_before_the_pool_grows),
     TEST(a_tight_pool_serves_a_crowd),
 };
 

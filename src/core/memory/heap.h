@@ -11,8 +11,9 @@ typedef struct xf_block {
     size_t offset, bytes;
     struct xf_block *below, *above; /* Its neighbours in the slab. */
     bool free;
-    xf_link link;   /* In a bin while it is free; the pool's to use otherwise. */
-    uint64_t freed; /* The pool's: when it was given up. */
+    xf_link link;             /* In a bin while it is free; the pool's to use otherwise. */
+    uint64_t freed;           /* The pool's: when it was given up. */
+    struct xfer_queue *queue; /* In a stash: the one whose work it waits for, or NULL for all. */
 } xf_block;
 
 typedef struct {

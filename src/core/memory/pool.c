@@ -22,6 +22,25 @@
 /* How far back to look among the blocks that were freed on a queue. */
 #define RECENT_BLOCKS 16
 
+#define FIRST_BACKOFF (XF_US / 4)
+#define LAST_BACKOFF (32 * XF_US)
+
+/* The lock is held for far less time than it takes to sleep and be woken. A thread that finds it
+ * taken stays away for longer each time, so the holder keeps the pool in its cache meanwhile. */
+bool xf_pool_lock(xf_pool *pool)
+{
+    if (pthread_mutex_trylock(&pool->lock) == 0)
+        return false;
+    for (uint64_t backoff = FIRST_BACKOFF, since = 0; backoff <= LAST_BACKOFF; backoff *= 2) {
+        for (uint64_t end = xf_os_now() + backoff; xf_os_now() < end;)
+            xf_os_spin_keenly(&since);
+        if (pthread_mutex_trylock(&pool->lock) == 0)
+            return true;
+    }
+    pthread_mutex_lock(&pool->lock);
+    return true;
+}
+
 size_t xf_pool_default_limit(const xf_pool *pool)
 {
     size_t host = pool->device->config.host_bytes;
@@ -110,6 +129,19 @@ static xf_block *take_from_heap(xf_pool *pool, const request *r)
     return block;
 }
 
+static bool take_stashed(xf_pool *pool, request *r, uint64_t patience)
+{
+    xf_stashed got = xf_stash_take(pool, r->bytes, r->block_bytes, r->queue, patience);
+    r->block = got.block;
+    r->in_use = got.in_use;
+    if (got.block && !got.counted) {
+        xf_pool_lock(pool);
+        count_taken(pool, r);
+        pthread_mutex_unlock(&pool->lock);
+    }
+    return got.block != NULL;
+}
+
 /* The pool as a failed attempt left it. */
 typedef struct {
     size_t waiting, reserved, limit;
@@ -118,7 +150,7 @@ typedef struct {
 
 static bool take_cached(xf_pool *pool, request *r, outlook *seen)
 {
-    xf_pool_lock_for(pool, r->block_bytes);
+    xf_pool_lock_or_stash(pool);
     /* Only device memory is touched in queue order alone; the host writes the rest at once. */
     if (r->queue && !xf_pool_is_host_memory(pool))
         r->block = take_from_queue(pool, r);
@@ -161,7 +193,7 @@ static xfer_status make_slab(xf_pool *pool, size_t bytes, xf_slab **out)
 static xfer_status grow(xf_pool *pool, request *r, bool can_wait)
 {
     xf_pool_shed(pool);
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     bool room = has_room(pool, r, can_wait);
     pool->reserved += room ? r->slab_bytes : 0;
     pool->changing += room;
@@ -177,7 +209,7 @@ static xfer_status grow(xf_pool *pool, request *r, bool can_wait)
         xf_setup_end(&growth, r->slab_bytes, make_slab(pool, r->slab_bytes, &slab));
     if (status == XFER_OK && pool->poisons)
         xf_poison_slab(slab, true);
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     pool->changing--;
     if (status == XFER_OK) {
         pool->peak_reserved = xf_max(pool->peak_reserved, pool->reserved);
@@ -204,7 +236,7 @@ static xfer_status at_limit(const xf_pool *pool, const request *r, const outlook
 /* Keeps the stashes closed for the rest of the request. Tells whether they held anything. */
 static bool become_needy(xf_pool *pool, request *r)
 {
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     pool->needy += !r->needy;
     r->needy = true;
     bool any = xf_stashes_close(pool);
@@ -216,6 +248,8 @@ static bool become_needy(xf_pool *pool, request *r)
  * wait for. *refused tells that the driver or the system, not the limit, had no memory. */
 static xfer_status take_slowly(xf_pool *pool, request *r, outlook seen, bool *refused)
 {
+    if (take_stashed(pool, r, PATIENCE))
+        return XFER_OK;
     if (r->queue && xf_pool_collect_queue(pool, r->queue) == XFER_OK && take_cached(pool, r, &seen))
         return XFER_OK;
     uint64_t start = 0;
@@ -230,6 +264,10 @@ static xfer_status take_slowly(xf_pool *pool, request *r, outlook seen, bool *re
         if (collected == XFER_OK && seen.waiting >= r->block_bytes &&
             xf_os_now() - start < PATIENCE)
             continue;
+        if (xf_stashes_hoard(pool) && become_needy(pool, r)) {
+            start = 0;
+            continue;
+        }
 
         xf_error unasked;
         xf_error_save(&unasked, collected);
@@ -282,7 +320,7 @@ static xfer_status take_uncached(xf_pool *pool, request *r, outlook seen)
         status = take_slowly(pool, r, seen, &refused);
     }
     if (r->needy) {
-        pthread_mutex_lock(&pool->lock);
+        xf_pool_lock(pool);
         pool->needy--;
         pthread_mutex_unlock(&pool->lock);
     }
@@ -312,10 +350,8 @@ xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, xf_taki
     r.slab_bytes =
         xf_min(xf_round_up(r.block_bytes, pool->whole_slabs ? 1 : XF_HUGE_PAGE), pool->max_bytes);
 
-    if (!queue && how == XF_TAKE_OR_WAIT && xf_stashes_serve(pool, r.block_bytes))
-        r.block = xf_stash_take(pool, bytes, r.block_bytes);
     outlook seen = {0};
-    if (!r.block && !take_cached(pool, &r, &seen))
+    if (!take_stashed(pool, &r, 0) && !take_cached(pool, &r, &seen))
         XF_TRY(take_uncached(pool, &r, seen));
     else if (seen.overdue)
         (void)xf_pool_collect(pool, false);
@@ -333,10 +369,13 @@ xfer_status xf_pool_reserve(xf_pool *pool, size_t bytes)
     xf_block *block = NULL;
     bool in_use = false;
     XF_TRY(xf_pool_take(pool, bytes, NULL, XF_TAKE_OR_WAIT, &block, &in_use));
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     block->slab->kept = true;
     pthread_mutex_unlock(&pool->lock);
     xf_pool_put(pool, block, bytes, in_use, NULL);
+    xf_pool_lock(pool);
+    (void)xf_stashes_close(pool); /* The block is for any thread. */
+    pthread_mutex_unlock(&pool->lock);
     return XFER_OK;
 }
 
@@ -344,7 +383,7 @@ uintptr_t xf_pools_address_of(xfer_device *device, const void *handle)
 {
     uintptr_t start = 0;
     for (xf_pool *pool = &device->pools[XFER_PAGEABLE]; pool < device->pools + XF_KINDS; pool++) {
-        pthread_mutex_lock(&pool->lock);
+        xf_pool_lock(pool);
         for (xf_link *link = pool->slabs.next; link != &pool->slabs; link = link->next) {
             const xf_slab *slab = XF_CONTAINER(link, xf_slab, link);
             start = slab->memory.handle == handle ? slab->range.start : start;

@@ -32,6 +32,9 @@ typedef struct {
 
 void xf_pool_init(xf_pool *pool, xfer_device *device, xfer_kind kind);
 
+/* Tells whether it had to wait. */
+bool xf_pool_lock(xf_pool *pool);
+
 size_t xf_pool_default_limit(const xf_pool *pool);
 
 /* Releases everything. No block is live, and the pools have been drained. */

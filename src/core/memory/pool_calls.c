@@ -24,7 +24,7 @@ static xfer_status get_stats(xfer_device *device, xfer_kind kind, xfer_pool_stat
     xf_pool *pool = NULL;
     XF_TRY(use_pool(device, kind, &pool));
     xf_graphs_collect();
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     (void)xf_stashes_close(pool);
     *out = (xfer_pool_stats){.requested_bytes = pool->requested,
                              .reserved_bytes = pool->reserved,
@@ -47,7 +47,7 @@ static xfer_status set_limit(xfer_device *device, xfer_kind kind, size_t bytes)
 {
     xf_pool *pool = NULL;
     XF_TRY(use_pool(device, kind, &pool));
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     pool->limit = bytes ? bytes : xf_pool_default_limit(pool);
     bool over = pool->reserved > pool->limit;
     pthread_mutex_unlock(&pool->lock);

@@ -36,9 +36,9 @@ void xf_pool_accept(xf_pool *pool, xf_block *block, bool in_use, xfer_queue *que
 
 void xf_pool_put(xf_pool *pool, xf_block *block, size_t bytes, bool in_use, xfer_queue *queue)
 {
-    if (!queue && xf_stashes_serve(pool, block->bytes) && xf_stash_put(pool, block, bytes, in_use))
+    if (xf_stash_put(pool, block, bytes, in_use, queue))
         return;
-    xf_pool_lock_for(pool, block->bytes);
+    xf_pool_lock_or_stash(pool);
     pool->requested -= bytes;
     pool->buffers--;
     xf_pool_accept(pool, block, in_use, queue);
@@ -65,7 +65,7 @@ static uint64_t needed_by(xf_link *list)
 
 static void free_before(xf_pool *pool, xf_link *list, uint64_t until)
 {
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     while (!xf_list_empty(list) && block_of(list->next)->freed < until) {
         xf_block *block = block_of(list->next);
         xf_list_remove(&block->link);
@@ -85,7 +85,7 @@ xfer_status xf_pool_horizon(const xf_pool *pool, bool may_block, uint64_t *until
 xfer_status xf_pool_collect_queue(xf_pool *pool, xfer_queue *queue)
 {
     xf_link *list = &queue->freed[pool->kind];
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     uint64_t until = needed_by(list);
     pthread_mutex_unlock(&pool->lock);
     if (!until)
@@ -98,7 +98,7 @@ xfer_status xf_pool_collect_queue(xf_pool *pool, xfer_queue *queue)
 xfer_status xf_pool_collect(xf_pool *pool, bool may_block)
 {
     xfer_status status = XFER_OK;
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     bool ordered = pool->ordered_blocks;
     uint64_t unordered_until = needed_by(&pool->waiting);
     pool->frees = 0;
@@ -118,9 +118,12 @@ xfer_status xf_pool_collect(xf_pool *pool, bool may_block)
 void xf_pool_forget_queue(xf_pool *pool, xfer_queue *queue, bool drained)
 {
     xf_link *list = &queue->freed[pool->kind];
+    xf_pool_lock(pool);
+    (void)xf_stashes_close(pool);
+    pthread_mutex_unlock(&pool->lock);
     free_before(pool, list, drained ? UINT64_MAX : 0);
     /* What is left now waits like any other block. */
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     while (!xf_list_empty(list)) {
         xf_block *block = block_of(list->next);
         xf_list_remove(&block->link);
@@ -138,7 +141,7 @@ void xf_pool_pause(uint64_t start)
 
 static bool waits_from_before(xf_pool *pool, xf_link *list, uint64_t time)
 {
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     bool waits = !xf_list_empty(list) && block_of(list->next)->freed < time;
     pthread_mutex_unlock(&pool->lock);
     return waits;
@@ -161,7 +164,7 @@ bool xf_pools_waiting(xfer_device *device)
 {
     bool waiting = false;
     for (xf_pool *pool = &device->pools[XFER_PAGEABLE]; pool < device->pools + XF_KINDS; pool++) {
-        pthread_mutex_lock(&pool->lock);
+        xf_pool_lock(pool);
         (void)xf_stashes_close(pool);
         waiting |= pool->waiting_bytes != 0;
         pthread_mutex_unlock(&pool->lock);
@@ -185,7 +188,7 @@ bool xf_pool_release_idle(xf_pool *pool, bool kept_too)
     xf_link idle;
     size_t bytes = 0;
     xf_list_init(&idle);
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     for (xf_link *link = pool->slabs.next, *next; link != &pool->slabs; link = next) {
         xf_slab *slab = XF_CONTAINER(link, xf_slab, link);
         next = link->next;
@@ -216,7 +219,7 @@ bool xf_pool_release_idle(xf_pool *pool, bool kept_too)
         xf_slab_destroy(slab);
     }
     (void)xf_call_end(&call, XFER_OK);
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     pool->reserved -= bytes;
     pool->changing--;
     pthread_mutex_unlock(&pool->lock);
@@ -225,7 +228,7 @@ bool xf_pool_release_idle(xf_pool *pool, bool kept_too)
 
 void xf_pool_shed(xf_pool *pool)
 {
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     bool piled_up = pool->heap.free_bytes > xf_max(XF_POOL_CACHE, pool->peak_requested);
     pthread_mutex_unlock(&pool->lock);
     if (piled_up && xf_device_is_idle(pool->device))
@@ -234,7 +237,7 @@ void xf_pool_shed(xf_pool *pool)
 
 void xf_pool_finish(xf_pool *pool)
 {
-    pthread_mutex_lock(&pool->lock);
+    xf_pool_lock(pool);
     (void)xf_stashes_close(pool);
     pthread_mutex_unlock(&pool->lock);
     free(pool->stashes);

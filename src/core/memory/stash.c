@@ -2,11 +2,14 @@
 
 #include "core/memory/reclaim.h"
 #include "core/os/lane.h"
+#include "core/queue/queue.h"
 
 #include <stdlib.h>
 
-/* A lane's limits. From half of either, it is worth asking the driver about blocks that wait. */
-#define MOST_BYTES (2 * XF_MIB)
+/* A lane has room for DEPTH of its largest block, or LEAST_ROOM, and for MOST_BLOCKS. From half of
+ * either limit, it is worth asking the driver about blocks that wait. */
+#define DEPTH 32
+#define LEAST_ROOM (2 * XF_MIB)
 #define MOST_BLOCKS 512
 
 #define SHELVES 61 /* A prime, which spreads the powers of two. */
@@ -14,9 +17,10 @@
 typedef struct {
     char gap[XF_APART];
     pthread_mutex_t lock;
-    size_t blocks, bytes;
+    size_t blocks, bytes, room;
     size_t credit, frees; /* What the pool has yet to take off `requested` and `buffers`. */
-    /* By size: blocks that are out of use, whose `freed` is 0, then the others, oldest first. */
+    /* By size and queue: blocks that are out of use, whose `freed` is 0, then the others, oldest
+     * first. */
     xf_link shelves[SHELVES];
 } stash;
 
@@ -26,9 +30,27 @@ struct xf_stashes {
     stash lanes[XF_LANES];
 };
 
-static xf_link *shelf_for(stash *own, size_t block_bytes)
+static xf_link *shelf_for(stash *own, size_t block_bytes, const xfer_queue *queue)
 {
-    return &own->shelves[block_bytes / XF_ALIGNMENT % SHELVES];
+    return &own->shelves[(block_bytes / XF_ALIGNMENT + (queue ? queue->id : 0)) % SHELVES];
+}
+
+/* Ordinary memory that piles up has to reach the pool, which gives it back to the system. */
+static size_t room_for(const xf_pool *pool, size_t block_bytes)
+{
+    bool ordinary = pool->device->caps.source[pool->kind] == XF_SOURCE_PAGES;
+    return xf_clamp(DEPTH * block_bytes, LEAST_ROOM,
+                    ordinary ? XF_POOL_CACHE / XF_LANES : SIZE_MAX);
+}
+
+static _Atomic uint64_t *horizon_for(struct xf_stashes *all, xfer_queue *queue)
+{
+    return queue ? &queue->horizon.passed : &all->horizon;
+}
+
+static bool is_in_use(struct xf_stashes *all, const xf_block *block)
+{
+    return block->freed > atomic_load(horizon_for(all, block->queue));
 }
 
 static xf_block *first_on(xf_link *shelf)
@@ -47,12 +69,9 @@ static struct xf_stashes *make_stashes(void)
     return all;
 }
 
-void xf_pool_lock_for(xf_pool *pool, size_t block_bytes)
+void xf_pool_lock_or_stash(xf_pool *pool)
 {
-    if (pthread_mutex_trylock(&pool->lock) == 0)
-        return;
-    pthread_mutex_lock(&pool->lock);
-    if (block_bytes > XF_STASHED_BLOCK || pool->needy || atomic_load(&pool->stashing))
+    if (!xf_pool_lock(pool) || pool->needy || atomic_load(&pool->stashing))
         return;
     if (!pool->stashes)
         pool->stashes = make_stashes();
@@ -73,10 +92,10 @@ static void empty(xf_pool *pool, stash *own)
     for (xf_link *shelf = own->shelves; own->blocks; shelf++) {
         for (xf_block *block; (block = first_on(shelf)); own->blocks--) {
             xf_list_remove(&block->link);
-            xf_pool_accept(pool, block, block->freed > atomic_load(&pool->stashes->horizon), NULL);
+            xf_pool_accept(pool, block, is_in_use(pool->stashes, block), block->queue);
         }
     }
-    own->bytes = 0;
+    own->bytes = own->room = 0;
 }
 
 /* With all locks held together, the counts are those of one moment. */
@@ -114,49 +133,103 @@ bool xf_stashes_close(xf_pool *pool)
     return atomic_exchange(&pool->stashing, false) && gather(pool, true);
 }
 
-/* *worth_asking tells that there would be a block if the horizon moved. */
-static xf_block *take(struct xf_stashes *all, size_t bytes, size_t block_bytes, bool *worth_asking)
+bool xf_stashes_hoard(xf_pool *pool)
 {
-    stash *own = &all->lanes[xf_lane()];
-    pthread_mutex_lock(&own->lock);
-    xf_block *block = first_on(shelf_for(own, block_bytes));
-    bool fits = block && block->bytes == block_bytes && own->credit >= bytes;
-    bool ready = fits && block->freed <= atomic_load(&all->horizon);
-    if (ready) {
-        xf_list_remove(&block->link);
-        own->blocks--;
-        own->bytes -= block_bytes;
-        own->credit -= bytes;
+    if (!atomic_load(&pool->stashing))
+        return false;
+    size_t bytes = 0;
+    xf_pool_lock(pool);
+    for (stash *own = pool->stashes->lanes; own < pool->stashes->lanes + XF_LANES; own++) {
+        pthread_mutex_lock(&own->lock);
+        bytes += own->bytes;
+        pthread_mutex_unlock(&own->lock);
+    }
+    bool hoard = bytes > xf_clamp(pool->peak_requested, XF_LANES * LEAST_ROOM, XF_POOL_CACHE);
+    pthread_mutex_unlock(&pool->lock);
+    return hoard;
+}
+
+typedef struct {
+    size_t bytes, block_bytes;
+    xfer_queue *queue;
+    xf_stashed got;
+    /* A block would fit if the horizon of `awaited` moved, and the lane is running out of room. */
+    bool pending, urgent;
+    xfer_queue *awaited;
+} search;
+
+/* Under the lane's lock. Looks among the blocks that were freed on `queue`. */
+static bool take_freed_on(xf_pool *pool, stash *own, search *s, xfer_queue *queue)
+{
+    xf_block *block = first_on(shelf_for(own, s->block_bytes, queue));
+    if (!block || block->bytes != s->block_bytes || block->queue != queue)
+        return false;
+    bool in_use = is_in_use(pool->stashes, block);
+    if (in_use && (!queue || xf_pool_is_host_memory(pool))) {
+        s->awaited = s->pending ? s->awaited : queue;
+        s->pending = true;
+        s->urgent = own->blocks >= MOST_BLOCKS / 2 || own->bytes >= own->room / 2;
+        return false;
+    }
+    xf_list_remove(&block->link);
+    own->blocks--;
+    own->bytes -= block->bytes;
+    s->got = (xf_stashed){block, in_use, .counted = own->credit >= s->bytes};
+    if (s->got.counted) {
+        own->credit -= s->bytes;
         own->frees--;
     }
-    *worth_asking =
-        fits && !ready && (own->blocks >= MOST_BLOCKS / 2 || own->bytes >= MOST_BYTES / 2);
+    return true;
+}
+
+static bool take(xf_pool *pool, search *s)
+{
+    stash *own = &pool->stashes->lanes[xf_lane()];
+    s->pending = s->urgent = false;
+    pthread_mutex_lock(&own->lock);
+    bool found =
+        (s->queue && take_freed_on(pool, own, s, s->queue)) || take_freed_on(pool, own, s, NULL);
     pthread_mutex_unlock(&own->lock);
-    return ready ? block : NULL;
+    return found;
 }
 
-xf_block *xf_stash_take(xf_pool *pool, size_t bytes, size_t block_bytes)
+static bool move_horizon(xf_pool *pool, xfer_queue *queue, uint64_t until)
 {
-    bool worth_asking = false;
-    xf_block *block = take(pool->stashes, bytes, block_bytes, &worth_asking);
-    if (!worth_asking)
-        return block;
-    uint64_t until = xf_clock_tick();
-    (void)xf_pool_horizon(pool, false, &until);
-    xf_raise(&pool->stashes->horizon, until);
-    return take(pool->stashes, bytes, block_bytes, &worth_asking);
+    xfer_status status =
+        queue ? xf_horizon_of_queue(queue, &until) : xf_pool_horizon(pool, false, &until);
+    xf_raise(horizon_for(pool->stashes, queue), until);
+    return status == XFER_OK;
 }
 
-bool xf_stash_put(xf_pool *pool, xf_block *block, size_t bytes, bool in_use)
+xf_stashed xf_stash_take(xf_pool *pool, size_t bytes, size_t block_bytes, xfer_queue *queue,
+                         uint64_t patience)
 {
+    search s = {.bytes = bytes, .block_bytes = block_bytes, .queue = queue};
+    if (!atomic_load(&pool->stashing) || take(pool, &s) || !(patience ? s.pending : s.urgent))
+        return s.got;
+    uint64_t now = xf_clock_tick();
+    uint64_t deadline = xf_os_now() + patience;
+    for (uint64_t since = 0; move_horizon(pool, s.awaited, now) && !take(pool, &s) && s.pending &&
+                             xf_os_now() < deadline;)
+        xf_os_spin_keenly(&since);
+    return s.got;
+}
+
+bool xf_stash_put(xf_pool *pool, xf_block *block, size_t bytes, bool in_use, xfer_queue *queue)
+{
+    if (!atomic_load(&pool->stashing))
+        return false;
     struct xf_stashes *all = pool->stashes;
     stash *own = &all->lanes[xf_lane()];
     pthread_mutex_lock(&own->lock);
-    bool full = own->blocks == MOST_BLOCKS || own->bytes + block->bytes > MOST_BYTES;
-    bool kept = !full && atomic_load(&pool->stashing);
+    own->room = xf_max(own->room, room_for(pool, block->bytes));
+    bool fits = own->blocks < MOST_BLOCKS && own->bytes + block->bytes <= own->room;
+    bool full = !fits && own->blocks;
+    bool kept = fits && atomic_load(&pool->stashing);
     if (kept) {
-        xf_link *shelf = shelf_for(own, block->bytes);
+        block->queue = in_use ? queue : NULL;
         block->freed = in_use ? xf_clock_read() + 1 : 0;
+        xf_link *shelf = shelf_for(own, block->bytes, block->queue);
         xf_list_append(in_use ? shelf : shelf->next, &block->link);
         own->blocks++;
         own->bytes += block->bytes;
@@ -169,7 +242,7 @@ bool xf_stash_put(xf_pool *pool, xf_block *block, size_t bytes, bool in_use)
 
     /* They may be of sizes that the lane no longer wants. */
     if (full) {
-        pthread_mutex_lock(&pool->lock);
+        xf_pool_lock(pool);
         pthread_mutex_lock(&own->lock);
         empty(pool, own);
         pthread_mutex_unlock(&own->lock);

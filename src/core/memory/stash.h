@@ -1,4 +1,4 @@
-/* Once threads meet at a pool's lock, each lane keeps the small blocks that it frees and takes them
+/* Once threads meet at a pool's lock, each lane keeps the blocks that it frees and takes them
  * again under a lock of its own. A pool with one user never has stashes.
  *
  * The pool's counts hear of this late. What a lane frees becomes its credit, and it takes only what
@@ -8,19 +8,23 @@
 
 #include "core/memory/pool.h"
 
-#define XF_STASHED_BLOCK (256 * XF_KIB) /* The largest. */
+typedef struct {
+    xf_block *block; /* NULL for none. */
+    bool in_use;     /* By earlier work on the queue that it was taken for. */
+    bool counted;    /* If not, the taker has to add it to the pool's counts. */
+} xf_stashed;
 
-/* These two take no lock of the pool's unless a stash overflows. The pool has stashes. */
-xf_block *xf_stash_take(xf_pool *pool, size_t bytes, size_t block_bytes);
-bool xf_stash_put(xf_pool *pool, xf_block *block, size_t bytes, bool in_use);
+/* These two take no lock of the pool's unless a stash overflows, and do nothing while the stashes
+ * are closed. With `patience`, a block that is still in use gets that many nanoseconds. */
+xf_stashed xf_stash_take(xf_pool *pool, size_t bytes, size_t block_bytes, xfer_queue *queue,
+                         uint64_t patience);
+bool xf_stash_put(xf_pool *pool, xf_block *block, size_t bytes, bool in_use, xfer_queue *queue);
 
-static inline bool xf_stashes_serve(xf_pool *pool, size_t block_bytes)
-{
-    return block_bytes <= XF_STASHED_BLOCK && atomic_load(&pool->stashing);
-}
+/* Takes the pool's lock, and opens the stashes if it had to wait. */
+void xf_pool_lock_or_stash(xf_pool *pool);
 
-/* Takes the pool's lock for a block of that size, and opens the stashes if it had to wait. */
-void xf_pool_lock_for(xf_pool *pool, size_t block_bytes);
+/* Whether they hold so much that the pool should have it back before it grows. */
+bool xf_stashes_hoard(xf_pool *pool);
 
 /* The rest run under the pool's lock. */
 
