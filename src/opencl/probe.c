@@ -244,7 +244,7 @@ static size_t add_platform(cl_platform_id platform, size_t count, xfer_backend_i
     return count;
 }
 
-size_t xf_opencl_probe(xfer_backend_info *info, xf_caps *devices)
+static size_t probe(xfer_backend_info *info, xf_caps *devices)
 {
     const char *why = NULL;
     void *library = xf_os_library(XF_OPENCL_LIBRARY, &why);
@@ -274,5 +274,22 @@ size_t xf_opencl_probe(xfer_backend_info *info, xf_caps *devices)
         count = add_platform(platforms[i], count, info, devices);
     if (count && info->state != XFER_BACKEND_BROKEN)
         info->state = XFER_BACKEND_READY;
+    return count;
+}
+
+/* As it starts, Khronos's loader splits these lists in the environment itself, and the process's
+ * children would inherit only their first entries. Putting the separators back in place needs no
+ * setenv(), which would race with other threads' getenv(). */
+size_t xf_opencl_probe(xfer_backend_info *info, xf_caps *devices)
+{
+    char *lists[] = {getenv("OCL_ICD_FILENAMES"), getenv("OPENCL_LAYERS")};
+    size_t lengths[XF_COUNT(lists)];
+    for (size_t i = 0; i < XF_COUNT(lists); i++)
+        lengths[i] = lists[i] ? strlen(lists[i]) : 0;
+    size_t count = probe(info, devices);
+    for (size_t i = 0; i < XF_COUNT(lists); i++)
+        for (size_t at = 0; at < lengths[i]; at++)
+            if (!lists[i][at])
+                lists[i][at] = ':';
     return count;
 }

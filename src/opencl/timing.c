@@ -31,36 +31,26 @@ static xfer_status stamp(xf_context *context, xf_stream *stream, xf_urgency urge
     return urgency == XF_LAZY ? XFER_OK : XF_CL(clFlush, queue);
 }
 
-/* A driver that does not time markers may give zeros. */
-static bool read_time(xf_event *stamp, cl_profiling_info which, cl_ulong *out)
+/* A driver that does not time markers may give zeros. Only the end is of use: NVIDIA's driver
+ * counts a command as queued once the user events ahead of it are set. */
+static bool read_end(xf_event *stamp, cl_ulong *out)
 {
-    return xf_cl.clGetEventProfilingInfo((cl_event)stamp, which, sizeof *out, out, NULL) ==
-               CL_SUCCESS &&
+    return xf_cl.clGetEventProfilingInfo((cl_event)stamp, CL_PROFILING_COMMAND_END, sizeof *out,
+                                         out, NULL) == CL_SUCCESS &&
            *out;
-}
-
-static bool until_end(xf_event *from, cl_profiling_info which, xf_event *to, int64_t *ns)
-{
-    cl_ulong first = 0;
-    cl_ulong last = 0;
-    bool known = read_time(from, which, &first) && read_time(to, CL_PROFILING_COMMAND_END, &last);
-    *ns = (int64_t)(last - first);
-    return known;
 }
 
 static bool between(xf_context *context, xf_event *from, xf_event *to, int64_t *ns)
 {
     (void)context;
-    return until_end(from, CL_PROFILING_COMMAND_END, to, ns);
-}
-
-static bool since_made(xf_event *stamp, int64_t *ns)
-{
-    return until_end(stamp, CL_PROFILING_COMMAND_QUEUED, stamp, ns);
+    cl_ulong first = 0;
+    cl_ulong last = 0;
+    bool known = read_end(from, &first) && read_end(to, &last);
+    *ns = (int64_t)(last - first);
+    return known;
 }
 
 const xf_timing_ops xf_opencl_timing = {.stream_create = stream_create,
                                         .stream_is_timed = stream_is_timed,
                                         .stamp = stamp,
-                                        .between = between,
-                                        .since_made = since_made};
+                                        .between = between};

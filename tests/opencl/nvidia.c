@@ -100,11 +100,19 @@ static void fills_reach_past_two_gib(void)
     assert_closes_cleanly();
 }
 
+static void children_inherit_the_whole_list_of_drivers(void)
+{
+    setenv("OCL_ICD_FILENAMES", "libpocl.so.2:second.so:third.so", 1);
+    open_as("nvidia");
+    assert_string_equal(setting("OCL_ICD_FILENAMES", ""), "libpocl.so.2:second.so:third.so");
+}
+
 static const test_case cases[] = {
     TEST(the_layer_reads_a_small_pageable_source_at_once),
     TEST(a_small_upload_waits_for_the_download_that_writes_its_source),
     TEST(a_small_upload_does_not_wait_for_other_downloads),
     TEST(fills_reach_past_two_gib),
+    TEST(children_inherit_the_whole_list_of_drivers),
 };
 
 const test_subject nvidia_subject = ISOLATED_SUBJECT("nvidia", cases);

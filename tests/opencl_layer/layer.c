@@ -331,6 +331,14 @@ static cl_int barrier(cl_command_queue queue, EVENT_PARAMETERS)
     return enqueued(event, below->clEnqueueBarrierWithWaitList(queue, EVENT_ARGUMENTS));
 }
 
+static cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t size, void *value,
+                                 size_t *size_out)
+{
+    if (nvidia && name == CL_PROFILING_COMMAND_QUEUED)
+        name = CL_PROFILING_COMMAND_START;
+    return below->clGetEventProfilingInfo(event, name, size, value, size_out);
+}
+
 static cl_command_queue flushed(cl_command_queue queue)
 {
     if (GET(unflushed) == queue)
@@ -405,6 +413,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
         .clEnqueueMigrateMemObjects = migrate,
         .clEnqueueMarkerWithWaitList = marker,
         .clEnqueueBarrierWithWaitList = barrier,
+        .clGetEventProfilingInfo = get_profiling_info,
         .clFlush = flush,
         .clFinish = finish,
     };
@@ -415,6 +424,8 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
     discrete = nvidia || mode_is("discrete");
     integrated = mode_is("integrated");
     broken = mode_is("broken");
+    if (nvidia)
+        nvidia_cut_icd_list();
     *num_entries_ret = num_entries < entries ? num_entries : entries;
     *layer_dispatch_ret = &dispatch;
     return CL_SUCCESS;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { EAGER_BYTES = 64 * 1024 };
 
@@ -64,4 +65,10 @@ cl_int nvidia_write_snapshot(const cl_icd_dispatch *below, cl_command_queue queu
     status = below->clEnqueueCopyBuffer(queue, snapshot, mem, 0, offset, bytes, EVENT_ARGUMENTS);
     below->clReleaseMemObject(snapshot);
     return status;
+}
+
+void nvidia_cut_icd_list(void)
+{
+    for (char *rest = getenv("OCL_ICD_FILENAMES"); rest;)
+        strsep(&rest, ":");
 }

@@ -1,7 +1,9 @@
-/* Two habits of NVIDIA's driver, as measured on version 580:
+/* Habits of NVIDIA's driver, as measured on version 580:
  *
  *   - A small non-blocking write from pageable memory reads its source during the call.
- *   - A fill whose range reaches 2 GiB into a buffer fails. */
+ *   - A fill whose range reaches 2 GiB into a buffer fails.
+ *   - A command's CL_PROFILING_COMMAND_QUEUED does not include its wait behind a user event.
+ *   - The loader that comes with it splits OCL_ICD_FILENAMES in the environment itself. */
 #ifndef OPENCL_LAYER_NVIDIA_H
 #define OPENCL_LAYER_NVIDIA_H
 
@@ -25,5 +27,7 @@ bool nvidia_reads_at_once(const void *host, size_t bytes);
 /* Reads `host` now, and writes `mem` in queue order. */
 cl_int nvidia_write_snapshot(const cl_icd_dispatch *below, cl_command_queue queue, cl_mem mem,
                              size_t offset, size_t bytes, const void *host, EVENT_PARAMETERS);
+
+void nvidia_cut_icd_list(void);
 
 #endif

@@ -45,6 +45,8 @@ static void drop_anchor(const xfer_device *device, xf_anchor *anchor)
 static uint64_t watch(const xfer_device *device, xf_anchor *anchor, uint64_t patience)
 {
     const xf_backend *ops = device->ops;
+    if (!ops->timing->reusable)
+        drop_stamp(device, &anchor->stamp);
     if (ops->timing->stamp(device->context, device->timeline.idle_stream, XF_FLUSH,
                            &anchor->stamp) != XFER_OK)
         return XF_NO_TIME;
@@ -70,8 +72,7 @@ static void renew_anchor(xfer_device *device, uint64_t now)
     xf_timeline *line = &device->timeline;
     uint64_t patience = line->next_anchor ? ANCHOR_PATIENCE : FIRST_ANCHOR_PATIENCE;
     line->next_anchor = now + ANCHOR_LIFE;
-    if (!line->idle_stream &&
-        device->ops->stream_create(device->context, true, &line->idle_stream) != XFER_OK)
+    if (!line->idle_stream && xf_timeline_stream(device, true, true, &line->idle_stream) != XFER_OK)
         return;
     xf_anchor *anchor = malloc(sizeof *anchor);
     if (!anchor)
@@ -132,10 +133,9 @@ static uint64_t first_reached(const xfer_device *device, const xf_interval *inte
     const xf_timing_ops *ops = device->ops->timing;
     const xf_anchor *anchor = interval->anchor;
     int64_t ns = 0;
-    if (anchor ? !ops->between(device->context, anchor->stamp, interval->stamps[0], &ns)
-               : !ops->since_made || !ops->since_made(interval->stamps[0], &ns))
+    if (!anchor || !ops->between(device->context, anchor->stamp, interval->stamps[0], &ns))
         return 0;
-    return xf_max((anchor ? anchor->time : interval->made) + (uint64_t)ns, interval->made);
+    return xf_max(anchor->time + (uint64_t)ns, interval->made);
 }
 
 static void read_times(const xfer_device *device, xf_interval *interval)
@@ -262,7 +262,7 @@ xf_interval *xf_interval_begin(xfer_queue *queue)
         interval = calloc(1, sizeof *interval);
     if (interval) {
         uint64_t now = xf_os_now();
-        if (!ops->since_made && now >= line->next_anchor)
+        if (now >= line->next_anchor)
             renew_anchor(device, now);
         interval->anchor = line->anchor;
         if (line->anchor)

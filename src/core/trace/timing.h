@@ -15,10 +15,8 @@ typedef struct xf_timing_ops {
                          xf_event **stamp);
     bool reusable;
 
-    /* These take stamps that have been reached, and give false where the driver does not tell. */
+    /* Takes stamps that have been reached, on any streams. False where the driver does not tell. */
     bool (*between)(xf_context *context, xf_event *from, xf_event *to, int64_t *ns);
-    /* From the call that made it. NULL where only stamps can be compared. */
-    bool (*since_made)(xf_event *stamp, int64_t *ns);
 } xf_timing_ops;
 
 #endif
