@@ -30,6 +30,6 @@ void add_scale_cases(case_list *list)
     add_crowds(list, (bench_case){.family = BENCH_MANY_BUFFERS, .spread_bytes = 128 * MIB},
                "100000-live", SIZES(KIB));
     add_crowds(list, (bench_case){.family = BENCH_MANY_THREADS}, "8-threads",
-               SIZES(4 * KIB, 64 * KIB, MIB));
+               SIZES(4 * KIB, 64 * KIB, MIB, 16 * MIB));
     add_refusals(list);
 }

@@ -152,6 +152,7 @@ static void a_stashed_block_keeps_to_its_queue_and_outlives_it(void)
         assert_ptr_not_equal(elsewhere->block, block);
         assert_int_equal(next->block == block, !xf_pool_is_host_memory(pool));
         hold_release();
+        assert_ok(xfer_queue_wait(held));
         xfer_free(elsewhere);
         xfer_free(next);
 
