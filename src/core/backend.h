@@ -51,6 +51,7 @@ typedef struct {
     /* A larger one, and any download to pageable memory, may wait in the call for the stream. */
     bool pageable_copies_block;
     bool default_stream_orders; /* It waits for every stream that is not independent. */
+    bool copies_lists;          /* The driver has `copy_list`. */
     bool kernels_load_slowly;   /* They are compiled at run time. */
     bool waits_hide_failures;   /* Only a command's event tells that it was cancelled. */
     bool link_is_coherent;   /* The device reaches pageable memory through the host's own tables. */
@@ -89,6 +90,8 @@ typedef struct {
     size_t bytes;
     bool pageable; /* The host side. */
 } xf_transfer;
+
+#define XF_MAX_LIST 256 /* Transfers in one `copy_list`. */
 
 /* Repeats a transfer's bytes as rows, and those as slices. Pitches are indexed as dst, src. A row
  * pitch is at least the row, and a slice pitch is a multiple of it that holds all the rows. */
@@ -208,6 +211,10 @@ typedef struct {
     /* XFER_ERROR_INVALID means that the driver refused this shape and did nothing. */
     xfer_status (*copy_rect)(xf_context *context, xf_stream *stream, const xf_transfer *transfer,
                              const xf_rect *rect, xf_urgency urgency);
+    /* Copies across the link that have pinned host sides, in no order among themselves. NULL where
+     * no device `copies_lists`. XFER_ERROR_INVALID means that the driver refused the list. */
+    xfer_status (*copy_list)(xf_context *context, xf_stream *stream, const xf_transfer *list,
+                             size_t count);
     /* Called once for a context, and before any launch; closing the context unloads them. After
      * this, a launch never waits for a compiler or a loader. */
     xfer_status (*kernels_load)(xf_context *context);

@@ -230,6 +230,31 @@ static xfer_status copy(xf_context *context, xf_stream *stream, const xf_transfe
     return done ? event_record(context, stream, done) : XFER_OK;
 }
 
+#if CUDA_VERSION >= 13000
+static xfer_status copy_list(xf_context *context, xf_stream *stream, const xf_transfer *list,
+                             size_t count)
+{
+    if (xf_cuda_is_default((CUstream)stream))
+        return XF_FAIL(XFER_ERROR_INVALID, "cuMemcpyBatchAsync takes no default stream");
+    CUdeviceptr dst[XF_MAX_LIST];
+    CUdeviceptr src[XF_MAX_LIST];
+    size_t bytes[XF_MAX_LIST];
+    for (size_t i = 0; i < count; i++) {
+        bool up = list[i].direction == XF_UPLOAD;
+        dst[i] = up ? list[i].dst.offset : (uintptr_t)list[i].host;
+        src[i] = up ? (uintptr_t)list[i].host : list[i].src.offset;
+        bytes[i] = list[i].bytes;
+    }
+    CUmemcpyAttributes all = {.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+    size_t first = 0;
+    CUresult result = XF_CU_RESULT(context, cuMemcpyBatchAsync, dst, src, bytes, count, &all,
+                                   &first, 1, (CUstream)stream);
+    return xf_cuda_copy_status(result == CUDA_ERROR_NOT_SUPPORTED ? CUDA_ERROR_INVALID_VALUE
+                                                                  : result,
+                               "cuMemcpyBatchAsync");
+}
+#endif
+
 static xfer_status copy_rect(xf_context *context, xf_stream *stream, const xf_transfer *t,
                              const xf_rect *rect, xf_urgency urgency)
 {
@@ -307,6 +332,9 @@ const xf_backend xf_cuda_backend = {
     .memory_destroy = memory_destroy,
     .copy = copy,
     .copy_rect = copy_rect,
+#if CUDA_VERSION >= 13000
+    .copy_list = copy_list,
+#endif
     .kernels_load = xf_cuda_kernels_load,
     .launch = xf_cuda_launch,
     .fill = fill,

@@ -80,7 +80,15 @@
     X(cuStreamWaitValue32)                                                                         \
     X(cuStreamWriteValue32)                                                                        \
     X(cuCtxGetId)                                                                                  \
-    X(cuCtxRecordEvent)
+    X(cuCtxRecordEvent)                                                                            \
+    XF_CUDA_13(X)
+
+/* Earlier headers lack the types of its arguments. */
+#if CUDA_VERSION >= 13000
+#define XF_CUDA_13(X) X(cuMemcpyBatchAsync)
+#else
+#define XF_CUDA_13(X)
+#endif
 
 #if CUDA_VERSION < 12000
 CUresult CUDAAPI cuCtxGetId(CUcontext context, unsigned long long *id);

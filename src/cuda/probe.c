@@ -112,6 +112,12 @@ static CUresult describe(int ordinal, xf_caps *caps)
     /* Kilohertz and bits, with two transfers a cycle. */
     caps->memory_rate = attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, &result) * 1e-6 *
                         attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, &result) / 4;
+#if CUDA_VERSION >= 13000
+    /* It takes host addresses for the device's own. */
+    caps->copies_lists =
+        xf_cu.cuMemcpyBatchAsync &&
+        attribute(device, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, &result);
+#endif
     caps->max_fill_pattern = sizeof(uint32_t);
     caps->eager_upload_bytes = INLINED_UPLOAD;
     caps->pageable_copies_block = caps->default_stream_orders = true;

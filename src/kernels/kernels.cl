@@ -279,9 +279,12 @@ KERNEL xf_pieces(target dst, source src, source table, xf_launch p)
             xf_piece piece = AT(GLOBAL const xf_piece *, table, p.table)[item];
             target to = AT(target, dst, p.dst + piece.dst);
             source from = AT(source, src, p.src + piece.src);
-            for (xf_u64 unit = t % XF_PIECE_THREADS; unit * XF_UNIT < piece.bytes + XF_UNIT;
-                 unit += XF_PIECE_THREADS)
-                move_unit(to, from, piece.bytes, unit);
+            unsigned units = (piece.bytes + 2 * XF_UNIT - 1) / XF_UNIT;
+            for (unsigned i = t % XF_PIECE_THREADS; i < units * piece.rows; i += XF_PIECE_THREADS) {
+                xf_i64 row = i / units;
+                move_unit(to + row * piece.dst_step, from + row * piece.src_step, piece.bytes,
+                          i % units);
+            }
         }
     }
 }

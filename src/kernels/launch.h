@@ -39,7 +39,9 @@ typedef struct {
 } xf_launch;
 
 typedef struct {
-    xf_u64 dst, src, bytes; /* The offsets are added to the launch's. */
+    xf_u64 dst, src;      /* Added to the launch's offsets. */
+    unsigned bytes, rows; /* A few KiB in all. */
+    int dst_step, src_step;
 } xf_piece;
 
 #endif

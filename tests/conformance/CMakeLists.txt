@@ -28,6 +28,7 @@ set(strided_brief kernels small_shapes_* random_mixes_of_* a_box_takes_*)
 set(strided_routes ${strided_brief} layouts ^a_million_rows small_pieces_* fills_of_random_*)
 set(strided_threads large_shapes_* a_million_rows)
 set(strided_scratch scratch)
+set(strided_batches random_mixes_of_* *_one_list) # The driver has lists only without registration.
 # So are those that the files included at the end register.
 set(not_strided ${strided_all} ${strided_scratch} plans placements mirrors mirror_model wrapped_cuda
     wrapped_opencl graphs_cuda across pins wrapped_memory tensors tracing*)
@@ -132,7 +133,7 @@ if(XFER_HAVE_CUDA)
   add_conformance(fake_cuda_old VARIANT ENV ${cuda} LD_LIBRARY_PATH=${XFER_FAKE_CUDA_DIR}/old
                   SETTINGS direct staged)
   add_conformance(fake_cuda_no_register VARIANT ENV ${fake} FAKE_CUDA_NO_REGISTER=1
-                  SETTINGS staged)
+                  SETTINGS staged STRIDED auto:batches)
   add_conformance(fake_cuda_no_memops VARIANT ENV ${fake} FAKE_CUDA_NO_MEMOPS=1 STRIDED auto:brief)
   add_conformance(fake_cuda_no_kernels ENV ${prompt} FAKE_CUDA_NO_KERNELS=1 STRIDED_ONLY
                   STRIDED auto:brief)

@@ -147,7 +147,8 @@ static void check_one_block(timing when)
             try_scattered((trial){.timing = when}, routes[i][0], routes[i][1], 4096, 256);
         assert_int_equal(moved.kernel.calls, 1);
         assert_int_equal(moved.kernel.bytes, 4096 * 256);
-        assert_int_equal(moved.staged.calls, routes[i][0] != routes[i][1]);
+        bool pageable = routes[i][0] == MEMORY_GUARDED || routes[i][1] == MEMORY_GUARDED;
+        assert_in_range(moved.staged.calls, pageable && when == HELD, pageable);
         assert_in_range(moved.direct.calls, 0, 1); /* The table of pieces. */
     }
 }
@@ -171,6 +172,92 @@ static void small_pieces_take_their_turn_behind_a_held_queue(void)
 {
     for (size_t i = 0; i < COUNT(routes); i++)
         try_scattered((trial){.timing = HELD}, routes[i][0], routes[i][1], 100, 256);
+}
+
+/* With the usual figures for a discrete GPU, which probes would replace. */
+static bool has_usual_routes(void)
+{
+    const char *profile = getenv("XFER_PROFILE");
+    return makes_blocks() && !has_feature(XFER_FEATURE_SHARED_MEMORY) && profile &&
+           !strcmp(profile, "default");
+}
+
+static void few_pieces_go_to_the_driver(void)
+{
+    for (size_t i = 2; i < COUNT(routes); i++) {
+        xfer_stats moved =
+            try_scattered((trial){.timing = QUEUED}, routes[i][0], routes[i][1], 2, 300);
+        assert_int_equal(moved.direct.bytes, 2 * 300);
+        assert_int_equal(moved.kernel.calls + moved.staged.calls, 0);
+    }
+}
+
+static void dozens_of_pieces_take_one_kernel_and_no_other_copy(void)
+{
+    for (size_t i = 0; i < COUNT(routes); i++) {
+        xfer_stats moved =
+            try_scattered((trial){.timing = QUEUED}, routes[i][0], routes[i][1], 60, 201);
+        assert_int_equal(moved.kernel.calls, 1);
+        assert_int_equal(moved.direct.calls + moved.staged.calls, 0);
+    }
+}
+
+static void large_pageable_pieces_are_staged_as_one(void)
+{
+    for (size_t i = 0; i < 2; i++)
+        for (timing when = QUEUED; when <= (stages_behind_gates() ? HELD : QUEUED); when++) {
+            xfer_stats moved =
+                try_scattered((trial){.timing = when}, routes[i][0], routes[i][1], 20, 300001);
+            assert_int_equal(moved.staged.calls, 1);
+            assert_int_equal(moved.kernel.bytes, 20 * 300001);
+        }
+}
+
+static void large_pinned_pieces_are_one_list(void)
+{
+    for (size_t i = 3; i < COUNT(routes); i++)
+        for (timing when = QUEUED; when <= HELD; when++) {
+            xfer_stats moved =
+                try_scattered((trial){.timing = when}, routes[i][0], routes[i][1], 4, 900001);
+            assert_int_equal(moved.direct.calls, 1);
+            assert_int_equal(moved.direct.bytes, 4 * 900001);
+        }
+}
+
+/* Rows that are packed, spaced, flipped and in slices, and more or longer than a piece holds. */
+static void entries_of_rows_share_a_kernel(void)
+{
+    enum { ENTRIES = 24, CELL = 24 * 1024 };
+    static const struct {
+        size_t run, rows, slices;
+        ptrdiff_t step[2];
+    } shapes[] = {{3, 700, 1, {3, 17}},
+                  {16, 90, 1, {48, 16}},
+                  {700, 5, 1, {-801, 733}},
+                  {33, 7, 4, {50, -41}},
+                  {5001, 2, 2, {5100, 5003}}};
+    for (size_t n = 0; next_case(&n, COUNT(routes) * COUNT(shapes)); fixture_clean_up()) {
+        size_t route = n % COUNT(routes);
+        size_t s = n / COUNT(routes) % COUNT(shapes);
+        trial t = {.timing = QUEUED};
+        xfer_view views[2];
+        for (size_t side = 0; side < 2; side++) {
+            ptrdiff_t step = shapes[s].step[side];
+            t.memory[side] = new_memory(routes[route][side], (size_t)ENTRIES * CELL);
+            views[side] =
+                (xfer_view){.elem_size = 1,
+                            .axes = 3,
+                            .extent = {shapes[s].run, shapes[s].rows, shapes[s].slices},
+                            .stride = {1, step, labs(step) * (ptrdiff_t)shapes[s].rows + 9}};
+        }
+        batch b = new_batch(ENTRIES);
+        for (size_t i = 0; i < ENTRIES; i++)
+            add(&b, place(views[0], t.memory[0], i * CELL + i),
+                place(views[1], t.memory[1], i * CELL + 3 * i));
+        xfer_stats before = copy_stats();
+        try_batch(&t, &b);
+        assert_int_equal(copy_stats_since(before).kernel.calls, 1);
+    }
 }
 
 static void more_than_65536_pieces(void)
@@ -309,6 +396,11 @@ static const test_case cases[] = {
     TEST_IF(makes_blocks, small_pieces_travel_as_one_block),
     TEST_IF(makes_blocks_behind_other_work, small_pieces_travel_as_one_block_behind_a_held_queue),
     TEST(small_pieces_take_their_turn_behind_a_held_queue),
+    TEST_IF(has_usual_routes, few_pieces_go_to_the_driver),
+    TEST_IF(has_usual_routes, dozens_of_pieces_take_one_kernel_and_no_other_copy),
+    TEST_IF(has_usual_routes, large_pageable_pieces_are_staged_as_one),
+    TEST_IF(has_usual_routes, large_pinned_pieces_are_one_list),
+    TEST_IF(has_usual_routes, entries_of_rows_share_a_kernel),
     TEST_IF(makes_blocks, more_than_65536_pieces),
     TEST_IF(makes_blocks, large_entries_go_their_own_way),
     TEST_IF(on_accelerator, buffers_may_be_freed_straight_after_the_batch),

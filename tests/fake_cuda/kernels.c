@@ -147,6 +147,12 @@ static void run_groups(const launch *call)
         call->code(NULL, NULL, NULL, call->arguments);
 }
 
+static bool translate_rows(const launch *call, const xf_piece *piece, xf_u64 *first, int step)
+{
+    size_t spread = (piece->rows - 1) * (size_t)llabs(step);
+    return translate(call->context, first, step < 0 ? spread : 0, spread + piece->bytes);
+}
+
 /* The table is device memory like any other, so it is read when the kernel runs. */
 static void run_pieces(launch *call)
 {
@@ -159,8 +165,8 @@ static void run_pieces(launch *call)
     for (xf_piece *piece = pieces; valid && piece < pieces + p->count; piece++) {
         piece->dst += p->dst;
         piece->src += p->src;
-        valid = !piece->bytes || (translate(call->context, &piece->dst, 0, piece->bytes) &&
-                                  translate(call->context, &piece->src, 0, piece->bytes));
+        valid = translate_rows(call, piece, &piece->dst, piece->dst_step) &&
+                translate_rows(call, piece, &piece->src, piece->src_step);
     }
     *p = (xf_launch){.table = (uintptr_t)pieces, .count = p->count};
     if (valid)

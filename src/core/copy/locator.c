@@ -8,10 +8,23 @@
 #define DISCRETE_GRANULE_LOG2 21
 #define PAGE_LOG2 12
 
+xf_place xf_place_of(const xf_operand *operand, const xfer_device *device)
+{
+    xf_address address;
+    bool in_reach = (operand->on_device || xf_operand_in_reach(operand, device)) &&
+                    xf_operand_address(operand, &address) == XFER_OK;
+    return (xf_place){in_reach ? address : (xf_address){0},
+                      (uintptr_t)operand->host,
+                      operand->span.start,
+                      operand->on_device,
+                      operand->pinned,
+                      in_reach};
+}
+
 void xf_locator_init(xf_locator *locator, const xfer_device *device)
 {
-    *locator =
-        (xf_locator){.granule_log2 = device->profile.shared ? PAGE_LOG2 : DISCRETE_GRANULE_LOG2};
+    *locator = (xf_locator){device, .granule_log2 =
+                                        device->profile.shared ? PAGE_LOG2 : DISCRETE_GRANULE_LOG2};
 }
 
 static bool has_read_only_pin(xf_range range)
@@ -27,9 +40,8 @@ void xf_locator_learn(xf_locator *locator, const xfer_view *view, const xf_opera
             has_read_only_pin(operand->allocation))
             return;
         size_t before = operand->span.start - operand->allocation.start;
-        xf_place first = xf_place_of(operand);
-        first.address.offset -= before;
-        first.identity -= before;
+        xf_place first = xf_place_of(operand, locator->device);
+        xf_place_move(&first, -before);
         locator->known[locator->next++ % XF_COUNT(locator->known)] = (xf_known_allocation){
             view->buffer, {view->origin - before, operand->allocation.bytes}, first};
     } else if (operand->home.backend == XF_ANY) {

@@ -6,18 +6,22 @@
 #include "core/copy/operand.h"
 #include "core/util.h"
 
-/* A byte of memory. A host address is an offset with no window. */
+/* A byte of memory. */
 typedef struct {
-    xf_address address;
+    xf_address address; /* Where it is `in_reach` of kernels, as all device memory is. */
+    uintptr_t host;     /* Unless it is on the device. */
     uintptr_t identity;
-    bool on_device, pinned;
+    bool on_device, pinned, in_reach;
 } xf_place;
 
-static inline xf_place xf_place_of(const xf_operand *operand)
+xf_place xf_place_of(const xf_operand *operand, const xfer_device *device);
+
+/* `bytes` wraps around to go down. */
+static inline void xf_place_move(xf_place *place, size_t bytes)
 {
-    xf_address host = {NULL, (uintptr_t)operand->host};
-    return (xf_place){operand->on_device ? operand->address : host, operand->span.start,
-                      operand->on_device, operand->pinned};
+    place->address.offset += place->in_reach ? bytes : 0;
+    place->host += bytes;
+    place->identity += bytes;
 }
 
 typedef struct {
@@ -27,6 +31,7 @@ typedef struct {
 } xf_known_allocation;
 
 typedef struct {
+    const xfer_device *device;
     unsigned granule_log2;
     uintptr_t ordinary[1024]; /* Aligned blocks with only pageable memory, by number plus one. */
     xf_known_allocation known[4];
@@ -45,7 +50,7 @@ static inline bool xf_locator_recall(const xf_locator *locator, const xfer_view 
 {
     uintptr_t granule = view->origin >> locator->granule_log2;
     if (!view->buffer && locator->ordinary[granule % XF_COUNT(locator->ordinary)] == granule + 1) {
-        *out = (xf_place){{NULL, view->origin}, view->origin, false, false};
+        *out = (xf_place){.host = view->origin, .identity = view->origin};
         return true;
     }
     for (size_t i = 0; i < XF_COUNT(locator->known); i++) {
@@ -54,8 +59,7 @@ static inline bool xf_locator_recall(const xf_locator *locator, const xfer_view 
         if (known->buffer == view->buffer && offset < known->origins.bytes &&
             view->extent[0] <= known->origins.bytes - offset) {
             *out = known->first;
-            out->address.offset += offset;
-            out->identity += offset;
+            xf_place_move(out, offset);
             return true;
         }
     }

@@ -1,0 +1,198 @@
+#include "core/policy/batching.h"
+
+#include "core/policy/cost.h"
+
+/* A team moves the least in one step, and each further step waits for memory again. So pieces grow
+ * only once there are enough teams to keep the link busy. */
+#define LEAST_PIECE ((size_t)XF_PIECE_THREADS * XF_UNIT)
+#define MOST_PIECE (4 * XF_KIB)
+#define ENOUGH_PIECES 512
+
+#define MOST_PACKED XF_MIB
+
+/* In driver calls. */
+#define LIST_CALLS 1.2F
+#define LIST_ENTRY_CALLS 0.2F
+#define BORROW_CALLS 0.6F /* Taking a buffer from a pool, and freeing it in queue order. */
+
+#define PIECE_NS 3.0F   /* Writing it in the table. */
+#define SEGMENT_NS 3.0F /* Likewise. */
+
+/* A shorter copy is not flushed, so a list has nothing to save but the driver's own overhead. */
+#define FLUSHED_BYTES (64 * XF_KIB)
+
+/* Of the link's rate, what a kernel reaches, less a price for keeping the application's waiting. */
+#define KERNEL_LINK_SHARE 0.72F
+#define TRIP_SHARE 0.2F /* Of the latency, for each time that a kernel waits for the link. */
+
+/* The driver's copies are steady, so a kernel has to win clearly. */
+#define DRIVER_EDGE 0.9F
+
+size_t xf_batch_piece_bytes(size_t bytes, size_t runs)
+{
+    size_t share = (bytes + runs * XF_UNIT) / ENOUGH_PIECES;
+    return xf_bit(xf_log2(xf_clamp(share, LEAST_PIECE, MOST_PIECE)));
+}
+
+static float table_read_ns(const xf_figures *f, size_t pieces)
+{
+    return (float)pieces * f->of[XF_LINK_ACCESS];
+}
+
+static float table_sent_ns(const xf_figures *f, size_t pieces)
+{
+    return f->of[XF_RELAY] + (float)(pieces * sizeof(xf_piece)) / f->of[XF_DMA_RATE];
+}
+
+static bool reaches_pinned(const xf_profile *profile)
+{
+    return profile->caps->info.features & XFER_FEATURE_ZERO_COPY_POINTER;
+}
+
+bool xf_batch_sends_table(const xf_profile *profile, size_t pieces)
+{
+    return !reaches_pinned(profile) ||
+           table_sent_ns(profile->figures, pieces) < table_read_ns(profile->figures, pieces);
+}
+
+static size_t host_work(const xf_batch_load *load, size_t bytes)
+{
+    return bytes + load->runs * XF_FAR_RUN_WORK;
+}
+
+xf_plan xf_batch_staging(const xf_profile *profile, const xf_batch_load *load, size_t packed)
+{
+    return xf_plan_threads(profile, load->direction, packed, host_work(load, packed));
+}
+
+/* From the plan for an average entry. */
+static float singly_ns(const xf_profile *profile, const xf_batch_load *load)
+{
+    const xf_figures *f = profile->figures;
+    size_t run = load->bytes / load->runs;
+    size_t rows = xf_div_up(load->runs, load->entries);
+    ptrdiff_t pitch = (ptrdiff_t)(2 * run);
+    xf_layout layout = {run * rows, run, rows > 1, {0, 0}, {rows}, {{pitch}, {pitch}}};
+    xf_request request = {load->direction, &layout,         load->pageable, load->in_reach,
+                          .stale = true,   .kernels = true, .queued = true};
+    xf_plan plan = load->busy && load->pageable ? xf_plan_staging(profile, &request)
+                                                : xf_plan_copy(profile, &request);
+    float entries = (float)load->entries;
+    /* Threads wait for their part of a copy, as the driver does for a pageable destination. */
+    if (plan.threads || (load->pageable && load->direction == XF_DOWNLOAD))
+        return entries * plan.ns;
+    float start =
+        plan.uses_kernels ? f->of[XF_LAUNCH] : xf_figure_for(f, XF_LATENCY, load->direction);
+    float own = plan.ns - start;
+    return plan.ns + (entries - 1) *
+                         (load->pageable ? xf_greater(own, f->of[XF_CALL]) : own + f->of[XF_CALL]);
+}
+
+static float listed_ns(const xf_profile *profile, const xf_batch_load *load, float singly)
+{
+    const xf_figures *f = profile->figures;
+    if (!profile->caps->copies_lists)
+        return singly - f->of[XF_CALL];
+    return xf_figure_for(f, XF_LATENCY, load->direction) + LIST_CALLS * f->of[XF_CALL] +
+           xf_greater((float)load->entries * LIST_ENTRY_CALLS * f->of[XF_CALL],
+                      (float)load->bytes / xf_figure_for(f, XF_DMA_RATE, load->direction));
+}
+
+/* All but the time that its bytes take across the link. */
+static float kernel_ns(const xf_profile *profile, const xf_batch_load *load, size_t launches)
+{
+    const xf_figures *f = profile->figures;
+    float table = xf_batch_sends_table(profile, load->pieces)
+                      ? table_sent_ns(f, load->pieces)
+                      : table_read_ns(f, load->pieces) + TRIP_SHARE * f->of[XF_LATENCY];
+    return f->of[XF_LAUNCH] + ((float)(launches - 1) + BORROW_CALLS) * f->of[XF_CALL] + table +
+           (float)load->pieces * PIECE_NS + (float)load->bytes / f->of[XF_KERNEL_RATE] +
+           (float)load->runs * f->of[load->ragged ? XF_RAGGED_RUN : XF_KERNEL_RUN];
+}
+
+/* The device caches what it reads, but each byte of a ragged end is written alone. */
+static float reaching_ns(const xf_figures *f, const xf_batch_load *load)
+{
+    xf_direction way = load->direction;
+    size_t accesses =
+        way == XF_DOWNLOAD && load->ragged ? xf_min(load->bytes, load->runs * XF_UNIT) : load->runs;
+    return (way == XF_UPLOAD ? TRIP_SHARE * f->of[XF_LATENCY] : 0) +
+           (float)accesses * xf_figure_for(f, XF_LINK_ACCESS, way) +
+           (float)load->bytes / (KERNEL_LINK_SHARE * xf_figure_for(f, XF_DMA_RATE, way));
+}
+
+static float packing_ns(const xf_figures *f, const xf_batch_load *load)
+{
+    return (float)host_work(load, load->bytes) / xf_figure_for(f, XF_THREAD_RATE, load->direction);
+}
+
+static float staging_ns(const xf_profile *profile, const xf_batch_load *load)
+{
+    xf_layout layout = xf_layout_linear(load->bytes);
+    xf_plan plan = xf_batch_staging(profile, load, load->bytes);
+    return xf_cost_staged(profile->figures, &(xf_request){load->direction, &layout, .stale = true},
+                          &plan, host_work(load, load->bytes));
+}
+
+static float ns_with_kernel(const xf_profile *profile, const xf_batch_load *load,
+                            xf_batch_route route)
+{
+    const xf_figures *f = profile->figures;
+    if (route == XF_BATCH_IN_PLACE)
+        return kernel_ns(profile, load, load->launches_in_place) +
+               (load->direction == XF_ON_DEVICE ? 0 : reaching_ns(f, load));
+    return kernel_ns(profile, load, load->launches) + (float)load->runs * SEGMENT_NS +
+           (route == XF_BATCH_PACKED ? packing_ns(f, load) + reaching_ns(f, load)
+                                     : staging_ns(profile, load));
+}
+
+static uint64_t possible_routes(const xf_profile *profile, const xf_batch_load *load)
+{
+    if (load->direction == XF_ON_DEVICE)
+        return xf_bit(XF_BATCH_IN_PLACE);
+    bool lists = !load->pageable && !load->barred && load->runs == load->entries &&
+                 (profile->caps->copies_lists || load->bytes / load->entries > FLUSHED_BYTES);
+    bool packs = !load->busy && reaches_pinned(profile) && load->bytes <= MOST_PACKED;
+    return (lists ? xf_bit(XF_BATCH_LISTED) : 0) |
+           (load->in_reach ? xf_bit(XF_BATCH_IN_PLACE) : 0) |
+           (packs ? xf_bit(XF_BATCH_PACKED) : 0) | (profile->rings ? xf_bit(XF_BATCH_STAGED) : 0);
+}
+
+static uint64_t forced_routes(const xf_profile *profile)
+{
+    switch (profile->forced) {
+    case XF_STAGED:
+        return xf_bit(XF_BATCH_STAGED);
+    case XF_KERNEL:
+        return XF_BATCH_KERNEL_ROUTES;
+    default:
+        return 0;
+    }
+}
+
+xf_batch_route xf_batch_pick(const xf_profile *profile, const xf_batch_load *load, uint64_t failed)
+{
+    if (load->entries == 1)
+        return XF_BATCH_SINGLY;
+    uint64_t routes = possible_routes(profile, load) & ~failed;
+    if (profile->forced == XF_DIRECT)
+        routes &= ~XF_BATCH_KERNEL_ROUTES;
+    uint64_t forced = routes & forced_routes(profile);
+    routes = forced ? forced : routes | xf_bit(XF_BATCH_SINGLY);
+
+    float singly = singly_ns(profile, load);
+    xf_batch_route best = XF_BATCH_ROUTES;
+    float least = 0;
+    for (xf_batch_route route = XF_BATCH_SINGLY; route < XF_BATCH_ROUTES; route++) {
+        if (!(routes & xf_bit(route)))
+            continue;
+        float ns = route == XF_BATCH_SINGLY   ? DRIVER_EDGE * singly
+                   : route == XF_BATCH_LISTED ? DRIVER_EDGE * listed_ns(profile, load, singly)
+                                              : ns_with_kernel(profile, load, route);
+        if (best == XF_BATCH_ROUTES || ns < least) {
+            best = route;
+            least = ns;
+        }
+    }
+    return best;
+}
