@@ -148,7 +148,7 @@ static void check_one_block(timing when)
         assert_int_equal(moved.kernel.calls, 1);
         assert_int_equal(moved.kernel.bytes, 4096 * 256);
         bool pageable = routes[i][0] == MEMORY_GUARDED || routes[i][1] == MEMORY_GUARDED;
-        assert_in_range(moved.staged.calls, pageable && when == HELD, pageable);
+        assert_in_range(moved.staged.calls, pageable && when == HELD, routes[i][0] != routes[i][1]);
         assert_in_range(moved.direct.calls, 0, 1); /* The table of pieces. */
     }
 }
@@ -178,8 +178,13 @@ static void small_pieces_take_their_turn_behind_a_held_queue(void)
 static bool has_usual_routes(void)
 {
     const char *profile = getenv("XFER_PROFILE");
-    return makes_blocks() && !has_feature(XFER_FEATURE_SHARED_MEMORY) && profile &&
-           !strcmp(profile, "default");
+    return makes_blocks() && strategy_is("auto") && !has_feature(XFER_FEATURE_SHARED_MEMORY) &&
+           profile && !strcmp(profile, "default");
+}
+
+static bool has_every_route(void)
+{
+    return has_usual_routes() && has_feature(XFER_FEATURE_ZERO_COPY_POINTER);
 }
 
 static void few_pieces_go_to_the_driver(void)
@@ -256,7 +261,9 @@ static void entries_of_rows_share_a_kernel(void)
                 place(views[1], t.memory[1], i * CELL + 3 * i));
         xfer_stats before = copy_stats();
         try_batch(&t, &b);
-        assert_int_equal(copy_stats_since(before).kernel.calls, 1);
+        /* The driver is better at writing ragged rows across the link. */
+        if (has_every_route() && routes[route][0] != MEMORY_PINNED)
+            assert_int_equal(copy_stats_since(before).kernel.calls, 1);
     }
 }
 
@@ -397,10 +404,10 @@ static const test_case cases[] = {
     TEST_IF(makes_blocks_behind_other_work, small_pieces_travel_as_one_block_behind_a_held_queue),
     TEST(small_pieces_take_their_turn_behind_a_held_queue),
     TEST_IF(has_usual_routes, few_pieces_go_to_the_driver),
-    TEST_IF(has_usual_routes, dozens_of_pieces_take_one_kernel_and_no_other_copy),
+    TEST_IF(has_every_route, dozens_of_pieces_take_one_kernel_and_no_other_copy),
     TEST_IF(has_usual_routes, large_pageable_pieces_are_staged_as_one),
     TEST_IF(has_usual_routes, large_pinned_pieces_are_one_list),
-    TEST_IF(has_usual_routes, entries_of_rows_share_a_kernel),
+    TEST_IF(uses_kernels, entries_of_rows_share_a_kernel),
     TEST_IF(makes_blocks, more_than_65536_pieces),
     TEST_IF(makes_blocks, large_entries_go_their_own_way),
     TEST_IF(on_accelerator, buffers_may_be_freed_straight_after_the_batch),

@@ -150,7 +150,8 @@ static void run_groups(const launch *call)
 static bool translate_rows(const launch *call, const xf_piece *piece, xf_u64 *first, int step)
 {
     size_t spread = (piece->rows - 1) * (size_t)llabs(step);
-    return translate(call->context, first, step < 0 ? spread : 0, spread + piece->bytes);
+    size_t below = step < 0 ? spread : 0;
+    return translate(call->context, first, below, spread - below + piece->bytes);
 }
 
 /* The table is device memory like any other, so it is read when the kernel runs. */

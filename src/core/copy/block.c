@@ -280,7 +280,10 @@ static xfer_status run_with_kernel(xf_run *run, block k, bool *moved)
     if (k.route != XF_BATCH_IN_PLACE && !(k.segments = malloc(k.load.runs * sizeof *k.segments)))
         return XFER_OK;
     size_t packed = k.route == XF_BATCH_PACKED ? k.load.bytes + (k.load.runs + 1) * XF_UNIT : 0;
-    xfer_buffer_desc desc = {XFER_PINNED, table_room(&k) + packed, .queue = run->queue};
+    /* Where the driver is not told of pinned memory, its kernels cannot reach that. */
+    bool untold = run->device->caps.source[XFER_PINNED] == XF_SOURCE_PAGES;
+    xfer_buffer_desc desc = {untold ? XFER_ZERO_COPY : XFER_PINNED, table_room(&k) + packed,
+                             .queue = run->queue};
     xfer_buffer *pinned = NULL;
     xfer_status status = XFER_OK;
     if (xf_buffer_borrow(&desc, &pinned) == XFER_OK) {
