@@ -107,11 +107,11 @@ static void pieces_at_every_alignment(void)
 {
     const size_t bytes = 16 * KIB;
     check_pieces(new_allocation(bytes), new_allocation(bytes));
-    check_pieces(new_memory(MEMORY_GUARDED, bytes), new_allocation(bytes));
 }
 
-static void pieces_from_an_uploaded_block(void)
+static void pieces_to_and_from_the_host(void)
 {
+    check_pieces(new_memory(MEMORY_GUARDED, 16 * KIB), new_allocation(16 * KIB));
     check_pieces(new_allocation(16 * KIB), new_memory(MEMORY_GUARDED, 16 * KIB));
 }
 
@@ -119,7 +119,7 @@ static void pieces_from_an_uploaded_block(void)
  * uninitialised values crashes on a launch from any other. */
 static const test_case cases[] = {
     TEST_IF(kernels_are_forced, pieces_at_every_alignment),
-    TEST_IF(kernels_are_forced, pieces_from_an_uploaded_block),
+    TEST_IF(kernels_are_forced, pieces_to_and_from_the_host),
     TEST_IF(kernels_are_forced, rows_at_every_alignment),
     TEST_IF(kernels_are_forced, tiles_of_every_word_with_ragged_edges),
     TEST_IF(kernels_are_forced, a_last_tile_of_one_row_and_one_column),

@@ -43,7 +43,7 @@ check() {
 OCLGRIND_DATA_RACES=1 check 'data race'
 
 # This check has two false alarms. When Oclgrind optimises, it stores a vector that was built from
-# parts as an undefined one followed by the parts. And a second write from the host to a buffer
-# makes it forget the first, which for an uploaded block is the table of pieces.
+# parts as an undefined one followed by the parts. And it misses what the host writes through a
+# lasting mapping, as it does the table for pieces that it packs.
 OCLGRIND_UNINITIALIZED=1 OCLGRIND_BUILD_OPTIONS=-cl-opt-disable \
-    check 'Uninitialized value' ^pieces_from_an_uploaded_block
+    check 'Uninitialized value' ^pieces_to_and_from_the_host

@@ -277,17 +277,18 @@ static xfer_status send_block(xf_run *run, const block *k, xfer_buffer *pinned, 
 
 static xfer_status run_with_kernel(xf_run *run, block k, bool *moved)
 {
-    if (k.route != XF_BATCH_IN_PLACE && !(k.segments = malloc(k.load.runs * sizeof *k.segments)))
+    if (k.route != XF_BATCH_IN_PLACE &&
+        !(k.segments = reallocarray(NULL, k.load.runs, sizeof *k.segments)))
         return XFER_OK;
     size_t packed = k.route == XF_BATCH_PACKED ? k.load.bytes + (k.load.runs + 1) * XF_UNIT : 0;
     /* Where the driver is not told of pinned memory, its kernels cannot reach that. */
-    bool untold = run->device->caps.source[XFER_PINNED] == XF_SOURCE_PAGES;
+    bool untold = packed && run->device->caps.source[XFER_PINNED] == XF_SOURCE_PAGES;
     xfer_buffer_desc desc = {untold ? XFER_ZERO_COPY : XFER_PINNED, table_room(&k) + packed,
                              .queue = run->queue};
     xfer_buffer *pinned = NULL;
     xfer_status status = XFER_OK;
     if (xf_buffer_borrow(&desc, &pinned) == XFER_OK) {
-        k.table = (xf_piece *)xf_buffer_host(pinned);
+        k.table = (xf_piece *)pinned->range.start;
         status = list_block(&k);
         status = xf_run_release(run, pinned,
                                 status == XFER_OK ? send_block(run, &k, pinned, moved) : status);
