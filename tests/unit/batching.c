@@ -57,7 +57,7 @@ static void each_route_is_taken_where_it_is_quickest(void **state)
         {true, XF_UPLOAD, PAGEABLE, 16, 1, 15, XF_BATCH_PACKED},
         {true, XF_UPLOAD, PINNED, 4, 1, 165, XF_BATCH_PACKED},
         {false, XF_DOWNLOAD, PAGEABLE, 105, 1, 5, XF_BATCH_PACKED},
-        {false, XF_DOWNLOAD, PAGEABLE, 13980, 3, 2, XF_BATCH_PACKED},
+        {false, XF_DOWNLOAD, PAGEABLE, 13980, 3, 4, XF_BATCH_PACKED},
         {true, XF_UPLOAD, PAGEABLE, 17424, 1, 82, XF_BATCH_STAGED},
         {true, XF_UPLOAD, PAGEABLE, 387712, 1, 73, XF_BATCH_STAGED},
         {true, XF_DOWNLOAD, PAGEABLE, 105184, 1, 378, XF_BATCH_STAGED},
