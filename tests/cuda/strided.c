@@ -1,6 +1,9 @@
 /* Strided work on a driver that lacks something. */
+#include "shapes.h"
 #include "strided_work.h"
 #include "subjects.h"
+
+#include <xfer/cuda.h>
 
 /* Gives how many copies the kernels made. */
 static uint64_t check_every_strategy(void)
@@ -110,6 +113,54 @@ static void a_thin_face_is_no_call_for_each_slice(void)
     check_thin_faces(fail_copy);
 }
 
+#if CUDA_VERSION >= 13000
+/* Gives whether the batch asked for a list, which the driver refuses with `error`. */
+static bool asks_for_a_list(xfer_queue *queue, CUresult error)
+{
+    enum { PIECES = 5, BYTES = 100000 };
+    test_memory *to = new_memory(MEMORY_DEVICE, (size_t)PIECES * BYTES);
+    test_memory *from = new_memory(MEMORY_PINNED, to->bytes);
+    xfer_view dst[PIECES];
+    xfer_view src[PIECES];
+    for (size_t i = 0; i < PIECES; i++) {
+        dst[i] = slice(to->view, i * BYTES, BYTES - 1);
+        src[i] = slice(from->view, (PIECES - 1 - i) * BYTES, BYTES - 1);
+        expect_copy((region){to, dst[i]}, (region){from, src[i]});
+    }
+    fake_cuda_fail_call("cuMemcpyBatchAsync", 1, error);
+    assert_ok(xfer_copy_batch(queue, dst, src, PIECES));
+    bool asked = fake_cuda_disarm();
+    assert_ok(xfer_queue_wait(queue));
+    assert_as_expected(to);
+    return asked;
+}
+
+static void a_list_that_the_driver_refuses_goes_one_by_one(void)
+{
+    setenv("FAKE_CUDA_NO_REGISTER", "1", 1);
+    fixture_open("cuda:0");
+    assert_true(asks_for_a_list(new_queue(), CUDA_ERROR_INVALID_VALUE));
+    assert_true(asks_for_a_list(new_queue(), CUDA_ERROR_NOT_SUPPORTED));
+}
+
+static void the_legacy_stream_gets_no_list(void)
+{
+    setenv("FAKE_CUDA_NO_REGISTER", "1", 1);
+    retain_context(0);
+    fixture_open("cuda:0");
+    xfer_queue *queue = NULL;
+    assert_ok(xfer_cuda_wrap_stream(CU_STREAM_LEGACY, &queue));
+    assert_false(asks_for_a_list(queue, CUDA_ERROR_UNKNOWN));
+    xfer_queue_destroy(queue);
+}
+
+static void memory_with_two_addresses_gets_no_list(void)
+{
+    fixture_open("cuda:0");
+    assert_false(asks_for_a_list(new_queue(), CUDA_ERROR_UNKNOWN));
+}
+#endif
+
 static const test_case cases[] = {
     TEST(a_thin_face_is_no_call_for_each_slice),
     TEST(strided_work_balances_the_drivers_handles),
@@ -122,6 +173,11 @@ static const test_case cases[] = {
     TEST(pitches_beyond_the_drivers_limit_work),
     TEST(rectangles_that_the_driver_refuses_go_another_way),
     TEST(a_full_gpu_needs_no_scratch),
+#if CUDA_VERSION >= 13000
+    TEST(a_list_that_the_driver_refuses_goes_one_by_one),
+    TEST(the_legacy_stream_gets_no_list),
+    TEST(memory_with_two_addresses_gets_no_list),
+#endif
 };
 
 const test_subject strided_subject = ISOLATED_SUBJECT("strided", cases);
