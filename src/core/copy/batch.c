@@ -45,7 +45,7 @@ static xfer_status check_entry(batch *b, size_t index, xf_copy *copy, bool *acro
 
 /* Brings together those that share a block, and within it those that share a launch. Blocks that
  * the host works on come first, so that it need not wait behind the others. */
-static int compare(const void *left, const void *right)
+static inline int compare(const void *left, const void *right)
 {
     const xf_entry *a = left;
     const xf_entry *b = right;
@@ -67,7 +67,7 @@ static bool is_good_bytes(const xfer_view *view)
     return !view->fault && xf_view_is_plain_bytes(view);
 }
 
-static void place_entry(const xf_place *to, const xf_place *from, xf_entry *e)
+static inline void place_entry(const xf_place *to, const xf_place *from, xf_entry *e)
 {
     const xf_place *host = to->on_device ? from : to;
     e->direction = (uint8_t)xf_direction_between(to->on_device, from->on_device);

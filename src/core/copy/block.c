@@ -14,6 +14,7 @@ typedef struct {
     xf_entries entries;
     xf_batch_load load;
     size_t piece_bytes;
+    bool plain; /* Each entry is one piece of one row. */
     xf_batch_route route;
 
     /* The rest grows as they are listed. */
@@ -49,6 +50,7 @@ static block block_from(const xf_entries *entries)
     xf_batch_load load = {first->direction, first->sort == XF_ENTRY_PAGEABLE,
                           .in_reach = first->sort == XF_ENTRY_IN_REACH};
     size_t bits = 0;
+    size_t longest = 0;
     const xf_entry *e = first;
     for (; e < entries->end && e->sort == first->sort && e->heavy == first->heavy &&
            e->direction == first->direction && load.runs < BLOCK_RUNS && load.bytes < BLOCK_BYTES;
@@ -57,6 +59,7 @@ static block block_from(const xf_entries *entries)
         load.launches += launches;
         load.launches_in_place += launches || !same_window(e - 1, e, xf_other_side(device));
         load.barred |= e->barred;
+        longest = xf_max(longest, e->run);
         load.runs += e->runs;
         load.bytes += (size_t)e->runs * e->run;
         bits |= e->run | e->at[XF_DST].offset | e->at[XF_SRC].offset |
@@ -67,7 +70,9 @@ static block block_from(const xf_entries *entries)
 
     block k = {*entries, load, .piece_bytes = xf_batch_piece_bytes(load.bytes, load.runs)};
     k.entries.end = e;
-    for (e = first; e < k.entries.end; e++)
+    k.plain = load.runs == load.entries && longest <= k.piece_bytes;
+    k.load.pieces = k.plain ? load.entries : 0;
+    for (e = first; !k.plain && e < k.entries.end; e++)
         k.load.pieces += pieces_in(&k, e);
     return k;
 }
@@ -105,19 +110,25 @@ static xfer_status run_listed(xf_run *run, const block *k)
     return XFER_OK;
 }
 
-/* Gives a sheet's host side a place among the packed bytes, and turns that side to it. It is
- * aligned like the device side, so that the kernel can move whole units. */
+/* The next place among the packed bytes that is aligned like the device side, so that the kernel
+ * can move whole units. */
+static size_t place_after(size_t packed, size_t device)
+{
+    return packed + (device - packed) % XF_UNIT;
+}
+
+/* Gives a sheet's host side a place among the packed bytes, and turns that side to it. */
 static void pack_sheet(block *k, xf_entry *sheet)
 {
     xf_side device = xf_entry_device_side(sheet);
     xf_side host = xf_other_side(device);
     size_t run = sheet->run;
-    size_t at = k->packed + (sheet->at[device].offset - k->packed) % XF_UNIT;
+    size_t at = place_after(k->packed, sheet->at[device].offset);
     size_t step = run;
     if (sheet->rows == 1 || (size_t)sheet->step[host] == run) {
         k->segments[k->segment_count++] = (xf_segment){sheet->host, at, sheet->rows * run};
     } else {
-        step += ((size_t)sheet->step[device] - run) % XF_UNIT;
+        step = place_after(run, (size_t)sheet->step[device]);
         for (size_t row = 0; row < sheet->rows; row++)
             k->segments[k->segment_count++] = (xf_segment){
                 sheet->host + (ptrdiff_t)row * sheet->step[host], at + row * step, run};
@@ -150,8 +161,35 @@ static void list_sheet(block *k, xf_entry sheet, const ptrdiff_t from[2])
     k->pieces = (size_t)(next - k->table);
 }
 
+/* The quick way for a plain block. */
+static void list_plain(block *k)
+{
+    xf_piece *piece = k->table;
+    xf_segment *segment = k->segments;
+    bool up = k->load.direction == XF_UPLOAD;
+    size_t packed = 0;
+    for (const xf_entry *e = k->entries.first, *end = k->entries.end; e < end; e++) {
+        size_t dst = e->at[XF_DST].offset;
+        size_t src = e->at[XF_SRC].offset;
+        if (segment) {
+            size_t at = place_after(packed, up ? dst : src);
+            *segment++ = (xf_segment){e->host, at, e->run};
+            dst = up ? dst : at;
+            src = up ? at : src;
+            packed = at + e->run;
+        }
+        *piece++ = (xf_piece){dst, src, e->run, .rows = 1};
+    }
+    k->pieces = k->segment_count = k->load.entries;
+    k->packed = packed;
+}
+
 static xfer_status list_block(block *k)
 {
+    if (k->plain) {
+        list_plain(k);
+        return XFER_OK;
+    }
     for (const xf_entry *e = k->entries.first; e < k->entries.end; e++) {
         ptrdiff_t from[2] = {0};
         list_sheet(k, *e, from);
@@ -176,6 +214,10 @@ static xfer_status launch(xf_run *run, const block *k, xf_address table, xf_addr
     for (const xf_entry *e = k->entries.first; e < k->entries.end;) {
         const xf_entry *first = e;
         size_t count = 0;
+        if (k->load.launches_in_place == 1) {
+            count = k->pieces;
+            e = k->entries.end;
+        }
         for (; e < k->entries.end && same_window(first, e, device) &&
                (k->segments || same_window(first, e, other));
              e++)
