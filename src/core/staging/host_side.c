@@ -11,7 +11,8 @@
 #define SEGMENTS_AHEAD 6
 #define BYTES_AHEAD 256
 
-static void move_segments(const xf_host_side *host, char *staged, size_t from, size_t bytes)
+static void move_segments(const xf_host_side *host, char *staged, size_t from, size_t bytes,
+                          xf_stores stores)
 {
     const xf_segment *s = host->segments;
     const xf_segment *end = s + host->segment_count;
@@ -26,6 +27,8 @@ static void move_segments(const xf_host_side *host, char *staged, size_t from, s
         size_t high = xf_min(s->at + s->bytes, from + bytes);
         if (low < high && host->side == XF_SRC)
             memcpy(staged + (low - from), s->host + (low - s->at), high - low);
+        else if (low < high && high - low >= BOUNCE)
+            xf_cpu_copy(s->host + (low - s->at), staged + (low - from), high - low, stores);
         else if (low < high)
             memcpy(s->host + (low - s->at), staged + (low - from), high - low);
     }
@@ -36,7 +39,7 @@ static void move(const xf_host_side *host, char *staged, size_t from, size_t byt
 {
     char *packed = (char *)((uintptr_t)staged - from);
     if (host->segment_count)
-        move_segments(host, staged, from, bytes);
+        move_segments(host, staged, from, bytes, stores);
     else if (host->side == XF_SRC)
         xf_cpu_walk(&host->layout, packed, host->origin, from, bytes, stores);
     else
