@@ -49,8 +49,8 @@ XFER_API xfer_status xfer_cuda_wrap_event(xfer_device *device, struct CUevent_st
                                           xfer_fence **out);
 
 /** Replaces cudaMemcpyAsync(), for any pointers and any stream. Like it, the call is finished with
- *  pageable memory on return: a source has been read and a destination is filled. A source of up
- *  to 64 KiB may be read ahead of the stream's work, as the driver does. libxfer keeps nothing of
+ *  pageable memory on return: a source has been read and a destination is filled. Such a source
+ *  of any size may be read ahead of the stream's work, as the driver does. libxfer keeps nothing of
  *  the stream. */
 XFER_API xfer_status xfer_cuda_memcpy_async(void *dst, const void *src, size_t bytes,
                                             struct CUstream_st *stream);

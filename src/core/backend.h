@@ -46,9 +46,11 @@ typedef struct {
         memory_rate; /* Of device memory, in bytes a nanosecond; 0 if the driver does not tell. */
     char bus_id[16]; /* As "0000:3b:00.0"; empty if there is none, or the driver does not tell. */
     size_t max_fill_pattern; /* A power of two. */
-    /* A queued upload of up to this many pageable bytes may read its source during the call. */
+    /* A queued upload of up to this many pageable bytes may read its source during the call, and
+     * does not wait. With `default_stream_orders`, a pinned one may read ahead of that order. */
     size_t eager_upload_bytes;
-    /* A larger one, and any download to pageable memory, may wait in the call for the stream. */
+    /* A larger one may read during the call too, ahead of earlier work. It, and any download to
+     * pageable memory, may also wait in the call for the stream. */
     bool pageable_copies_block;
     bool default_stream_orders; /* It waits for every stream that is not independent. */
     bool copies_lists;          /* The driver has `copy_list`. */
@@ -139,8 +141,7 @@ typedef struct {
     void *context, *device; /* Native. No context: a default stream, on a thread that has none. */
     bool independent;       /* Blocking copies need not wait for it. */
     bool per_thread;        /* On another thread, the handle means another stream. */
-    /* It is being captured, which asking would spoil. The context is then only the thread's current
-     * one, if any, and `independent` is not set. */
+    /* It is being captured, which asking for its flags would spoil, so `independent` is not set. */
     bool guessed;
 } xf_stream_facts;
 

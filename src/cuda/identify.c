@@ -37,12 +37,13 @@ xfer_status xf_cuda_stream_identify(void *stream, xf_stream_facts *out)
     xf_context owner = {0};
     unsigned flags = CU_STREAM_DEFAULT;
     bool guessed = !xf_cuda_is_default(handle) && xf_cuda_raw_capturing(NULL, handle);
-    if (guessed || xf_cuda_is_default(handle)) {
+    if (xf_cuda_is_default(handle)) {
         XF_TRY(xf_cuda_check(xf_cu.cuCtxGetCurrent(&owner.handle), "cuCtxGetCurrent"));
     } else {
         XF_TRY(check_handle(xf_cu.cuStreamGetCtx(handle, &owner.handle), "cuStreamGetCtx",
                             "the stream cannot be used"));
-        XF_TRY(XF_CU(&owner, cuStreamGetFlags, handle, &flags));
+        if (!guessed)
+            XF_TRY(XF_CU(&owner, cuStreamGetFlags, handle, &flags));
     }
     *out = (xf_stream_facts){(xf_stream *)handle, owner.handle,
                              .independent = flags & CU_STREAM_NON_BLOCKING,

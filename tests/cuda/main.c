@@ -32,9 +32,9 @@ void assert_nothing_leaked(int device)
 int main(int argc, char **argv)
 {
     static const test_subject *const subjects[] = {
-        &double_subject,    &selection_subject, &two_gpus_subject, &failures_subject,
-        &abandoned_subject, &capture_subject,   &strided_subject,  &contexts_subject,
-        &mirrors_subject,   &probes_subject};
+        &double_subject,    &selection_subject, &two_gpus_subject,   &failures_subject,
+        &abandoned_subject, &capture_subject,   &strided_subject,    &contexts_subject,
+        &mirrors_subject,   &probes_subject,    &early_reads_subject};
     reset_xfer_environment();
     setenv("FAKE_CUDA_STRICT", "1", 1);
     return run_subjects(subjects, COUNT(subjects), argc, argv);

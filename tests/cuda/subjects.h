@@ -11,7 +11,7 @@
 
 extern const test_subject double_subject, selection_subject, two_gpus_subject, failures_subject,
     abandoned_subject, capture_subject, strided_subject, contexts_subject, mirrors_subject,
-    probes_subject;
+    probes_subject, early_reads_subject;
 
 /* Starts the driver and retains a primary context, as cudart would, without making it current. */
 CUcontext retain_context(int device);

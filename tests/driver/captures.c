@@ -63,16 +63,13 @@ static void a_relaxed_thread_may_make_them(void)
 
     SPOILS(independent, cuCtxSynchronize(), UNSUPPORTED);
     SPOILS(independent, cuCtxRecordEvent(primary, event), UNSUPPORTED);
-    SPOILS(independent, cuMemFree(address), UNSUPPORTED);
-    SPOILS(independent, cuMemFreeHost(host), UNSUPPORTED);
-    SPOILS(independent, cuMemHostUnregister(pageable), UNSUPPORTED);
-    OK(cuMemFree(address));
-    OK(cuMemFreeHost(host));
-    OK(cuMemHostUnregister(pageable));
+    HARMLESS(independent, cuMemFree(address));
+    HARMLESS(independent, cuMemFreeHost(host));
+    HARMLESS(independent, cuMemHostUnregister(pageable));
     set_mode(CU_STREAM_CAPTURE_MODE_GLOBAL);
 }
 
-static void questions_about_the_stream_spoil_its_capture(void)
+static void some_questions_about_the_stream_spoil_its_capture(void)
 {
     unsigned flags = 0;
     CUcontext context = NULL;
@@ -81,7 +78,8 @@ static void questions_about_the_stream_spoil_its_capture(void)
     SPOILS(blocking, cuStreamQuery(blocking), UNSUPPORTED);
     SPOILS(blocking, cuStreamSynchronize(blocking), UNSUPPORTED);
     SPOILS(blocking, cuStreamGetFlags(blocking, &flags), UNSUPPORTED);
-    SPOILS(blocking, cuStreamGetCtx(blocking, &context), UNSUPPORTED);
+    HARMLESS(blocking, cuStreamGetCtx(blocking, &context));
+    EXPECT(context, primary);
     HARMLESS(blocking, cuStreamIsCapturing(blocking, &status));
     EXPECT(status, CU_STREAM_CAPTURE_STATUS_ACTIVE);
     set_mode(CU_STREAM_CAPTURE_MODE_GLOBAL);
@@ -117,8 +115,8 @@ static void events_do_not_cross_the_edge_of_a_capture(void)
     EXPECT(end(blocking), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 
     HARMLESS(blocking, cuEventRecord(event, blocking));
-    FAILS(cuEventQuery(event), CAPTURED_EVENT);
-    FAILS(cuStreamWaitEvent(sibling, event, 0), CAPTURED_EVENT);
+    FAILS(cuEventQuery(event), INVALID_VALUE);
+    FAILS(cuStreamWaitEvent(sibling, event, 0), INVALID_VALUE);
     OK(cuEventRecord(event, blocking));
     OK(cuEventSynchronize(event));
     set_mode(CU_STREAM_CAPTURE_MODE_GLOBAL);
@@ -178,7 +176,7 @@ static void a_graph_reads_when_launched_and_keeps_its_objects_until_it_has_run(v
 const behaviour capture_cases[] = {
     CASE(unsafe_calls_spoil_a_capture),
     CASE(a_relaxed_thread_may_make_them),
-    CASE(questions_about_the_stream_spoil_its_capture),
+    CASE(some_questions_about_the_stream_spoil_its_capture),
     CASE(the_default_stream_spoils_a_blocking_streams_capture),
     CASE(events_do_not_cross_the_edge_of_a_capture),
     CASE(a_stream_that_is_drawn_in_must_join_again),

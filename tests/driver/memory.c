@@ -43,7 +43,7 @@ static void registrations_are_exact_to_the_byte(void)
     FAILS(cuMemHostRegister(first, 1000, MAPPED), HOST_MEMORY_ALREADY_REGISTERED);
     FAILS(cuMemHostRegister(second - 1, 1000, MAPPED), HOST_MEMORY_ALREADY_REGISTERED);
     FAILS(cuMemHostRegister(pageable, MIB, MAPPED), HOST_MEMORY_ALREADY_REGISTERED);
-    FAILS(cuMemHostUnregister(first + 1), HOST_MEMORY_NOT_REGISTERED);
+    FAILS(cuMemHostUnregister(first + 1), INVALID_VALUE);
     OK(cuMemHostGetDevicePointer(&address, first, 0));
     OK(cuMemHostGetDevicePointer(&later, first + 999, 0));
     EXPECT(later - address, 999);
@@ -83,16 +83,16 @@ static void copies_past_an_allocation_are_refused(void)
     OK(cuMemsetD8Async(device, 0, 0, blocking));
 }
 
-static void copies_across_the_edge_of_a_registration_are_refused(void)
+static void a_copy_that_starts_in_a_registration_must_end_in_it(void)
 {
     const size_t part = 256 * KIB;
     uint8_t *middle = pageable + part;
     OK(cuMemHostRegister(middle, part, MAPPED));
     FAILS(cuMemcpyHtoDAsync(device, middle, 2 * part, blocking), INVALID_VALUE);
     FAILS(cuMemcpyDtoHAsync(middle, device, part + 1, blocking), INVALID_VALUE);
-    FAILS(cuMemcpyHtoDAsync(device, pageable, 2 * part, blocking), INVALID_VALUE);
-    FAILS(cuMemcpyHtoDAsync(device, pageable, 3 * part, blocking), INVALID_VALUE);
-    FAILS(cuMemcpyDtoHAsync(pageable, device, 3 * part, blocking), INVALID_VALUE);
+    OK(cuMemcpyHtoDAsync(device, pageable, 2 * part, blocking));
+    OK(cuMemcpyHtoDAsync(device, pageable, 3 * part, blocking));
+    OK(cuMemcpyDtoHAsync(pageable, device, 3 * part, blocking));
     OK(cuMemHostRegister(middle + part, part, MAPPED));
     FAILS(cuMemcpyHtoDAsync(device, middle, 2 * part, blocking), INVALID_VALUE);
     settle();
@@ -235,7 +235,7 @@ const behaviour memory_cases[] = {
     CASE(registrations_are_exact_to_the_byte),
     CASE(some_memory_cannot_be_registered),
     CASE(copies_past_an_allocation_are_refused),
-    CASE(copies_across_the_edge_of_a_registration_are_refused),
+    CASE(a_copy_that_starts_in_a_registration_must_end_in_it),
     CASE(boxes_follow_their_pitches),
     CASE(device_pointers_describe_their_allocation),
     CASE(managed_pointers_describe_their_allocation),

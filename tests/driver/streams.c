@@ -127,8 +127,6 @@ static void pageable_and_plain_copies_wait(void)
     RETURNS(blocking, cuMemcpyDtoDAsync(device, device + MIB, MIB, blocking));
     RETURNS(blocking, cuMemcpyAsync(device, (uintptr_t)pinned, BYTES, blocking));
     RETURNS(blocking, cuMemcpyHtoDAsync(device, pageable, 64 * KIB, blocking));
-    WAITS(blocking, cuMemcpyHtoDAsync(device, pageable, 64 * KIB + 1, blocking));
-    WAITS(blocking, cuMemcpyHtoDAsync(device, pageable, BYTES, blocking));
     WAITS(blocking, cuMemcpyDtoHAsync(pageable, device, 1, blocking));
     WAITS(blocking, cuMemcpyAsync((uintptr_t)pageable, (uintptr_t)pinned, KIB, blocking));
     RETURNS(sibling, cuMemcpyHtoDAsync(device, pageable, BYTES, blocking));
@@ -161,24 +159,31 @@ static bool reads_early(CUstream earlier, uint8_t *source, size_t bytes)
     memset(source, 1, bytes);
     hold(earlier);
     OK(cuLaunchHostFunc(earlier, spoil_source, source));
-    if (source == pageable && bytes > 64 * KIB)
-        release_soon();
     OK(cuMemcpyHtoDAsync(device, source, bytes, blocking));
     return byte_at(device) == 1;
 }
 
+/* The sizes left out go either way. */
 static void some_uploads_read_their_source_out_of_order(void)
 {
     EXPECT(reads_early(blocking, pinned, 1), false);
     EXPECT(reads_early(blocking, pinned, 16 * KIB), false);
     EXPECT(reads_early(blocking, pageable, 64 * KIB), true);
-    EXPECT(reads_early(blocking, pageable, MIB), false);
     EXPECT(reads_early(CU_STREAM_LEGACY, pinned, 16 * KIB), true);
-    EXPECT(reads_early(CU_STREAM_LEGACY, pinned, 16 * KIB + 1), false);
-    EXPECT(reads_early(CU_STREAM_LEGACY, pinned, 32 * KIB), false);
     EXPECT(reads_early(CU_STREAM_LEGACY, pinned, 64 * KIB + 1), false);
     EXPECT(reads_early(CU_STREAM_LEGACY, pageable, 64 * KIB), true);
-    EXPECT(reads_early(CU_STREAM_LEGACY, pageable, MIB), true);
+}
+
+/* Whether it waits for the stream first depends on the room in the driver's own buffers. */
+static void a_large_pageable_upload_has_read_its_source_on_return(void)
+{
+    memset(pageable, 1, BYTES);
+    hold(blocking);
+    release_soon();
+    OK(cuMemcpyHtoDAsync(device, pageable, BYTES, blocking));
+    spoil_source(pageable);
+    EXPECT(byte_at(device), 1);
+    EXPECT(byte_at(device + BYTES - 1), 1);
 }
 
 static void a_pinned_upload_behind_an_event_reads_in_order(void)
@@ -223,6 +228,7 @@ const behaviour stream_cases[] = {
     CASE(pageable_and_plain_copies_wait),
     CASE(a_full_stream_blocks_the_caller),
     CASE(some_uploads_read_their_source_out_of_order),
+    CASE(a_large_pageable_upload_has_read_its_source_on_return),
     CASE(a_pinned_upload_behind_an_event_reads_in_order),
     CASE(values_are_waited_for_and_written_in_order),
     {0},

@@ -3,12 +3,10 @@
 
 #include <string.h>
 
-/* The driver's own bounce buffer for pageable uploads. */
-enum { BOUNCE_BYTES = 64 * 1024 };
-
-/* A linear pinned upload this small is read during the call if its own stream is idle, whatever
- * other streams that one would wait for. */
-enum { INLINED_BYTES = 16 * 1024 };
+/* A larger pageable upload may wait for its stream. A linear pinned one of up to this size may be
+ * read during the call if its own stream is idle, whatever other streams that one would wait for.
+ * The real driver does each at only some of those sizes. */
+enum { INLINED_BYTES = 64 * 1024 };
 
 void fake_perform_copy(const fake_op *op)
 {
@@ -43,26 +41,15 @@ static void submit_snapshot(CUstream stream, fake_op copy)
     fake_submit(stream, copy);
 }
 
-/* The source has been read on return, but its last bytes have yet to land. */
+/* The source has been read on return, but has yet to land. A large async upload does the worst of
+ * both things that the real driver may: it reads ahead of earlier work, and then waits for that. */
 static CUresult upload_pageable(CUstream stream, fake_op copy, bool plain)
 {
-    size_t payload = payload_of(&copy);
-    /* Before it reads, the driver waits for the stream's own work but not for the default stream's.
-     */
-    if (payload > BOUNCE_BYTES && !plain && fake_reached(fake_end_of(stream))) {
-        fake_point before = fake_mark(stream);
-        submit_snapshot(stream, copy);
-        return fake_wait(before);
-    }
-    if (payload > BOUNCE_BYTES && payload == copy.bytes) {
-        size_t head = payload - BOUNCE_BYTES;
-        FAKE_TRY(fake_wait(fake_submit(stream, linear_copy(copy.dst, copy.src, head))));
-        copy = linear_copy((char *)copy.dst + head, (const char *)copy.src + head, BOUNCE_BYTES);
-    } else if (payload > BOUNCE_BYTES || plain) {
+    if (plain)
         FAKE_TRY(fake_wait(fake_mark(stream)));
-    }
+    fake_point before = payload_of(&copy) > INLINED_BYTES ? fake_mark(stream) : (fake_point){0};
     submit_snapshot(stream, copy);
-    return CUDA_SUCCESS;
+    return fake_wait(before);
 }
 
 typedef enum { UP, DOWN } direction;

@@ -269,7 +269,8 @@ void *fake_kernel_range(CUcontext context, CUdeviceptr address, size_t bytes);
 
 bool fake_is_managed(CUdeviceptr address);
 
-/* Refuses device addresses, and ranges that are only partly in one pinned allocation. */
+/* Refuses device addresses, and ranges that start in a pinned allocation and leave it. One that
+ * starts in pageable memory is pageable throughout. */
 CUresult fake_host_range(const void *pointer, size_t bytes, bool *pageable);
 
 void fake_drop_memory(CUcontext context);

@@ -75,11 +75,11 @@ bool fake_is_managed(CUdeviceptr address)
 CUresult fake_host_range(const void *pointer, size_t bytes, bool *pageable)
 {
     uintptr_t address = (uintptr_t)pointer;
-    const region *found = find_by_host(address, bytes);
+    const region *found = find_by_host(address, 1);
     *pageable = !found;
     if (!found)
         return pointer && !find_by_device(address) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-    bool inside = address >= found->storage && bytes <= found->bytes - (address - found->storage);
+    bool inside = bytes <= found->bytes - (address - found->storage);
     return inside ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
@@ -192,7 +192,8 @@ static CUresult allocate(region_type type, size_t bytes, CUdeviceptr *out)
 static CUresult release(region *gone)
 {
     FAKE_TRY(fake_check_unsafe_call());
-    FAKE_TRY(fake_check_context_wait(gone->context));
+    /* Only a capture on a non-blocking stream is known to survive. */
+    FAKE_TRY(fake_check_stream_work(gone->context->legacy));
     unlink_region(gone);
     for (unsigned i = 0; i < FAKE_MAX_CONTEXTS; i++) {
         CUcontext context = &fake_contexts[i];
@@ -285,9 +286,10 @@ CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)
 static CUresult release_host(const void *pointer, region_type type, CUresult if_unknown)
 {
     region *found = find_by_host((uintptr_t)pointer, 1);
-    if (!found || found->storage != (uintptr_t)pointer || found->type != type)
+    if (!found || found->type != type)
         return fake_misuse(if_unknown);
-    return release(found);
+    return found->storage == (uintptr_t)pointer ? release(found)
+                                                : fake_misuse(CUDA_ERROR_INVALID_VALUE);
 }
 
 CUresult cuMemFreeHost(void *p)

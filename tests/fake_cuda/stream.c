@@ -30,7 +30,7 @@ CUresult fake_find_any_stream(CUstream *stream)
     if (!fake_current())
         return CUDA_ERROR_INVALID_CONTEXT;
     return fake_current()->active ? fake_find_stream(stream)
-                                         : fake_misuse(CUDA_ERROR_CONTEXT_IS_DESTROYED);
+                                  : fake_misuse(CUDA_ERROR_CONTEXT_IS_DESTROYED);
 }
 
 CUresult fake_use_stream(CUstream *stream)
@@ -49,17 +49,10 @@ CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)
     return CUDA_SUCCESS;
 }
 
-/* Even a question about a capturing stream spoils its capture. */
-static CUresult check_question(CUstream stream)
-{
-    return fake_is_capturing(stream) ? fake_check_stream_wait(stream) : CUDA_SUCCESS;
-}
-
 CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
 {
     FAKE_CALL(FAKE_NEEDS_INIT);
     FAKE_TRY(fake_find_any_stream(&hStream));
-    FAKE_TRY(check_question(hStream));
     *pctx = hStream->context;
     return CUDA_SUCCESS;
 }
@@ -68,7 +61,8 @@ CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)
 {
     FAKE_CALL(FAKE_NEEDS_CONTEXT);
     FAKE_TRY(fake_find_stream(&hStream));
-    FAKE_TRY(check_question(hStream));
+    if (fake_is_capturing(hStream)) /* Even this question spoils a capture. */
+        return fake_check_stream_wait(hStream);
     *flags = hStream->order == FAKE_NON_BLOCKING ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT;
     return CUDA_SUCCESS;
 }
@@ -184,11 +178,12 @@ static CUresult check_event_wait(CUevent event)
 {
     FAKE_TRY(check_event(event));
     FAKE_TRY(fake_health(event->context));
-    if (event->captured_in) {
-        if (capture_of(event))
-            fake_check_stream_wait(event->captured_in);
+    if (capture_of(event)) {
+        fake_check_stream_wait(event->captured_in);
         return CUDA_ERROR_CAPTURED_EVENT;
     }
+    if (event->captured_in)
+        return CUDA_ERROR_INVALID_VALUE;
     return fake_check_unsafe_call();
 }
 
@@ -230,7 +225,7 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)
     if (capture_of(hEvent))
         return fake_capture_wait(hStream, hEvent);
     if (hEvent->captured_in)
-        return CUDA_ERROR_CAPTURED_EVENT;
+        return CUDA_ERROR_INVALID_VALUE;
     if (fake_is_capturing(hStream) && hEvent->point.stream) {
         hStream->capture.status = CU_STREAM_CAPTURE_STATUS_INVALIDATED;
         return CUDA_ERROR_STREAM_CAPTURE_ISOLATION;

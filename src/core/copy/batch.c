@@ -23,8 +23,9 @@ typedef struct {
     xf_locator locator;
     xf_entry *entries;
     size_t count;
-    size_t first;  /* The caller's index for entry 0. */
-    bool has_auto; /* Checking stopped at an XFER_AUTO view. */
+    size_t first;       /* The caller's index for entry 0. */
+    bool has_auto;      /* Checking stopped at an XFER_AUTO view. */
+    xf_hazards written; /* For the queue, once it is locked. */
 } batch;
 
 static xfer_status within_entry(const batch *b, size_t index, xfer_status status)
@@ -124,6 +125,7 @@ static xfer_status examine_entry(batch *b, size_t index, xf_entry *out)
     *out = (xf_entry){index, .sort = XF_ENTRY_ALONE, .runs = layout->bytes != 0};
     if (!layout->bytes || across)
         return XFER_OK;
+    xf_note_pinned_write(&b->written, &copy.side[XF_DST]);
     xf_place places[2];
     for (xf_side side = XF_DST; side <= XF_SRC; side++) {
         const xfer_view *view = side == XF_DST ? &b->dst[index] : &b->src[index];
@@ -200,6 +202,8 @@ static xfer_status run_all(batch *b)
 {
     const xf_entry *e = b->entries;
     const xf_entry *end = e + b->count;
+    for (size_t i = 0; i < b->written.count; i++)
+        xf_hazards_add(&b->run.queue->hazards, b->written.ranges[i]);
     while (e < end && e->sort != XF_ENTRY_ALONE) {
         xf_entries block = {e, end, layout_of, b};
         bool moved = false;

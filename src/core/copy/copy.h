@@ -3,6 +3,7 @@
 #define XF_COPY_H
 
 #include "core/copy/operand.h"
+#include "core/queue/hazards.h"
 #include "core/staging/host_side.h"
 #include "core/trace/call.h"
 
@@ -116,6 +117,10 @@ bool xf_run_can_stage(const xf_run *run);
 /* Stages now or behind gates. *staged is false if neither was possible. */
 xfer_status xf_run_staged(xf_run *run, const xf_host_side *host, xf_address address,
                           const xf_plan *plan, bool *staged);
+
+/* Notes a queued write to memory that the application pinned. To the driver, a source that starts
+ * before such memory and runs into it is pageable. */
+void xf_note_pinned_write(xf_hazards *hazards, const xf_operand *dst);
 
 /* Whether the driver's route may read the source during the call, out of stream order. */
 bool xf_copy_may_read_early(const xf_copy *copy, const xf_caps *caps);

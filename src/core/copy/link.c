@@ -4,6 +4,7 @@
  * stage now because the queue is idle, to stage behind gates in the stream, or to use the driver's
  * route. */
 #include "core/copy/copy.h"
+#include "core/memory/buffer.h"
 #include "core/queue/queue.h"
 #include "core/staging/staged.h"
 
@@ -121,6 +122,12 @@ xfer_status xf_run_staged(xf_run *run, const xf_host_side *host, xf_address addr
     return XFER_OK;
 }
 
+void xf_note_pinned_write(xf_hazards *hazards, const xf_operand *dst)
+{
+    if (dst->pinned && (!dst->buffer || dst->buffer->loan))
+        xf_hazards_add(hazards, dst->allocation.bytes ? dst->allocation : dst->span);
+}
+
 bool xf_copy_may_read_early(const xf_copy *copy, const xf_caps *caps)
 {
     return xf_copy_direction(copy) == XF_UPLOAD && xf_copy_is_pageable(copy) &&
@@ -199,7 +206,7 @@ xfer_status xf_run_link(xf_run *run, const xf_copy *copy, const xf_plan *plan)
 
 xfer_status xf_run_by_driver(xf_run *run, const xf_copy *copy)
 {
-    /* An upload that would stall anyway reads the start of its source before it does. */
+    /* An upload that may stall anyway can read its source before it does. */
     if (run->queue && xf_copy_may_read_early(copy, &run->device->caps) && driver_stalls(run, copy))
         XF_TRY(xf_run_wait_turn(run));
     else if (driver_reads_early(run, copy))

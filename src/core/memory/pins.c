@@ -164,7 +164,7 @@ void xf_claim_drop(xf_claim *claim)
 {
     xfer_device *device = claim->device;
     bool capturing = xf_device_locks(device) && xf_wait_for_all_work(device) != XFER_OK;
-    /* Unregistering now would spoil the capture, and fail. */
+    /* Work that could not be waited for may still need the registration. */
     xf_return *due = capturing ? malloc(sizeof *due) : NULL;
     if (due) {
         *due = (xf_return){{0}, drop_later, claim, {xf_clock_tick(), .exposed = true}};

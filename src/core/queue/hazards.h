@@ -1,6 +1,6 @@
-/* Pageable host ranges that queued downloads have yet to write. Drivers read the source of a small
- * upload during the call, which is wrong if one of these overlaps it. The set is bounded and errs
- * towards overlap. */
+/* Host ranges that queued downloads have yet to write. Drivers read the source of a pageable upload
+ * during the call, which is wrong if one of these overlaps it. The set is bounded and errs towards
+ * overlap. */
 #ifndef XF_HAZARDS_H
 #define XF_HAZARDS_H
 

@@ -71,11 +71,9 @@ static xfer_status confirm_guess(xfer_queue *queue)
 {
     xf_stream_facts facts;
     XF_TRY(queue->device->ops->stream_identify(queue->stream, &facts));
-    if (facts.guessed || facts.context != queue->device->native ||
-        facts.independent != queue->independent)
-        return XF_FAIL(XFER_ERROR_INVALID,
-                       "the stream was wrapped during a graph capture, which hid its context or "
-                       "flags: wrap it again");
+    if (facts.guessed || facts.independent != queue->independent)
+        return XF_FAIL(XFER_ERROR_INVALID, "the stream was wrapped during a graph capture, which "
+                                           "hid its flags: wrap it again");
     atomic_store(&queue->guessed, false);
     return XFER_OK;
 }

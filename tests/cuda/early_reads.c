@@ -1,0 +1,49 @@
+/* Uploads whose source the driver would read in the call, ahead of the work that writes it. */
+#include "subjects.h"
+
+enum { ENTRIES = 16 };
+typedef enum { BY_COPY, BY_BATCH, BY_FILL, WAYS } way;
+
+static void queue_write(xfer_queue *queue, way how, xfer_view host, xfer_view device, size_t bytes)
+{
+    xfer_view dst[ENTRIES];
+    xfer_view src[ENTRIES];
+    for (size_t i = 0, step = bytes / ENTRIES; i < ENTRIES; i++) {
+        dst[i] = slice(host, i * step, step);
+        src[i] = slice(device, i * step, step);
+    }
+    assert_ok(how == BY_COPY    ? xfer_copy_async(queue, host, device)
+              : how == BY_BATCH ? xfer_copy_batch(queue, dst, src, ENTRIES)
+                                : xfer_fill_async(queue, host, "x", 1));
+}
+
+/* The source is pageable to the driver, though its second quarter is written as pinned memory. */
+static void an_upload_follows_a_write_to_its_pinned_part(void)
+{
+    const size_t quarter = 4 * KIB;
+    fixture_open("cuda:0");
+    for (way how = BY_COPY; how < WAYS; how++) {
+        xfer_view from = new_memory(MEMORY_DEVICE, quarter)->view;
+        xfer_view host = new_memory(MEMORY_CUDA_MIDDLE_REGISTERED, 4 * quarter)->view;
+        xfer_view to = new_memory(MEMORY_DEVICE, 4 * quarter)->view;
+        test_memory *seen = new_memory(MEMORY_GUARDED, quarter);
+        xfer_queue *queue = new_queue();
+        describe_case("way %d", (int)how);
+        assert_ok(xfer_fill(from, "x", 1));
+
+        /* Asking for the queue's own stream would make libxfer expect any work on it. */
+        hold_stream(CU_STREAM_LEGACY);
+        queue_write(queue, how, slice(host, quarter, quarter), from, quarter);
+        assert_ok(xfer_copy_async(queue, to, host));
+        hold_release();
+        assert_ok(xfer_copy(seen->view, slice(to, quarter, quarter)));
+        for (size_t i = 0; i < quarter; i++)
+            assert_int_equal(seen->host[i], 'x');
+    }
+}
+
+static const test_case cases[] = {
+    TEST(an_upload_follows_a_write_to_its_pinned_part),
+};
+
+const test_subject early_reads_subject = ISOLATED_SUBJECT("early_reads", cases);
