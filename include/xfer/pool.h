@@ -33,7 +33,7 @@ XFER_API xfer_status xfer_pool_set_limit(xfer_device *device, xfer_kind kind, si
 XFER_API xfer_status xfer_trim(xfer_device *device);
 
 /** Call this before a CUDA graph capture on a non-blocking stream that libxfer has neither made nor
- *  wrapped. Taking freed memory back would spoil that capture, as cudaFree would; until
+ *  wrapped. Taking freed memory back would spoil that capture; until
  *  xfer_reclaim_resume() pools grow instead, and report out of memory at their limit. It holds for
  *  the whole process, and the calls nest. */
 XFER_API void xfer_reclaim_suspend(void);

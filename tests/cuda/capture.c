@@ -80,12 +80,27 @@ static void another_queue_works_during_a_capture(void)
     assert_holds(dst, src->seed);
 }
 
+static void a_captured_stream_is_wrapped_on_its_own_device(void)
+{
+    xfer_queue *queue = NULL;
+    fixture_open("cuda:1");
+    CUstream stream = cuda_new_stream(CU_STREAM_NON_BLOCKING);
+    cuda_begin_capture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    assert_cuda(cuCtxPushCurrent(retain_context(0)));
+    assert_ok(xfer_cuda_wrap_stream(stream, &queue));
+    assert_cuda(cuCtxPopCurrent(NULL));
+    assert_capture_survived(stream);
+    assert_ptr_equal(xfer_queue_device(queue), fixture.device);
+    xfer_queue_destroy(queue);
+}
+
 static const test_case cases[] = {
     TEST(a_capture_on_a_queue_is_noticed),
     TEST(a_capture_on_an_independent_queue_is_noticed),
     TEST(a_capture_on_a_foreign_blocking_stream_is_noticed),
     TEST(the_guard_protects_any_other_capture_and_nests),
     TEST(another_queue_works_during_a_capture),
+    TEST(a_captured_stream_is_wrapped_on_its_own_device),
 };
 
 const test_subject capture_subject = ISOLATED_SUBJECT("capture", cases);
