@@ -1,6 +1,8 @@
 /* The pools' housekeeping during the application's graph capture. */
 #include "subjects.h"
 
+#include <xfer/cuda.h>
+
 #define BLOCK (2 * MIB)
 
 /* Frees blocks that the application may be using, and asks for more until the limit is met. */
