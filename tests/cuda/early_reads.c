@@ -1,7 +1,8 @@
 /* Uploads whose source the driver would read in the call, ahead of the work that writes it. */
 #include "subjects.h"
 
-enum { ENTRIES = 16 };
+/* So few and so long that a batch hands them to the driver as a list. */
+enum { ENTRIES = 2 };
 typedef enum { BY_COPY, BY_BATCH, BY_FILL, WAYS } way;
 
 static void queue_write(xfer_queue *queue, way how, xfer_view host, xfer_view device, size_t bytes)
@@ -17,16 +18,17 @@ static void queue_write(xfer_queue *queue, way how, xfer_view host, xfer_view de
                                 : xfer_fill_async(queue, host, "x", 1));
 }
 
-/* The source is pageable to the driver, though its second quarter is written as pinned memory. */
+/* The source is pageable to the driver, though its second half is written as pinned memory. */
 static void an_upload_follows_a_write_to_its_pinned_part(void)
 {
-    const size_t quarter = 4 * KIB;
+    const size_t quarter = 256 * KIB;
+    const size_t edge = KIB;
     fixture_open("cuda:0");
     for (way how = BY_COPY; how < WAYS; how++) {
         xfer_view from = new_memory(MEMORY_DEVICE, quarter)->view;
         xfer_view host = new_memory(MEMORY_CUDA_MIDDLE_REGISTERED, 4 * quarter)->view;
-        xfer_view to = new_memory(MEMORY_DEVICE, 4 * quarter)->view;
-        test_memory *seen = new_memory(MEMORY_GUARDED, quarter);
+        xfer_view to = new_memory(MEMORY_DEVICE, 2 * edge)->view;
+        test_memory *seen = new_memory(MEMORY_GUARDED, edge);
         xfer_queue *queue = new_queue();
         describe_case("way %d", (int)how);
         assert_ok(xfer_fill(from, "x", 1));
@@ -34,10 +36,10 @@ static void an_upload_follows_a_write_to_its_pinned_part(void)
         /* Asking for the queue's own stream would make libxfer expect any work on it. */
         hold_stream(CU_STREAM_LEGACY);
         queue_write(queue, how, slice(host, quarter, quarter), from, quarter);
-        assert_ok(xfer_copy_async(queue, to, host));
+        assert_ok(xfer_copy_async(queue, to, slice(host, quarter - edge, 2 * edge)));
         hold_release();
-        assert_ok(xfer_copy(seen->view, slice(to, quarter, quarter)));
-        for (size_t i = 0; i < quarter; i++)
+        assert_ok(xfer_copy(seen->view, slice(to, edge, edge)));
+        for (size_t i = 0; i < edge; i++)
             assert_int_equal(seen->host[i], 'x');
     }
 }
