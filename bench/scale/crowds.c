@@ -14,6 +14,8 @@
 enum { FEW_BUFFERS = 1000, MANY_BUFFERS = 100000, THREADS = 8 };
 enum { SIZE_STEPS = 4, BURST = 16 };
 #define SAMPLE_SECONDS 0.02
+enum { STEADY_SAMPLES = 3 };
+#define SETTLING_SECONDS 3.0
 
 typedef struct {
     xfer_device *device;
@@ -100,6 +102,21 @@ static double seconds_a_pair(const crowd *c, size_t threads)
     return (finished - start) / pairs;
 }
 
+/* A sample is shorter than the first growth of a pool. One that never stops growing is timed as it
+ * is. */
+static bool let_pool_settle(const crowd *c)
+{
+    xfer_pool_stats stats = {0};
+    double give_up = machine_now() + SETTLING_SECONDS;
+    for (int steady = 0; steady < STEADY_SAMPLES && machine_now() < give_up && problem_none();) {
+        size_t before = stats.reserved_bytes;
+        (void)seconds_a_pair(c, THREADS);
+        succeeded(xfer_pool_get_stats(c->device, c->which->dst, &stats));
+        steady = stats.reserved_bytes == before ? steady + 1 : 0;
+    }
+    return problem_none();
+}
+
 static void among_threads(void *context, side who, double *seconds)
 {
     *seconds = seconds_a_pair(context, who == SIDE_XFER ? THREADS : 1);
@@ -136,7 +153,8 @@ static void compare(bench_session *session, crowd *c, measure_block *block, cons
                          .skip_warm_up = c->live != NULL};
     measurement found;
     arena_release_all(session);
-    if (!succeeded(xfer_trim(c->device)) || !measure(&plan, session->options.seconds, &found))
+    if (!succeeded(xfer_trim(c->device)) || (!c->live && !let_pool_settle(c)) ||
+        !measure(&plan, session->options.seconds, &found))
         return;
     out->seconds.xfer = found.median.xfer;
     out->samples = found.samples;

@@ -14,8 +14,9 @@ typedef struct {
     size_t requested_bytes;      /**< What the live buffers asked for. */
     size_t reserved_bytes;       /**< Taken from the driver or the system: live, waiting or idle. */
     size_t waiting_bytes;        /**< Freed, but not yet known to be out of use. */
-    size_t peak_requested_bytes; /**< Since the device was opened. */
-    size_t peak_reserved_bytes;  /**< Likewise. */
+    size_t peak_requested_bytes; /**< Since the device was opened; can include freed blocks that
+                                    other threads kept. */
+    size_t peak_reserved_bytes;  /**< Since the device was opened. */
     size_t limit_bytes;          /**< The most that the pool will reserve. */
     size_t buffers;              /**< Live buffers that are not empty. */
     uint64_t reserved[9];        /**< Zero. */

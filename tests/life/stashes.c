@@ -44,7 +44,8 @@ static void churn(xfer_kind kind, size_t count, size_t bytes, bool exposed)
         xfer_free(buffers[i]);
 }
 
-static void counters_and_peaks_are_exact(void)
+/* The byte in another thread's stash counts towards a peak, and towards nothing else. */
+static void counters_are_exact_and_no_peak_is_missed(void)
 {
     fixture_open(NULL);
     crowd(XFER_PINNED);
@@ -56,13 +57,14 @@ static void counters_and_peaks_are_exact(void)
     xfer_pool_stats stats = pool_stats(XFER_PINNED);
     assert_int_equal(stats.buffers, 1);
     assert_int_equal(stats.requested_bytes, 7);
-    assert_int_equal(stats.peak_requested_bytes, 3 * 1002);
+    assert_int_equal(stats.peak_requested_bytes, 3 * 1002 + 1);
     assert_int_equal(stats.waiting_bytes, 3 * 1024 + 2048);
 
-    /* Nor does another thread's credit count towards a peak. */
     crowd(XFER_PINNED);
     new_buffer(XFER_PINNED, 3 * 1002);
-    assert_int_equal(pool_stats(XFER_PINNED).peak_requested_bytes, 3 * 1002 + 7);
+    stats = pool_stats(XFER_PINNED);
+    assert_int_equal(stats.requested_bytes, 3 * 1002 + 7);
+    assert_int_equal(stats.peak_requested_bytes, 3 * 1002 + 7 + 1);
 }
 
 static void stashed_blocks_make_way_at_the_limit_and_in_a_trim(void)
@@ -182,6 +184,107 @@ static void large_stashed_blocks_come_back_before_the_pool_grows(void)
     assert_in_range(pool_stats(XFER_DEVICE).peak_reserved_bytes, most, 2 * most + 2 * MIB);
 }
 
+static void *leave_a_large_block(void *unused)
+{
+    xfer_buffer *buffer = NULL;
+    if (xfer_alloc(XFER_PINNED, 8 * MIB, &buffer) == XFER_OK)
+        xfer_free(buffer);
+    return unused;
+}
+
+static void an_idle_threads_blocks_come_back_before_the_pool_grows(void)
+{
+    pthread_t thread;
+    fixture_open(NULL);
+    crowd(XFER_PINNED);
+    require(pthread_create(&thread, NULL, leave_a_large_block, NULL) == 0);
+    pthread_join(thread, NULL);
+    size_t reserved = fixture.device->pools[XFER_PINNED].reserved;
+    assert_true(reserved >= 8 * MIB);
+    new_buffer(XFER_PINNED, 8 * MIB);
+    assert_int_equal(pool_stats(XFER_PINNED).reserved_bytes, reserved);
+}
+
+#define TURNS 16
+
+typedef struct {
+    pthread_barrier_t turn;
+    atomic_size_t arrivals, changes, failures;
+} relay;
+
+/* Counts the allocations that move the pool's books in the second half of the turns. */
+static void *peak_in_turn(void *context)
+{
+    relay *shared = context;
+    const xf_pool *pool = &fixture.device->pools[XFER_PINNED];
+    size_t number = atomic_fetch_add(&shared->arrivals, 1);
+    for (size_t turn = 0; turn < TURNS; turn++, pthread_barrier_wait(&shared->turn)) {
+        xfer_buffer *buffers[8] = {0};
+        if (turn % THREADS != number)
+            continue;
+        for (size_t i = 0; i < COUNT(buffers); i++) {
+            size_t before = pool->requested;
+            shared->failures += xfer_alloc(XFER_PINNED, (i + 1) * 32 * KIB, &buffers[i]) != XFER_OK;
+            shared->changes += turn >= TURNS / 2 && pool->requested != before;
+        }
+        for (size_t i = 0; i < COUNT(buffers); i++)
+            xfer_free(buffers[i]);
+    }
+    return NULL;
+}
+
+static void threads_that_peak_in_turn_leave_the_pool_alone(void)
+{
+    pthread_t threads[THREADS];
+    relay shared = {0};
+    fixture_open(NULL);
+    crowd(XFER_PINNED);
+    pthread_barrier_init(&shared.turn, NULL, THREADS);
+    for (size_t i = 0; i < THREADS; i++)
+        require(pthread_create(&threads[i], NULL, peak_in_turn, &shared) == 0);
+    for (size_t i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    pthread_barrier_destroy(&shared.turn);
+    assert_int_equal(shared.failures, 0);
+    assert_int_equal(shared.changes, 0);
+}
+
+/* Each buffer takes the block of a larger one, which leaves credit over. */
+static void credit_never_exceeds_a_stash(void)
+{
+    xfer_buffer *buffers[32];
+    fixture_open(NULL);
+    for (size_t i = 0; i < COUNT(buffers); i++)
+        buffers[i] = take_buffer(XFER_PINNED, 1000, NULL);
+    crowd(XFER_PINNED);
+    for (size_t i = 0; i < COUNT(buffers); i++) {
+        xfer_free(buffers[i]);
+        new_buffer(XFER_PINNED, 990);
+    }
+    assert_int_equal(fixture.device->pools[XFER_PINNED].requested, COUNT(buffers) * 990 + 1);
+}
+
+static void a_held_queue_costs_a_pool_its_patience_and_it_grows(void)
+{
+    fixture_open(NULL);
+    xf_pool *pool = &fixture.device->pools[XFER_PINNED];
+    xfer_queue *queue = new_queue();
+    test_memory *dst = new_memory(MEMORY_DEVICE, 2 * MIB);
+    xfer_buffer *src = take_buffer(XFER_PINNED, 2 * MIB, NULL);
+    size_t reserved = pool->reserved;
+    assert_true(pool->patience.slab_ns > 0);
+    crowd(XFER_PINNED);
+    pool->patience.earned = XF_MS;
+    hold_queue(queue);
+    assert_ok(xfer_copy_async(queue, dst->view, xfer_view_of(src)));
+    xfer_free(src);
+    new_buffer(XFER_PINNED, 2 * MIB);
+    assert_int_equal(pool->patience.earned, 0);
+    assert_int_equal(pool->reserved, reserved + 4 * MIB);
+    hold_release();
+    assert_ok(xfer_queue_wait(queue));
+}
+
 /* Gives NULL if all went well. */
 static void *own_blocks_in_turn(void *number)
 {
@@ -219,13 +322,17 @@ static void a_tight_pool_serves_a_crowd(void)
         fail_test("%s", (char *)problem);
     xfer_pool_stats stats = pool_stats(XFER_PINNED);
     assert_int_equal(stats.buffers + stats.requested_bytes, 0);
-    assert_in_range(stats.peak_requested_bytes, 128000, THREADS * 128001 + 1);
+    assert_in_range(stats.peak_requested_bytes, 128000, 4 * MIB);
     assert_ok(xfer_trim(fixture.device));
     assert_int_equal(pool_stats(XFER_PINNED).reserved_bytes, 0);
 }
 
 static const test_case cases[] = {
-    TEST(counters_and_peaks_are_exact),
+    TEST(counters_are_exact_and_no_peak_is_missed),
+    TEST(threads_that_peak_in_turn_leave_the_pool_alone),
+    TEST(an_idle_threads_blocks_come_back_before_the_pool_grows),
+    TEST(credit_never_exceeds_a_stash),
+    TEST(a_held_queue_costs_a_pool_its_patience_and_it_grows),
     TEST(stashed_blocks_make_way_at_the_limit_and_in_a_trim),
     TEST(the_last_close_releases_stashes_and_spare_references),
     TEST(a_stashed_block_waits_for_its_copy_and_is_then_reused),

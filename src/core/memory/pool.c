@@ -12,9 +12,6 @@
 /* With this many blocks waiting, collect even though there is room, to bound their bookkeeping. */
 #define COLLECT_EVERY 1024
 
-/* A new slab costs 80 us and more, so an event that may be about to finish gets a moment. */
-#define PATIENCE (20 * XF_US)
-
 /* One small, long-lived block would keep a huge idle slab from ever being released. */
 #define SMALL_BLOCK XF_MIB
 #define HUGE_SLAB (64 * XF_MIB)
@@ -92,8 +89,7 @@ static void count_taken(xf_pool *pool, const request *r)
 {
     pool->buffers++;
     pool->requested += r->bytes;
-    if (pool->requested > pool->peak_requested)
-        xf_stashes_settle(pool);
+    xf_stash_settle(pool);
     pool->peak_requested = xf_max(pool->peak_requested, pool->requested);
 }
 
@@ -129,9 +125,9 @@ static xf_block *take_from_heap(xf_pool *pool, const request *r)
     return block;
 }
 
-static bool take_stashed(xf_pool *pool, request *r, uint64_t patience)
+static bool take_stashed(xf_pool *pool, request *r, xf_vigil *vigil)
 {
-    xf_stashed got = xf_stash_take(pool, r->bytes, r->block_bytes, r->queue, patience);
+    xf_stashed got = xf_stash_take(pool, r->bytes, r->block_bytes, r->queue, vigil);
     r->block = got.block;
     r->in_use = got.in_use;
     if (got.block && !got.counted) {
@@ -205,8 +201,10 @@ static xfer_status grow(xf_pool *pool, request *r, bool can_wait)
     xf_call growth;
     xf_setup_begin(&growth, XFER_SETUP_POOL, pool->device);
     growth.event.kind = pool->kind;
-    xfer_status status =
-        xf_setup_end(&growth, r->slab_bytes, make_slab(pool, r->slab_bytes, &slab));
+    uint64_t start = xf_patience_begin_growth(&pool->patience);
+    xfer_status status = make_slab(pool, r->slab_bytes, &slab);
+    xf_patience_end_growth(&pool->patience, start, status == XFER_OK ? r->slab_bytes : 0);
+    status = xf_setup_end(&growth, r->slab_bytes, status);
     if (status == XFER_OK && pool->poisons)
         xf_poison_slab(slab, true);
     xf_pool_lock(pool);
@@ -246,26 +244,27 @@ static bool become_needy(xf_pool *pool, request *r)
 
 /* Tries freed blocks, then a new slab, then making room under the limit, until nothing is left to
  * wait for. *refused tells that the driver or the system, not the limit, had no memory. */
-static xfer_status take_slowly(xf_pool *pool, request *r, outlook seen, bool *refused)
+static xfer_status take_slowly(xf_pool *pool, request *r, outlook seen, xf_vigil *vigil,
+                               bool *refused)
 {
-    if (take_stashed(pool, r, PATIENCE))
+    if (take_stashed(pool, r, vigil))
         return XFER_OK;
     if (r->queue && xf_pool_collect_queue(pool, r->queue) == XFER_OK && take_cached(pool, r, &seen))
         return XFER_OK;
-    uint64_t start = 0;
-    for (bool stuck = false;;) {
+    uint64_t start = xf_os_now();
+    for (bool stuck = false, swept = false;;) {
         xfer_status collected = seen.waiting ? xf_pool_collect(pool, stuck) : XFER_OK;
         if (take_cached(pool, r, &seen))
             return XFER_OK;
 
         if (r->slab_bytes > seen.limit)
             return at_limit(pool, r, &seen);
-        start = start ? start : xf_os_now();
-        if (collected == XFER_OK && seen.waiting >= r->block_bytes &&
-            xf_os_now() - start < PATIENCE)
+        if (!stuck && collected == XFER_OK && seen.waiting >= r->block_bytes &&
+            xf_vigil_goes_on(vigil))
             continue;
-        if (xf_stashes_hoard(pool) && become_needy(pool, r)) {
-            start = 0;
+        xf_vigil_end(vigil, false);
+        if (!swept && xf_stashes_give_way(pool)) {
+            swept = true;
             continue;
         }
 
@@ -309,16 +308,18 @@ static xfer_status take_uncached(xf_pool *pool, request *r, outlook seen)
     /* Only a caller that may wait is sure to hold no lock. */
     if (r->how == XF_TAKE_OR_WAIT)
         xf_graphs_collect();
+    xf_vigil vigil = {.patience = &pool->patience, .slab_bytes = r->slab_bytes};
     bool refused = false;
-    xfer_status status = take_slowly(pool, r, seen, &refused);
+    xfer_status status = take_slowly(pool, r, seen, &vigil, &refused);
     if (refused && r->how == XF_TAKE_OR_WAIT) {
         /* Host memory is one supply for all devices, and some devices have no other. */
         XF_EACH_DEVICE (device) {
             if (device == pool->device || pool->kind != XFER_DEVICE)
                 (void)xf_device_trim(device);
         }
-        status = take_slowly(pool, r, seen, &refused);
+        status = take_slowly(pool, r, seen, &vigil, &refused);
     }
+    xf_vigil_end(&vigil, status == XFER_OK);
     if (r->needy) {
         xf_pool_lock(pool);
         pool->needy--;
@@ -351,7 +352,7 @@ xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, xf_taki
         xf_min(xf_round_up(r.block_bytes, pool->whole_slabs ? 1 : XF_HUGE_PAGE), pool->max_bytes);
 
     outlook seen = {0};
-    if (!take_stashed(pool, &r, 0) && !take_cached(pool, &r, &seen))
+    if (!take_stashed(pool, &r, NULL) && !take_cached(pool, &r, &seen))
         XF_TRY(take_uncached(pool, &r, seen));
     else if (seen.overdue)
         (void)xf_pool_collect(pool, false);

@@ -3,6 +3,7 @@
 #ifndef XF_POOL_H
 #define XF_POOL_H
 
+#include "core/memory/patience.h"
 #include "core/memory/slab.h"
 
 #include <pthread.h>
@@ -18,6 +19,7 @@ typedef struct {
     _Atomic uint64_t busy_since; /* For poison.c: a horizon short of this is stuck. */
     atomic_bool stashing;        /* Changed under the lock. See stash.h. */
     struct xf_stashes *stashes;  /* Made before `stashing` is first set. */
+    xf_patience patience;
 
     pthread_mutex_t lock; /* For all below. Never held across a driver call, so a free is quick. */
     xf_heap heap;

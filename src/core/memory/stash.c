@@ -12,6 +12,10 @@
 #define LEAST_ROOM (2 * XF_MIB)
 #define MOST_BLOCKS 512
 
+/* Lanes that are short again this soon after giving up their blocks use them side by side. Taking
+ * them each time would keep the pool too small for that, and the threads at its lock. */
+#define SWEEP_EVERY (10 * XF_MS)
+
 #define SHELVES 61 /* A prime, which spreads the powers of two. */
 
 typedef struct {
@@ -26,7 +30,7 @@ typedef struct {
 
 struct xf_stashes {
     _Atomic uint64_t horizon; /* A block is out of use once this has reached its `freed`. */
-    atomic_bool any_credit;
+    uint64_t next_sweep;      /* Under the pool's lock. */
     stash lanes[XF_LANES];
 };
 
@@ -96,57 +100,64 @@ static void empty(xf_pool *pool, stash *own)
         }
     }
     own->bytes = own->room = 0;
+    settle(pool, own);
 }
 
-/* With all locks held together, the counts are those of one moment. */
-static bool gather(xf_pool *pool, bool blocks_too)
+void xf_stash_settle(xf_pool *pool)
 {
-    stash *lanes = pool->stashes->lanes;
-    bool any_blocks = false;
-    for (size_t lane = 0; lane < XF_LANES; lane++)
-        pthread_mutex_lock(&lanes[lane].lock);
-    atomic_store(&pool->stashes->any_credit, false);
-    for (size_t lane = 0; lane < XF_LANES; lane++) {
-        any_blocks |= lanes[lane].blocks != 0;
-        settle(pool, &lanes[lane]);
-        if (blocks_too)
-            empty(pool, &lanes[lane]);
-        pthread_mutex_unlock(&lanes[lane].lock);
-    }
-    return any_blocks;
-}
-
-void xf_stashes_settle(xf_pool *pool)
-{
-    if (!atomic_load(&pool->stashing) || !atomic_load(&pool->stashes->any_credit))
+    if (!atomic_load(&pool->stashing))
         return;
     stash *own = &pool->stashes->lanes[xf_lane()];
     pthread_mutex_lock(&own->lock);
     settle(pool, own);
     pthread_mutex_unlock(&own->lock);
-    if (pool->requested > pool->peak_requested)
-        (void)gather(pool, false);
 }
 
 bool xf_stashes_close(xf_pool *pool)
 {
-    return atomic_exchange(&pool->stashing, false) && gather(pool, true);
+    if (!atomic_exchange(&pool->stashing, false))
+        return false;
+    stash *lanes = pool->stashes->lanes;
+    bool any_blocks = false;
+    /* With all locks held together, the counts are those of one moment. */
+    for (size_t lane = 0; lane < XF_LANES; lane++)
+        pthread_mutex_lock(&lanes[lane].lock);
+    for (size_t lane = 0; lane < XF_LANES; lane++) {
+        any_blocks |= lanes[lane].blocks != 0;
+        empty(pool, &lanes[lane]);
+        pthread_mutex_unlock(&lanes[lane].lock);
+    }
+    return any_blocks;
 }
 
-bool xf_stashes_hoard(xf_pool *pool)
+/* Under the pool's lock. */
+static bool empty_if_over(xf_pool *pool, stash *own, size_t bytes)
+{
+    pthread_mutex_lock(&own->lock);
+    bool over = own->bytes > bytes;
+    if (over)
+        empty(pool, own);
+    pthread_mutex_unlock(&own->lock);
+    return over;
+}
+
+bool xf_stashes_give_way(xf_pool *pool)
 {
     if (!atomic_load(&pool->stashing))
         return false;
-    size_t bytes = 0;
+    struct xf_stashes *all = pool->stashes;
+    uint64_t now = xf_os_now();
     xf_pool_lock(pool);
-    for (stash *own = pool->stashes->lanes; own < pool->stashes->lanes + XF_LANES; own++) {
-        pthread_mutex_lock(&own->lock);
-        bytes += own->bytes;
-        pthread_mutex_unlock(&own->lock);
+    bool any = empty_if_over(pool, &all->lanes[xf_lane()], LEAST_ROOM);
+    bool due = now >= all->next_sweep;
+    for (size_t lane = 0; due && lane < XF_LANES; lane++) {
+        if (empty_if_over(pool, &all->lanes[lane], LEAST_ROOM)) {
+            all->next_sweep = now + SWEEP_EVERY;
+            any = true;
+        }
     }
-    bool hoard = bytes > xf_clamp(pool->peak_requested, XF_LANES * LEAST_ROOM, XF_POOL_CACHE);
     pthread_mutex_unlock(&pool->lock);
-    return hoard;
+    return any;
 }
 
 typedef struct {
@@ -174,8 +185,9 @@ static bool take_freed_on(xf_pool *pool, stash *own, search *s, xfer_queue *queu
     xf_list_remove(&block->link);
     own->blocks--;
     own->bytes -= block->bytes;
-    s->got = (xf_stashed){block, in_use, .counted = own->credit >= s->bytes};
-    if (s->got.counted) {
+    bool counted = own->credit >= s->bytes && own->credit - s->bytes <= own->bytes;
+    s->got = (xf_stashed){block, in_use, counted};
+    if (counted) {
         own->credit -= s->bytes;
         own->frees--;
     }
@@ -202,16 +214,14 @@ static bool move_horizon(xf_pool *pool, xfer_queue *queue, uint64_t until)
 }
 
 xf_stashed xf_stash_take(xf_pool *pool, size_t bytes, size_t block_bytes, xfer_queue *queue,
-                         uint64_t patience)
+                         xf_vigil *vigil)
 {
     search s = {.bytes = bytes, .block_bytes = block_bytes, .queue = queue};
-    if (!atomic_load(&pool->stashing) || take(pool, &s) || !(patience ? s.pending : s.urgent))
+    if (!atomic_load(&pool->stashing) || take(pool, &s) || !(vigil ? s.pending : s.urgent))
         return s.got;
     uint64_t now = xf_clock_tick();
-    uint64_t deadline = xf_os_now() + patience;
-    for (uint64_t since = 0; move_horizon(pool, s.awaited, now) && !take(pool, &s) && s.pending &&
-                             xf_os_now() < deadline;)
-        xf_os_spin_keenly(&since);
+    for (bool again = true; again && move_horizon(pool, s.awaited, now) && !take(pool, &s);)
+        again = vigil && s.pending && xf_vigil_goes_on(vigil);
     return s.got;
 }
 
@@ -219,8 +229,7 @@ bool xf_stash_put(xf_pool *pool, xf_block *block, size_t bytes, bool in_use, xfe
 {
     if (!atomic_load(&pool->stashing))
         return false;
-    struct xf_stashes *all = pool->stashes;
-    stash *own = &all->lanes[xf_lane()];
+    stash *own = &pool->stashes->lanes[xf_lane()];
     pthread_mutex_lock(&own->lock);
     own->room = xf_max(own->room, room_for(pool, block->bytes));
     bool fits = own->blocks < MOST_BLOCKS && own->bytes + block->bytes <= own->room;
@@ -235,17 +244,13 @@ bool xf_stash_put(xf_pool *pool, xf_block *block, size_t bytes, bool in_use, xfe
         own->bytes += block->bytes;
         own->credit += bytes;
         own->frees++;
-        if (!atomic_load(&all->any_credit))
-            atomic_store(&all->any_credit, true);
     }
     pthread_mutex_unlock(&own->lock);
 
     /* They may be of sizes that the lane no longer wants. */
     if (full) {
         xf_pool_lock(pool);
-        pthread_mutex_lock(&own->lock);
-        empty(pool, own);
-        pthread_mutex_unlock(&own->lock);
+        (void)empty_if_over(pool, own, 0);
         pthread_mutex_unlock(&pool->lock);
     }
     return kept;
