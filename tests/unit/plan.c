@@ -26,6 +26,9 @@ static void a_fast_link_is_staged_from_modest_sizes_on_many_threads(void **state
         assert_int_equal(plan_for(&m, (xf_request){way, .layout = &megabyte}).strategy, XF_DIRECT);
     }
     assert_in_range(pageable(&m, XF_DOWNLOAD, 100 * XF_KIB).threads, 1, 2);
+    machine misread;
+    build(&misread, (xf_caps){.info.features = DISCRETE}, 16, "dma_up=18,thread_up=25");
+    assert_int_equal(pageable(&misread, XF_UPLOAD, 64 * XF_MIB).threads, 8);
     m.profile.demotes = true;
     assert_int_equal(pageable(&m, XF_UPLOAD, 64 * XF_MIB).stores, XF_DEMOTED);
     assert_int_equal(pageable(&m, XF_DOWNLOAD, 64 * XF_MIB).threads, 8);

@@ -78,7 +78,7 @@ static xfer_status warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
     /* All of that has left the code for small calls cold, the driver's too. */
     for (size_t round = 0; round < LAST_ROUNDS; round++)
         XF_TRY(exercise(device, NULL, round % 2 ? XFER_PAGEABLE : XFER_PINNED, XF_PAGE));
-    return xf_pools_drain(device);
+    return XFER_OK;
 }
 
 static xfer_status open_and_warm_up(xfer_device *device, const xfer_warm_up_desc *desc)

@@ -31,11 +31,15 @@
 
 /* A smaller destination is left in the cache for whoever reads it next. */
 #define STREAMING_FROM (8 * XF_MIB)
+#define SHARED_STREAMING_FROM XF_MIB /* Of a download that would lie in many cores' caches. */
 /* A long upload on many threads is bound by memory if every store goes there. */
 #define MIXED_FROM (128 * XF_MIB)
 #define MIXED_THREADS 6
 /* With cores to spare, such an upload does better to stay out of memory altogether. */
-#define DEMOTED_FROM (48 * XF_MIB)
+#define DEMOTED_FROM (16 * XF_MIB)
+/* Its window of chunks has to stay in the shared cache, which matters more than their gaps. */
+#define DEMOTED_CHUNK XF_MIB
+#define LONG_DEMOTED_CHUNK (2 * XF_MIB)
 #define DEMOTED_THREADS 14
 
 /* Beyond the latency, nothing else starts in the time that such a direct copy takes. */
@@ -80,7 +84,9 @@ static size_t threads_that_pay(const xf_profile *profile, xf_direction direction
     float thread = xf_figure_for(f, XF_THREAD_RATE, way);
     if (bytes >= UNCACHED_FROM)
         thread = xf_lesser(thread, UNCACHED_THREAD_RATE);
-    float sink = xf_figure_for(f, direction == XF_ON_HOST ? XF_TEAM_RATE : XF_DMA_RATE, way);
+    /* A link is as wide both ways, and a disturbed probe reads low. */
+    float sink = direction == XF_ON_HOST ? f->of[XF_TEAM_RATE_DOWN]
+                                         : xf_greater(f->of[XF_DMA_RATE], f->of[XF_DMA_RATE_DOWN]);
     float streaming = xf_lesser(CROWDING * sink / thread, STREAMING_THREADS);
     float filling = streaming * ((float)work / (float)bytes);
     if (streaming >= MIXED_THREADS && demotes(profile, direction, bytes, profile->threads))
@@ -99,6 +105,8 @@ static size_t chunk_for(size_t bytes, float gap_bytes, size_t most)
 
 static xf_stores stores_for(xf_direction direction, size_t bytes, size_t threads)
 {
+    if (direction == XF_DOWNLOAD && threads > 2 && bytes >= SHARED_STREAMING_FROM)
+        return XF_STREAMING;
     if (direction != XF_UPLOAD)
         return bytes >= STREAMING_FROM ? XF_STREAMING : XF_CACHED;
     /* DMA from a core's cache is slow, so uploads leave as little there as they can. */
@@ -124,6 +132,8 @@ static xf_plan share_out(const xf_profile *profile, xf_direction direction, size
     plan.stores = work < 2 * bytes && demotes(profile, direction, bytes, plan.threads)
                       ? XF_DEMOTED
                       : stores_for(direction, bytes, plan.threads);
+    if (plan.stores == XF_DEMOTED)
+        plan.chunk = xf_min(plan.chunk, bytes < MIXED_FROM ? DEMOTED_CHUNK : LONG_DEMOTED_CHUNK);
     return plan;
 }
 

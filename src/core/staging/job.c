@@ -28,6 +28,8 @@ xf_job xf_job_of(const xf_host_side *host, const xf_plan *plan, bool gated, size
     job.chunks = (uint32_t)xf_div_up(job.bytes, job.chunk);
     job.slots = (uint32_t)(ring_bytes / job.chunk);
     job.window = (uint32_t)xf_min(job.slots, XF_MAX_WINDOW);
+    if (plan->stores == XF_DEMOTED)
+        job.slots = job.window;
     job.populate = !job.upload && xf_host_side_linear(host) &&
                    xf_host_untouched(xf_host_side_linear(host), job.bytes);
     job.piece =

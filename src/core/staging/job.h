@@ -11,7 +11,8 @@
  *
  * Jobs on a ring come from one stream and run one at a time. Each starts at the slot where the
  * last one ended, and goes round the whole ring though only a window of chunks is in flight: DMA
- * into lines that a core still caches runs at half speed. */
+ * into lines that a core still caches runs at half speed. Demoted lines are in no core's cache,
+ * and stay in the shared one only if the job keeps to one window. */
 #ifndef XF_JOB_H
 #define XF_JOB_H
 
