@@ -46,6 +46,7 @@ typedef struct {
         memory_rate; /* Of device memory, in bytes a nanosecond; 0 if the driver does not tell. */
     char bus_id[16]; /* As "0000:3b:00.0"; empty if there is none, or the driver does not tell. */
     size_t max_fill_pattern; /* A power of two. */
+    size_t fill_reach; /* A fill ends within this much of its window's start; 0 for no limit. */
     /* A queued upload of up to this many pageable bytes may read its source during the call, and
      * does not wait. With `default_stream_orders`, a pinned one may read ahead of that order. */
     size_t eager_upload_bytes;
@@ -53,9 +54,12 @@ typedef struct {
      * pageable memory, may also wait in the call for the stream. */
     bool pageable_copies_block;
     bool default_stream_orders; /* It waits for every stream that is not independent. */
-    bool copies_lists;          /* The driver has `copy_list`. */
-    bool kernels_load_slowly;   /* They are compiled at run time. */
-    bool waits_hide_failures;   /* Only a command's event tells that it was cancelled. */
+    /* Making or releasing a window is unsafe while any command uses the same memory, so an
+     * allocation's own handle has to serve. */
+    bool windows_race;
+    bool copies_lists;        /* The driver has `copy_list`. */
+    bool kernels_load_slowly; /* They are compiled at run time. */
+    bool waits_hide_failures; /* Only a command's event tells that it was cancelled. */
     bool link_is_coherent;   /* The device reaches pageable memory through the host's own tables. */
     bool pinned_is_portable; /* Pinned memory is pinned for all of the backend's devices. */
     bool events_are_portable; /* A stream can wait for an event of any of them. */

@@ -58,6 +58,11 @@ static inline uint64_t xf_bit(size_t index)
     return (uint64_t)1 << index;
 }
 
+static inline size_t xf_round_up_to_power(size_t value)
+{
+    return value > 1 ? xf_bit(xf_log2(value - 1) + 1) : value;
+}
+
 static inline bool xf_ranges_overlap(uintptr_t a, size_t a_bytes, uintptr_t b, size_t b_bytes)
 {
     return a_bytes && b_bytes && (a <= b ? b - a < a_bytes : a - b < b_bytes);

@@ -12,8 +12,7 @@ typedef cl_mem(CL_API_CALL *xf_create_buffer_nv)(cl_context, cl_mem_flags, cl_bi
 #define XF_MEM_LOCATION_HOST_NV 1
 
 /* NVIDIA's own fill kernel takes 32-bit offsets, and kills the context at 2 GiB into a buffer. So
- * commands that a driver may do by kernel span at most this much, and go through a sub-buffer that
- * starts less than this far before them. */
+ * commands that a driver may do by kernel stay within this much of a buffer's start. */
 #define XF_OPENCL_REACH ((size_t)1 << 30)
 
 typedef struct {
@@ -86,7 +85,6 @@ xfer_status xf_opencl_memory_create(xf_context *context, xf_memory *memory);
 void xf_opencl_memory_destroy(xf_context *context, xf_memory *memory);
 xfer_status xf_opencl_window_create(const xf_memory *memory, size_t offset, size_t bytes,
                                     void **out);
-xfer_status xf_opencl_window_within(void *window, size_t offset, size_t bytes, void **out);
 void xf_opencl_window_destroy(void *window);
 xfer_status xf_opencl_map(xf_context *context, xf_address at, size_t bytes, xfer_access access,
                           void **out);

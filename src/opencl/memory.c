@@ -97,20 +97,6 @@ xfer_status xf_opencl_window_create(const xf_memory *memory, size_t offset, size
     return xf_opencl_check(result, "clCreateSubBuffer");
 }
 
-/* Sub-buffers do not nest, so this is the window's sibling, unless that is a whole buffer.
- * OpenCL leaves it undefined when two queues write one buffer, or overlapping siblings, at once.
- * libxfer relies on drivers keeping a single copy for each device, so that other bytes are safe. */
-xfer_status xf_opencl_window_within(void *window, size_t offset, size_t bytes, void **out)
-{
-    xf_memory slab = {0};
-    size_t origin = 0;
-    XF_TRY(XF_CL(clGetMemObjectInfo, window, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof slab.handle,
-                 &slab.handle, NULL));
-    XF_TRY(XF_CL(clGetMemObjectInfo, window, CL_MEM_OFFSET, sizeof origin, &origin, NULL));
-    slab.handle = slab.handle ? slab.handle : window;
-    return xf_opencl_window_create(&slab, origin + offset, bytes, out);
-}
-
 void xf_opencl_window_destroy(void *window)
 {
     xf_cl.clReleaseMemObject(window);

@@ -184,10 +184,12 @@ static void describe(xf_opencl_target *device, xf_caps *caps)
     caps->texture_pitch_pixels = QUERY(cl_uint, id, IMAGE_PITCH_ALIGNMENT);
     caps->kernels_load_slowly = true;
     caps->max_fill_pattern = MAX_FILL_PATTERN;
-    if (QUERY(cl_uint, id, CL_DEVICE_VENDOR_ID) == NVIDIA_VENDOR_ID)
-        caps->eager_upload_bytes = NVIDIA_EAGER_UPLOAD;
-    else
-        caps->waits_hide_failures = true;
+    caps->fill_reach = XF_OPENCL_REACH;
+    bool nvidia = QUERY(cl_uint, id, CL_DEVICE_VENDOR_ID) == NVIDIA_VENDOR_ID;
+    caps->eager_upload_bytes = nvidia ? NVIDIA_EAGER_UPLOAD : 0;
+    caps->waits_hide_failures = !nvidia;
+    /* A launch walks the sub-buffer's siblings with no lock, on the driver's own thread too. */
+    caps->windows_race = nvidia;
 }
 
 static void add_detail(xfer_backend_info *info, const char *subject, const char *remark)

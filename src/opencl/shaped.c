@@ -1,61 +1,6 @@
 /* Rectangles and fills: the commands that a driver may do with a kernel of its own. */
 #include "opencl/internal.h"
 
-#include "core/util.h"
-
-/* A multiple of any device's sub-buffer alignment. */
-#define WINDOW_GRAIN (64 * XF_KIB)
-
-static size_t window_start(size_t offset)
-{
-    return offset - offset % WINDOW_GRAIN;
-}
-
-/* The same place in a window of its own. Undo it with drop_nearby(). */
-static xfer_status open_nearby(xf_address at, size_t bytes, xf_address *out)
-{
-    *out = (xf_address){NULL, at.offset % WINDOW_GRAIN};
-    return xf_opencl_window_within(at.window, window_start(at.offset), out->offset + bytes,
-                                   &out->window);
-}
-
-static bool is_far(xf_address at)
-{
-    return at.window && at.offset >= XF_OPENCL_REACH - WINDOW_GRAIN;
-}
-
-static xfer_status nearby(xf_address at, size_t bytes, xf_address *out)
-{
-    *out = at;
-    return is_far(at) ? open_nearby(at, bytes, out) : XFER_OK;
-}
-
-/* A command must not name two sub-buffers that overlap; NVIDIA's driver crashes on that. */
-static xfer_status both_nearby(const xf_transfer *t, const size_t span[2], xf_transfer *out)
-{
-    if (t->dst.window != t->src.window || !(is_far(t->dst) || is_far(t->src))) {
-        XF_TRY(nearby(t->dst, span[0], &out->dst));
-        return nearby(t->src, span[1], &out->src);
-    }
-    size_t low = xf_min(t->dst.offset, t->src.offset);
-    size_t ends[] = {t->dst.offset + span[0], t->src.offset + span[1]};
-    if (window_start(xf_max(t->dst.offset, t->src.offset)) >= xf_min(ends[0], ends[1])) {
-        XF_TRY(open_nearby(t->dst, span[0], &out->dst));
-        return open_nearby(t->src, span[1], &out->src);
-    }
-    xf_address shared;
-    XF_TRY(open_nearby((xf_address){t->dst.window, low}, xf_max(ends[0], ends[1]) - low, &shared));
-    out->dst = xf_address_plus(shared, t->dst.offset - low);
-    out->src = xf_address_plus(shared, t->src.offset - low);
-    return XFER_OK;
-}
-
-static void drop_nearby(xf_address at, xf_address near)
-{
-    if (near.window && near.window != at.window)
-        xf_opencl_window_destroy(near.window);
-}
-
 static cl_int enqueue_rect(cl_command_queue queue, const xf_transfer *t, const xf_rect *rect,
                            bool blocks)
 {
@@ -82,27 +27,21 @@ xfer_status xf_opencl_copy_rect(xf_context *context, xf_stream *stream, const xf
 {
     (void)context;
     cl_command_queue queue = (cl_command_queue)stream;
-    size_t span[2];
-    for (size_t side = 0; side < 2; side++)
-        span[side] = (rect->slices - 1) * rect->slice_pitch[side] +
-                     (rect->rows - 1) * rect->row_pitch[side] + t->bytes;
-    if (xf_max(span[0], span[1]) > XF_OPENCL_REACH - WINDOW_GRAIN)
-        return XF_FAIL(XFER_ERROR_INVALID, "the rectangle spans too much");
+    for (size_t side = 0; side < 2; side++) {
+        size_t start = t->direction != XF_ON_DEVICE ? 0 : side ? t->src.offset : t->dst.offset;
+        size_t span = (rect->slices - 1) * rect->slice_pitch[side] +
+                      (rect->rows - 1) * rect->row_pitch[side] + t->bytes;
+        if (start + span > XF_OPENCL_REACH)
+            return XF_FAIL(XFER_ERROR_INVALID, "the rectangle reaches too far");
+    }
 
     /* Drivers hand even a small pageable rectangle to a thread. */
     bool blocks = xf_opencl_blocks(t, SIZE_MAX, urgency);
-    xf_transfer near = *t;
-    xfer_status status = both_nearby(t, span, &near);
-    if (status == XFER_OK) {
-        cl_int result = enqueue_rect(queue, &near, rect, blocks);
-        status = xf_opencl_check(result, "a clEnqueue*BufferRect");
-        status = result == CL_INVALID_VALUE || result == CL_MEM_COPY_OVERLAP ? XFER_ERROR_INVALID
-                                                                             : status;
-    }
-    drop_nearby(t->dst, near.dst);
-    if (near.src.window != near.dst.window)
-        drop_nearby(t->src, near.src);
-    return status == XFER_OK ? xf_opencl_submit(queue, t, blocks, urgency) : status;
+    cl_int result = enqueue_rect(queue, t, rect, blocks);
+    xfer_status status = xf_opencl_check(result, "a clEnqueue*BufferRect");
+    XF_TRY(result == CL_INVALID_VALUE || result == CL_MEM_COPY_OVERLAP ? XFER_ERROR_INVALID
+                                                                       : status);
+    return xf_opencl_submit(queue, t, blocks, urgency);
 }
 
 xfer_status xf_opencl_fill(xf_context *context, xf_stream *stream, xf_address dst, size_t bytes,
@@ -110,14 +49,7 @@ xfer_status xf_opencl_fill(xf_context *context, xf_stream *stream, xf_address ds
 {
     (void)context;
     cl_command_queue queue = (cl_command_queue)stream;
-    for (size_t part; bytes; bytes -= part, dst.offset += part) {
-        xf_address near;
-        part = xf_min(bytes, XF_OPENCL_REACH);
-        XF_TRY(nearby(dst, part, &near));
-        xfer_status status = XF_CL(clEnqueueFillBuffer, queue, near.window, pattern, pattern_bytes,
-                                   near.offset, part, 0, NULL, NULL);
-        drop_nearby(dst, near);
-        XF_TRY(status);
-    }
+    XF_TRY(XF_CL(clEnqueueFillBuffer, queue, dst.window, pattern, pattern_bytes, dst.offset, bytes,
+                 0, NULL, NULL));
     return XF_CL(clFlush, queue);
 }

@@ -102,6 +102,10 @@ if(XFER_HAVE_OPENCL)
   add_conformance(opencl_integrated VARIANT ENV ${layer} OPENCL_LAYER_MODE=integrated
                   SETTINGS staged STRIDED auto:brief)
 
+  add_driver_test(conformance.opencl_nvidia LABEL conformance
+                  COMMAND xfer_conformance buffers pools freeing opencl
+                  ENV ${layer} OPENCL_LAYER_MODE=nvidia)
+
   find_program(XFER_OCLGRIND_KERNEL oclgrind-kernel)
   find_library(XFER_OCLGRIND_ICD oclgrind-rt-icd PATH_SUFFIXES oclgrind)
   if(NOT XFER_OCLGRIND_KERNEL OR NOT XFER_OCLGRIND_ICD)

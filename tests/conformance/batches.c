@@ -76,7 +76,7 @@ static void try_random_batch(trial *t, size_t memories, size_t entries)
             place(views.src, src, one_in(8) ? slack : random_below(slack + 1)));
     }
     /* That driver's uploads wait for downloads that may have written their source. */
-    t->may_wait = driver_reads_pageable_rows_at_once();
+    t->may_wait = on_nvidia_opencl();
     try_batch(t, &b);
 }
 

@@ -13,7 +13,7 @@ static const size_t sizes[] = {1000, MIB + 3};
  * the read only after downloads of its own. */
 static bool source_is_read_at_once(xfer_kind from, size_t bytes)
 {
-    return driver_reads_pageable_rows_at_once() && from == XFER_PAGEABLE && bytes < 256 * KIB;
+    return on_nvidia_opencl() && from == XFER_PAGEABLE && bytes < 256 * KIB;
 }
 
 static void check_turn(xfer_queue *queue, xfer_kind to, xfer_kind from, size_t bytes)

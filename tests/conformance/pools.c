@@ -15,6 +15,8 @@ static bool next_empty_pool(xfer_kind *kind)
 /* Zero-copy memory that is mapped for each use cannot share a slab. */
 static bool shares_slabs(xfer_kind kind)
 {
+    if (on_nvidia_opencl())
+        return kind == XFER_PAGEABLE || kind == XFER_PINNED;
     return kind != XFER_ZERO_COPY || has_host_pointer(kind);
 }
 

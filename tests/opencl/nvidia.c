@@ -14,7 +14,7 @@ static void the_layer_reads_a_small_pageable_source_at_once(void)
                   {MEMORY_MALLOC, 64 * KIB + 1, false},
                   {MEMORY_PINNED, KIB, false}};
     open_as("nvidia");
-    assert_true(driver_reads_pageable_rows_at_once());
+    assert_true(on_nvidia_opencl());
     void *stream = fixture.app->stream_of(new_queue());
     for (size_t i = 0; i < COUNT(writes); i++) {
         test_memory *src = new_memory(writes[i].sort, writes[i].bytes);
@@ -100,6 +100,55 @@ static void fills_reach_past_two_gib(void)
     assert_closes_cleanly();
 }
 
+/* The driver crashes if one is made or released while a kernel uses another of the same buffer. */
+static void no_sub_buffer_is_ever_made(void)
+{
+    open_as("nvidia");
+    for (size_t bytes = 1; bytes <= 4 * MIB; bytes = bytes * 3 + 1) {
+        test_memory *device = new_memory(MEMORY_DEVICE, bytes);
+        check_copy(new_queue(), device, 0, new_memory(MEMORY_PINNED, bytes), 0, bytes);
+        cl_mem mem = NULL;
+        size_t size = 0;
+        assert_ok(xfer_opencl_mem(device->buffer, &mem));
+        assert_opencl(cl.clGetMemObjectInfo(mem, CL_MEM_SIZE, sizeof size, &size, NULL));
+        assert_int_equal(size, bytes);
+    }
+    xfer_view far = slice(xfer_view_of(new_buffer(XFER_DEVICE, 2 * GIB + MIB)), 2 * GIB, MIB);
+    assert_ok(xfer_fill(far, "x", 1));
+    assert_ok(
+        xfer_copy(xfer_view_as_2d(far, 1, (xfer_dim2){100, 4}, 512),
+                  xfer_view_as_2d(slice(far, 8 * KIB, 8 * KIB), 1, (xfer_dim2){100, 4}, 256)));
+    assert_int_equal(opencl_layer_get_state().sub_buffers_made, 0);
+}
+
+static void cycle(size_t bytes)
+{
+    xfer_buffer *buffer = NULL;
+    assert_ok(xfer_buffer_create(&(xfer_buffer_desc){XFER_DEVICE, bytes, .device = fixture.device},
+                                 &buffer));
+    xfer_free(buffer);
+}
+
+static void a_buffer_serves_again_for_the_same_size(void)
+{
+    enum { SIZES = 100 };
+    open_as("nvidia");
+    for (size_t i = 0; i < 3 * (size_t)SIZES; i++)
+        cycle(64 * KIB + i % SIZES);
+    assert_int_equal(pool_stats(XFER_DEVICE).peak_reserved_bytes,
+                     64 * KIB * SIZES + SIZES * (SIZES - 1) / 2);
+}
+
+static void sizes_that_never_come_again_do_not_fill_a_busy_device(void)
+{
+    open_as("nvidia");
+    hold_queue(new_queue());
+    for (size_t i = 0; i < 40; i++)
+        cycle(64 * MIB + i);
+    hold_release();
+    assert_in_range(pool_stats(XFER_DEVICE).peak_reserved_bytes, 512 * MIB, 1200 * MIB);
+}
+
 static void children_inherit_the_whole_list_of_drivers(void)
 {
     setenv("OCL_ICD_FILENAMES", "libpocl.so.2:second.so:third.so", 1);
@@ -112,6 +161,9 @@ static const test_case cases[] = {
     TEST(a_small_upload_waits_for_the_download_that_writes_its_source),
     TEST(a_small_upload_does_not_wait_for_other_downloads),
     TEST(fills_reach_past_two_gib),
+    TEST(no_sub_buffer_is_ever_made),
+    TEST(a_buffer_serves_again_for_the_same_size),
+    TEST(sizes_that_never_come_again_do_not_fill_a_busy_device),
     TEST(children_inherit_the_whole_list_of_drivers),
 };
 

@@ -16,7 +16,7 @@ static bool discrete, nvidia, integrated, broken;
 
 /* Relaxed throughout, so that watching a call does not order it against other threads. */
 static atomic_long contexts, queues, mems, events, programs, kernels;
-static atomic_long maps, transfers, failing_transfer, builds;
+static atomic_long maps, transfers, failing_transfer, builds, sub_buffers_made;
 static atomic_uint build_delay_ms;
 static _Atomic cl_map_flags last_map_flags;
 static _Atomic(cl_command_queue) unflushed;
@@ -36,6 +36,7 @@ opencl_layer_state opencl_layer_get_state(void)
         .programs = GET(programs),
         .kernels = GET(kernels),
         .builds = GET(builds),
+        .sub_buffers_made = GET(sub_buffers_made),
         .maps = GET(maps),
         .transfers = GET(transfers),
         .last_map_flags = GET(last_map_flags),
@@ -167,6 +168,7 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes
 static cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
                                 const void *region, cl_int *status)
 {
+    ADD(sub_buffers_made, 1);
     return created(&mems, below->clCreateSubBuffer(parent, flags, type, region, status));
 }
 

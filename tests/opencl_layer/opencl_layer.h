@@ -20,6 +20,7 @@ typedef struct {
     long maps;                                              /* not yet unmapped */
     long transfers; /* reads, writes, copies, fills and launches so far */
     long builds;    /* in progress */
+    long sub_buffers_made;
     cl_map_flags last_map_flags;
     bool unflushed; /* the latest transfer may never start */
 } opencl_layer_state;

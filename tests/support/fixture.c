@@ -305,7 +305,7 @@ bool on_a_large_gpu(void)
     return !has_feature(XFER_FEATURE_SHARED_MEMORY) && fixture.info.max_buffer_bytes >= 8 * GIB;
 }
 
-bool driver_reads_pageable_rows_at_once(void)
+bool on_nvidia_opencl(void)
 {
     return on_opencl() && strstr(fixture.info.model, "NVIDIA");
 }

@@ -76,9 +76,9 @@ bool stages_behind_gates(void);
 
 bool on_a_large_gpu(void);
 
-/* NVIDIA's OpenCL reads short stretches of a pageable source during the call, ahead of the
- * application's work. */
-bool driver_reads_pageable_rows_at_once(void);
+/* That driver reads short stretches of a pageable source during the call, ahead of the
+ * application's work, and gets no sub-buffers. */
+bool on_nvidia_opencl(void);
 
 /* Whether libxfer's kernels are loaded, and allowed. */
 bool uses_kernels(void);

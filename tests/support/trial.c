@@ -42,7 +42,7 @@ void trial_begin(trial *t)
         memcpy(t->before[i]->host, memory_read(memory), memory->bytes);
         bool pageable = memory_is_pageable(memory->sort);
         t->may_wait |= pageable && pageable_copies_may_wait();
-        if (!pageable || !driver_reads_pageable_rows_at_once())
+        if (!pageable || !on_nvidia_opencl())
             spoil(memory);
     }
     hold_queue(t->queue);

@@ -174,10 +174,18 @@ static xfer_status fill_in_parts(xf_run *run, const fill *f, const xf_layout *wh
     return XFER_OK;
 }
 
+/* Whether the part is one range that the driver's own fill takes. */
+static bool driver_fills(const xf_run *run, const fill *f, const xf_layout *part)
+{
+    size_t reach = run->device->caps.fill_reach;
+    size_t end = f->dst.address.offset + (size_t)part->start[XF_DST] + part->run;
+    return f->dst.on_device && !part->axes && (!reach || end <= reach);
+}
+
 static xfer_status fill_part(xf_run *run, const fill *f, const xf_layout *part)
 {
     bool by_cpu = !f->dst.on_device && run->turn == XF_TURN_NOW;
-    if (!part->axes && (f->dst.on_device || by_cpu))
+    if (driver_fills(run, f, part) || (by_cpu && !part->axes))
         return fill_range(run, f, &f->dst, part->start[XF_DST], part->run);
     xf_kernel_call call;
     if (kernel_fills(run, f, part, &call))
@@ -190,11 +198,14 @@ static xfer_status fill_part(xf_run *run, const fill *f, const xf_layout *part)
     if (by_cpu)
         return copy_from_host_tile(run, f, &copy, tile);
     xfer_buffer *scratch = NULL;
-    if (xf_run_scratch(run, tile, &scratch, &copy.side[XF_SRC]) != XFER_OK) {
+    xfer_status status = xf_run_scratch(run, tile, &scratch, &copy.side[XF_SRC]);
+    if (status != XFER_OK) {
+        if (f->dst.on_device && !part->axes)
+            return xf_within("a fill this far into a buffer needs scratch", status);
         XF_TRY(f->dst.on_device ? XFER_OK : xf_run_wait_turn(run));
         return f->dst.on_device ? fill_in_parts(run, f, part) : fill_part(run, f, part);
     }
-    xfer_status status = fill_range(run, f, &copy.side[XF_SRC], 0, tile);
+    status = fill_range(run, f, &copy.side[XF_SRC], 0, tile);
     return xf_run_release(run, scratch, status == XFER_OK ? xf_run_copy(run, &copy) : status);
 }
 

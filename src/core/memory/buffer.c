@@ -166,6 +166,10 @@ xfer_status xf_buffer_device_address(xfer_buffer *buffer, xf_address *out)
         return XFER_OK;
     }
     void *window = atomic_load(&buffer->window);
+    if (!window && buffer->device->caps.windows_race) {
+        *out = (xf_address){block->slab->memory.handle, block->offset};
+        return XFER_OK;
+    }
     if (!window) {
         void *made = NULL;
         XF_TRY(ops->window_create(&block->slab->memory, block->offset, buffer->bytes, &made));

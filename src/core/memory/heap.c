@@ -3,11 +3,12 @@
 #include <stdlib.h>
 
 #define CANDIDATES 16
+#define EXACT_CANDIDATES 1024 /* A miss costs a new slab. */
 
 /* Eight bins to each power of two. */
 static size_t bin_of(size_t bytes)
 {
-    unsigned power = xf_log2(bytes);
+    unsigned power = xf_log2(bytes | 8);
     return power * 8 + ((bytes >> (power - 3)) & 7);
 }
 
@@ -61,6 +62,12 @@ xf_block *xf_heap_find(xf_heap *heap, size_t bytes)
             block = best_in(&heap->bins[bin + xf_lowest_bit(larger)], bytes, CANDIDATES);
     }
     return block ? block : best_in(&heap->bins[own], bytes, SIZE_MAX);
+}
+
+xf_block *xf_heap_find_exact(xf_heap *heap, size_t bytes)
+{
+    xf_block *block = best_in(&heap->bins[bin_of(bytes)], bytes, EXACT_CANDIDATES);
+    return block && block->bytes == bytes ? block : NULL;
 }
 
 void xf_heap_take(xf_heap *heap, xf_block *block, size_t bytes)

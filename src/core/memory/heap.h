@@ -28,6 +28,9 @@ void xf_heap_init(xf_heap *heap);
  * eighth of each other's size, it settles for the best of the first few. */
 xf_block *xf_heap_find(xf_heap *heap, size_t bytes);
 
+/* A free block of just that size, or NULL. */
+xf_block *xf_heap_find_exact(xf_heap *heap, size_t bytes);
+
 /* Takes a free block, leaving what lies past `bytes` in the heap. */
 void xf_heap_take(xf_heap *heap, xf_block *block, size_t bytes);
 

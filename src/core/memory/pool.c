@@ -62,10 +62,11 @@ void xf_pool_init(xf_pool *pool, xfer_device *device, xfer_kind kind)
         pool->max_bytes = xf_min(pool->max_bytes, caps->max_pinned_bytes);
     if (caps->source[kind] != XF_SOURCE_PAGES)
         pool->grain = xf_max(pool->grain, caps->alignment);
-    pool->whole_slabs =
-        kind == XFER_ZERO_COPY && !(caps->info.features & XFER_FEATURE_ZERO_COPY_POINTER);
+    pool->exact = caps->windows_race && (kind == XFER_DEVICE || kind == XFER_ZERO_COPY);
+    pool->whole_slabs = pool->exact || (kind == XFER_ZERO_COPY &&
+                                        !(caps->info.features & XFER_FEATURE_ZERO_COPY_POINTER));
     if (pool->whole_slabs)
-        pool->grain = xf_max(pool->grain, XF_PAGE);
+        pool->grain = pool->exact ? 1 : xf_max(pool->grain, XF_PAGE);
     pool->poisons = device->config.debug || xf_poison_sanitized();
     pool->limit = xf_pool_default_limit(pool);
     pthread_mutex_init(&pool->lock, NULL);
@@ -97,11 +98,11 @@ static xf_block *take_from_queue(xf_pool *pool, request *r)
 {
     xf_link *list = &r->queue->freed[pool->kind];
     xf_link *link = list->prev;
+    size_t slack = pool->exact ? 0 : xf_min(r->block_bytes / 8, XF_MIB);
     for (size_t i = 0; i < RECENT_BLOCKS && link != list; i++, link = link->prev) {
         xf_block *block = XF_CONTAINER(link, xf_block, link);
         if (block->bytes >= r->block_bytes &&
-            (r->how == XF_TAKE_SCRATCH ||
-             block->bytes - r->block_bytes <= xf_min(r->block_bytes / 8, XF_MIB))) {
+            (r->how == XF_TAKE_SCRATCH || block->bytes - r->block_bytes <= slack)) {
             xf_list_remove(link);
             pool->ordered_blocks--;
             pool->waiting_bytes -= block->bytes;
@@ -115,8 +116,9 @@ static xf_block *take_from_queue(xf_pool *pool, request *r)
 
 static xf_block *take_from_heap(xf_pool *pool, const request *r)
 {
-    xf_block *block = xf_heap_find(&pool->heap, r->block_bytes);
-    if (!block || (pool->whole_slabs && block->bytes != r->block_bytes))
+    xf_block *block = pool->whole_slabs ? xf_heap_find_exact(&pool->heap, r->block_bytes)
+                                        : xf_heap_find(&pool->heap, r->block_bytes);
+    if (!block)
         return NULL;
     if (r->bytes < SMALL_BLOCK && block->bytes > HUGE_SLAB && xf_block_is_idle_slab(block) &&
         !block->slab->kept)
@@ -188,7 +190,7 @@ static xfer_status make_slab(xf_pool *pool, size_t bytes, xf_slab **out)
 /* Succeeds with no block when a limit is in the way. */
 static xfer_status grow(xf_pool *pool, request *r, bool can_wait)
 {
-    xf_pool_shed(pool);
+    xf_pool_shed(pool, r->how == XF_TAKE_OR_WAIT);
     xf_pool_lock(pool);
     bool room = has_room(pool, r, can_wait);
     pool->reserved += room ? r->slab_bytes : 0;
@@ -345,7 +347,7 @@ xfer_status xf_pool_take(xf_pool *pool, size_t bytes, xfer_queue *queue, xf_taki
     XF_TRY(check_size(pool, bytes));
     request r = {.bytes = bytes, .queue = queue, .how = how};
     /* Sizes that keep growing on a busy queue would each need a new block. */
-    size_t wanted = how == XF_TAKE_SCRATCH && bytes > 1 ? xf_bit(xf_log2(bytes - 1) + 1) : bytes;
+    size_t wanted = how == XF_TAKE_SCRATCH ? xf_round_up_to_power(bytes) : bytes;
     r.block_bytes =
         xf_min(xf_round_up(wanted + wants_gap(pool, wanted), pool->grain), pool->max_bytes);
     r.slab_bytes =

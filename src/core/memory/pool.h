@@ -13,8 +13,10 @@ typedef struct {
     xfer_kind kind;
     size_t grain;     /* Blocks are multiples of this. */
     size_t max_bytes; /* Of one block. */
-    bool whole_slabs; /* Mapping any part of a slab would take all of it from the device. */
-    bool poisons;     /* See poison.h. */
+    bool exact; /* A slab's own handle is handed out, so it has just the size that was asked for. */
+    /* None is divided: it is `exact`, or mapping a part would take all of it from the device. */
+    bool whole_slabs;
+    bool poisons; /* See poison.h. */
 
     _Atomic uint64_t busy_since; /* For poison.c: a horizon short of this is stuck. */
     atomic_bool stashing;        /* Changed under the lock. See stash.h. */

@@ -9,6 +9,8 @@
 
 #include <stdlib.h>
 
+#define HOARD 4 /* Times what a pool keeps when the device is idle. */
+
 static xf_block *block_of(xf_link *link)
 {
     return XF_CONTAINER(link, xf_block, link);
@@ -226,12 +228,14 @@ bool xf_pool_release_idle(xf_pool *pool, bool kept_too)
     return true;
 }
 
-void xf_pool_shed(xf_pool *pool)
+void xf_pool_shed(xf_pool *pool, bool may_wait)
 {
     xf_pool_lock(pool);
-    bool piled_up = pool->heap.free_bytes > xf_max(XF_POOL_CACHE, pool->peak_requested);
+    size_t spare = pool->heap.free_bytes;
+    size_t enough = xf_max(XF_POOL_CACHE, pool->peak_requested);
     pthread_mutex_unlock(&pool->lock);
-    if (piled_up && xf_device_is_idle(pool->device))
+    bool hoards = pool->whole_slabs && may_wait && spare / HOARD > enough;
+    if (hoards || (spare > enough && xf_device_is_idle(pool->device)))
         (void)xf_pool_release_idle(pool, false);
 }
 

@@ -31,7 +31,8 @@ void xf_pool_pause(uint64_t start);
 /* Releases idle slabs and tells whether there were any. May wait for running kernels. */
 bool xf_pool_release_idle(xf_pool *pool, bool kept_too);
 
-/* Releases idle slabs if they have piled up and that would not wait. */
-void xf_pool_shed(xf_pool *pool);
+/* Releases idle slabs if they have piled up and that would not wait. Whole slabs of sizes that do
+ * not come again could fill a device that is never idle, so for those it waits if it may. */
+void xf_pool_shed(xf_pool *pool, bool may_wait);
 
 #endif
