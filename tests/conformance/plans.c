@@ -214,10 +214,12 @@ static void only_large_copies_bring_probes(void)
     assert_int_equal(pool_stats(XFER_PAGEABLE).buffers, 0);
     check_copy(NULL, device, 0, host, 0, 4 * MIB);
 
-    for (size_t i = 0; i < 6; i++)
+    /* A copy that finds the workers waking is not timed, and new figures drop the timings. */
+    for (xfer_plan plan = {0}; !plan.chosen.timed && !plan.runners_up[0].timed; copies++) {
+        require(copies < 20100);
         assert_ok(xfer_copy(device->view, host->view));
-    xfer_plan plan = plan_of(NULL, device->view, host->view);
-    require(plan.chosen.timed || (plan.runner_up_count && plan.runners_up[0].timed));
+        plan = plan_of(NULL, device->view, host->view);
+    }
     fixture_clean_up();
     fixture_close();
 }

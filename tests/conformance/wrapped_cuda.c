@@ -383,6 +383,21 @@ static void the_drop_in_reads_in_stream_order_and_remembers_no_stream(void)
     }
 }
 
+static void the_drop_in_leaves_a_modest_upload_on_a_busy_stream_to_the_driver(void)
+{
+    test_memory *host = new_memory(MEMORY_GUARDED, 2 * MIB);
+    test_memory *device = new_memory(MEMORY_DEVICE, host->bytes);
+    CUstream stream = cuda_new_stream(CU_STREAM_NON_BLOCKING);
+    xfer_stats before = copy_stats();
+    /* The driver may wait, so the hold has to end by itself. */
+    hold_stream(stream);
+    hold_release_in(200);
+    assert_ok(xfer_cuda_memcpy_async(address_of(device), host->host, host->bytes, stream));
+    fixture.app->finish(stream);
+    assert_int_equal(copy_stats_since(before).staged.calls, 0);
+    assert_holds(device, host->seed);
+}
+
 static void the_drop_in_serves_a_context_that_is_not_wrapped(void)
 {
     const size_t bytes = 2 * MIB;
@@ -413,6 +428,7 @@ static const test_case cases[] = {
     TEST_IF(on_cuda, bad_handles_are_refused),
     TEST_IF(on_cuda, the_drop_in_is_done_with_pageable_memory_on_return),
     TEST_IF(on_cuda, the_drop_in_reads_in_stream_order_and_remembers_no_stream),
+    TEST_IF(on_cuda, the_drop_in_leaves_a_modest_upload_on_a_busy_stream_to_the_driver),
     TEST_IF(on_cuda, the_drop_in_serves_a_context_that_is_not_wrapped),
 };
 

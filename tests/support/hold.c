@@ -53,9 +53,14 @@ static void release_at(uint64_t time)
         fail_test("a call waited for the held stream until the watchdog ended the hold");
 }
 
+void hold_release_in(unsigned milliseconds)
+{
+    release_at(now_ms() + milliseconds);
+}
+
 void hold_release_soon(void)
 {
-    release_at(now_ms() + MOMENT_MS);
+    hold_release_in(MOMENT_MS);
 }
 
 void hold_release(void)

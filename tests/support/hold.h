@@ -13,6 +13,7 @@ void hold_queue(xfer_queue *queue);
 /* Ends the hold after a moment, for testing a call that must wait for it. */
 void hold_release_soon(void);
 
+void hold_release_in(unsigned milliseconds);
 void hold_release(void);
 
 bool hold_is_over(void);

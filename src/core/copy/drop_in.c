@@ -10,6 +10,9 @@
 /* Below these, staging would not repay looking at the pointers and making a queue. */
 #define DOWNLOADS_FROM (96 * XF_KIB)
 #define UPLOADS_FROM (256 * XF_KIB)
+/* The driver takes such an upload into memory of its own, where staging would wait for the stream.
+ */
+#define BUFFERED_UPLOAD (2 * XF_MIB)
 
 typedef struct {
     xfer_backend backend;
@@ -57,8 +60,12 @@ static xfer_status device_of(const call *c, const xf_stream_facts *facts, xfer_d
     return XFER_OK;
 }
 
-static bool gains(xfer_device *device, xf_copy *copy)
+static bool gains(xfer_device *device, xf_stream *stream, xf_copy *copy)
 {
+    bool idle = true;
+    if (xf_copy_direction(copy) == XF_UPLOAD && copy->layout.bytes <= BUFFERED_UPLOAD &&
+        (device->ops->stream_poll(device->context, stream, &idle) != XFER_OK || !idle))
+        return false;
     xfer_plan plan = {0};
     return xf_run_describe(device, &(xfer_copy_desc){0}, copy, &plan) == XFER_OK &&
            plan.chosen.strategy != XFER_STRATEGY_DIRECT;
@@ -85,7 +92,8 @@ static xfer_status take_over(const call *c, bool refused, bool *done)
     XF_TRY(device_of(c, &facts, &device));
     if (!device)
         return XFER_OK;
-    *done = xf_copy_seen_from(&copy, device) == XFER_OK && (refused || gains(device, &copy));
+    *done = xf_copy_seen_from(&copy, device) == XFER_OK &&
+            (refused || gains(device, facts.stream, &copy));
     xfer_status status = *done ? by_queue(device, &facts, &copy) : XFER_OK;
     xf_device_unref(device);
     return status;
