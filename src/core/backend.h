@@ -46,7 +46,8 @@ typedef struct {
         memory_rate; /* Of device memory, in bytes a nanosecond; 0 if the driver does not tell. */
     char bus_id[16]; /* As "0000:3b:00.0"; empty if there is none, or the driver does not tell. */
     size_t max_fill_pattern; /* A power of two. */
-    size_t fill_reach; /* A fill ends within this much of its window's start; 0 for no limit. */
+    /* A fill or a rectangle ends within this much of its window's start; 0 for no limit. */
+    size_t shaped_reach;
     /* A queued upload of up to this many pageable bytes may read its source during the call, and
      * does not wait. With `default_stream_orders`, a pinned one may read ahead of that order. */
     size_t eager_upload_bytes;

@@ -11,8 +11,8 @@ typedef cl_mem(CL_API_CALL *xf_create_buffer_nv)(cl_context, cl_mem_flags, cl_bi
                                                  void *, cl_int *);
 #define XF_MEM_LOCATION_HOST_NV 1
 
-/* NVIDIA's own fill kernel takes 32-bit offsets, and kills the context at 2 GiB into a buffer. So
- * commands that a driver may do by kernel stay within this much of a buffer's start. */
+/* NVIDIA's fills and rectangles keep offsets in 32 bits: a fill kills the context at 2 GiB into a
+ * buffer, and a rectangle wraps round silently. So both stay within this much of its start. */
 #define XF_OPENCL_REACH ((size_t)1 << 30)
 
 typedef struct {

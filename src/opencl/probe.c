@@ -184,7 +184,7 @@ static void describe(xf_opencl_target *device, xf_caps *caps)
     caps->texture_pitch_pixels = QUERY(cl_uint, id, IMAGE_PITCH_ALIGNMENT);
     caps->kernels_load_slowly = true;
     caps->max_fill_pattern = MAX_FILL_PATTERN;
-    caps->fill_reach = XF_OPENCL_REACH;
+    caps->shaped_reach = XF_OPENCL_REACH;
     bool nvidia = QUERY(cl_uint, id, CL_DEVICE_VENDOR_ID) == NVIDIA_VENDOR_ID;
     caps->eager_upload_bytes = nvidia ? NVIDIA_EAGER_UPLOAD : 0;
     caps->waits_hide_failures = !nvidia;

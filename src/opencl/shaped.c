@@ -28,7 +28,8 @@ xfer_status xf_opencl_copy_rect(xf_context *context, xf_stream *stream, const xf
     (void)context;
     cl_command_queue queue = (cl_command_queue)stream;
     for (size_t side = 0; side < 2; side++) {
-        size_t start = t->direction != XF_ON_DEVICE ? 0 : side ? t->src.offset : t->dst.offset;
+        bool on_host = t->direction == (side ? XF_UPLOAD : XF_DOWNLOAD);
+        size_t start = on_host ? 0 : side ? t->src.offset : t->dst.offset;
         size_t span = (rect->slices - 1) * rect->slice_pitch[side] +
                       (rect->rows - 1) * rect->row_pitch[side] + t->bytes;
         if (start + span > XF_OPENCL_REACH)

@@ -100,6 +100,27 @@ static void fills_reach_past_two_gib(void)
     assert_closes_cleanly();
 }
 
+static void rectangles_reach_past_two_gib(void)
+{
+    const xfer_dim2 extent = {8 * KIB, 64};
+    open_as("nvidia");
+    xfer_view whole = xfer_view_of(new_buffer(XFER_DEVICE, 2 * GIB + MIB));
+    xfer_view near = xfer_view_as_2d(whole, 1, extent, 16 * KIB);
+    xfer_view far = xfer_view_as_2d(slice(whole, 2 * GIB, MIB), 1, extent, 16 * KIB);
+    test_memory *from = new_memory(MEMORY_PINNED, extent.x * extent.y);
+    test_memory *to = new_memory(MEMORY_PINNED, from->bytes);
+    const xfer_copy_desc direct = {.strategy = XFER_STRATEGY_DIRECT};
+    assert_ok(xfer_copy_with(&direct, far, from->view));
+    assert_ok(xfer_copy_with(&direct, to->view, far));
+    assert_holds(to, from->seed);
+
+    /* The planner knows that each row there is a call. */
+    xfer_plan plans[2];
+    assert_ok(xfer_copy_plan(&direct, near, from->view, &plans[0]));
+    assert_ok(xfer_copy_plan(&direct, far, from->view, &plans[1]));
+    require(plans[1].chosen.seconds > 2 * plans[0].chosen.seconds);
+}
+
 /* The driver crashes if one is made or released while a kernel uses another of the same buffer. */
 static void no_sub_buffer_is_ever_made(void)
 {
@@ -161,6 +182,7 @@ static const test_case cases[] = {
     TEST(a_small_upload_waits_for_the_download_that_writes_its_source),
     TEST(a_small_upload_does_not_wait_for_other_downloads),
     TEST(fills_reach_past_two_gib),
+    TEST(rectangles_reach_past_two_gib),
     TEST(no_sub_buffer_is_ever_made),
     TEST(a_buffer_serves_again_for_the_same_size),
     TEST(sizes_that_never_come_again_do_not_fill_a_busy_device),

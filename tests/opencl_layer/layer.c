@@ -260,10 +260,16 @@ static cl_int fill_buffer(cl_command_queue queue, cl_mem mem, const void *patter
         size_t slice_a, size_t row_b, size_t slice_b
 #define RECT_ARGUMENTS origin_a, origin_b, region, row_a, slice_a, row_b, slice_b
 
+/* The real driver wraps round at 4 GiB, which is more than a buffer here can have. */
+static bool is_too_far(const size_t *origin)
+{
+    return nvidia && origin[0] >= NVIDIA_FILL_REACH;
+}
+
 static cl_int read_rect(cl_command_queue queue, cl_mem mem, cl_bool blocking, RECT_PARAMETERS,
                         void *host, EVENT_PARAMETERS)
 {
-    if (!admit_transfer(queue, blocking))
+    if (!admit_transfer(queue, blocking) || is_too_far(origin_a))
         return CL_OUT_OF_RESOURCES;
     return enqueued(event, below->clEnqueueReadBufferRect(queue, mem, blocking, RECT_ARGUMENTS,
                                                           host, EVENT_ARGUMENTS));
@@ -272,7 +278,7 @@ static cl_int read_rect(cl_command_queue queue, cl_mem mem, cl_bool blocking, RE
 static cl_int write_rect(cl_command_queue queue, cl_mem mem, cl_bool blocking, RECT_PARAMETERS,
                          const void *host, EVENT_PARAMETERS)
 {
-    if (!admit_transfer(queue, blocking))
+    if (!admit_transfer(queue, blocking) || is_too_far(origin_a))
         return CL_OUT_OF_RESOURCES;
     return enqueued(event, below->clEnqueueWriteBufferRect(queue, mem, blocking, RECT_ARGUMENTS,
                                                            host, EVENT_ARGUMENTS));
@@ -281,7 +287,7 @@ static cl_int write_rect(cl_command_queue queue, cl_mem mem, cl_bool blocking, R
 static cl_int copy_rect(cl_command_queue queue, cl_mem src, cl_mem dst, RECT_PARAMETERS,
                         EVENT_PARAMETERS)
 {
-    if (!admit_transfer(queue, CL_FALSE))
+    if (!admit_transfer(queue, CL_FALSE) || is_too_far(origin_a) || is_too_far(origin_b))
         return CL_OUT_OF_RESOURCES;
     return enqueued(
         event, below->clEnqueueCopyBufferRect(queue, src, dst, RECT_ARGUMENTS, EVENT_ARGUMENTS));

@@ -19,6 +19,15 @@ typedef struct {
     bool kernels_of_use;
 } options;
 
+static bool is_far(const xf_copy *copy, xf_side side, const xf_caps *caps)
+{
+    if (!caps->shaped_reach || !copy->side[side].on_device)
+        return false;
+    ptrdiff_t low = 0;
+    size_t span = xf_layout_span(&copy->layout, side, &low);
+    return copy->side[side].address.offset + (size_t)low + span > caps->shaped_reach;
+}
+
 /* Leaves the routes unset. */
 static void begin(options *o, xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy)
 {
@@ -31,6 +40,8 @@ static void begin(options *o, xfer_device *device, const xfer_copy_desc *desc, c
                             .barred = way <= XF_DOWNLOAD && (bars & xf_bit(way)),
                             .queued = desc->queue,
                             .threads = desc->threads};
+    request->far = copy->layout.axes &&
+                   (is_far(copy, XF_DST, &device->caps) || is_far(copy, XF_SRC, &device->caps));
     o->device = device;
     o->kernels_of_use = copy->layout.axes && way != XF_ON_HOST && !(bars & XF_BARS_KERNELS);
     request->kernels = o->kernels_of_use && xf_kernels_loaded(device);

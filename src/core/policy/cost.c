@@ -67,7 +67,7 @@ float xf_cost_direct(const xf_figures *f, const xf_caps *caps, const xf_request 
     if (!layout->axes)
         return request->pageable ? ns : ns + bytes / rate;
 
-    xf_rect rect = xf_rect_of(layout, caps->max_pitch[way]).rect;
+    xf_rect rect = xf_rect_of(layout, xf_request_max_pitch(request, caps)).rect;
     size_t runs = xf_layout_runs(layout);
     size_t calls = runs / (rect.rows * rect.slices);
     float slices = (float)(calls * (rect.slices - 1));

@@ -190,9 +190,12 @@ static xf_plan plan_relayed(const xf_profile *profile, const xf_request *request
                             const xf_layout *host_order)
 {
     xf_side host = xf_host_side_of(request->direction);
-    xf_plan plan = plan_leg(profile, *request, host_order, xf_other_side(host));
-    xf_plan within = plan_leg(profile, (xf_request){XF_ON_DEVICE, .kernels = request->kernels},
-                              host_order, host);
+    xf_request link = *request;
+    link.far = false;
+    xf_plan plan = plan_leg(profile, link, host_order, xf_other_side(host));
+    xf_plan within = plan_leg(
+        profile, (xf_request){XF_ON_DEVICE, .kernels = request->kernels, .far = request->far},
+        host_order, host);
     plan.host_needs_turn = plan.strategy == XF_STAGED;
     plan.strategy = XF_RELAYED;
     plan.ns = xf_cost_relayed(profile->figures, plan.ns, within.ns);
@@ -228,7 +231,7 @@ static bool makes_parcel(const xf_profile *profile, const xf_request *request)
     if (!profile->rings || !request->pageable || request->layout->bytes > MAX_PARCEL)
         return false;
     xf_layout dma = xf_layout_packed(request->layout, xf_host_side_of(request->direction));
-    return xf_rect_of(&dma, profile->caps->max_pitch[request->direction]).axes ==
+    return xf_rect_of(&dma, xf_request_max_pitch(request, profile->caps)).axes ==
            xf_bit(dma.axes) - 1;
 }
 

@@ -38,6 +38,7 @@ typedef struct {
     bool stale;              /* The source is known to be in no core's cache. */
     bool kernels;            /* They may be used. */
     bool barred;             /* Only a copy within the device may touch the device side. */
+    bool far;                /* A device side goes past the reach of the driver's rectangles. */
     bool queued;             /* The device may have other work to do meanwhile. */
     size_t origin_bits;      /* Both sides' addresses, or-ed together. */
     size_t threads;          /* 0 unless the caller has chosen. */
@@ -85,6 +86,11 @@ static inline xf_side xf_host_side_of(xf_direction direction)
 static inline xf_direction xf_threads_way(xf_direction direction)
 {
     return direction == XF_UPLOAD ? XF_UPLOAD : XF_DOWNLOAD;
+}
+
+static inline size_t xf_request_max_pitch(const xf_request *request, const xf_caps *caps)
+{
+    return request->far ? 0 : caps->max_pitch[request->direction];
 }
 
 /* The widest access, up to XF_UNIT, that every run is made of. */

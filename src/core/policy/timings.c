@@ -58,7 +58,7 @@ static uint64_t sort_of(const xf_request *request)
     sort = append(sort, size_class(layout->bytes), 7);
     if (!layout->axes)
         return sort;
-    sort = append(append(sort, request->in_reach, 1), request->kernels, 1);
+    sort = append(append(append(sort, request->far, 1), request->in_reach, 1), request->kernels, 1);
     sort = append(append(sort, layout->axes, 3), size_class(layout->run), 7);
     sort = append(sort, xf_log2(layout->extent[0]), 5);
     sort =
