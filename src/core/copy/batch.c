@@ -125,15 +125,18 @@ static xfer_status examine_entry(batch *b, size_t index, xf_entry *out)
     *out = (xf_entry){index, .sort = XF_ENTRY_ALONE, .runs = layout->bytes != 0};
     if (!layout->bytes || across)
         return XFER_OK;
-    xf_note_pinned_write(&b->written, &copy.side[XF_DST]);
     xf_place places[2];
     for (xf_side side = XF_DST; side <= XF_SRC; side++) {
         const xfer_view *view = side == XF_DST ? &b->dst[index] : &b->src[index];
         xf_place known;
         if (copy.side[side].buffer)
             xf_buffer_note_use(copy.side[side].buffer, b->run.queue);
-        if (xf_view_is_plain_bytes(view) && !xf_locator_recall(&b->locator, view, &known))
+        bool learns = xf_view_is_plain_bytes(view) && !xf_locator_recall(&b->locator, view, &known);
+        if (learns)
             xf_locator_learn(&b->locator, view, &copy.side[side]);
+        /* A later entry may write a source that has been learnt, and never come this way. */
+        if (side == XF_DST || learns)
+            xf_note_pinned_write(&b->written, &copy.side[side]);
         places[side] = xf_place_of(&copy.side[side], b->run.device);
         xf_place_move(&places[side], (size_t)layout->start[side]);
     }
