@@ -121,6 +121,39 @@ static void rectangles_reach_past_two_gib(void)
     require(plans[1].chosen.seconds > 2 * plans[0].chosen.seconds);
 }
 
+static void a_far_fill_needs_a_kernel_or_scratch(void)
+{
+    opencl_layer_refuse_builds(true);
+    open_as("nvidia");
+    xfer_view far = slice(xfer_view_of(new_buffer(XFER_DEVICE, 2 * GIB + MIB)), 2 * GIB, KIB);
+    test_memory *seen = new_memory(MEMORY_MALLOC, KIB);
+    opencl_layer_refuse_buffers(true);
+    assert_int_equal(xfer_fill(far, "x", 1), XFER_ERROR_OUT_OF_MEMORY);
+    assert_non_null(strstr(xfer_last_error(), "needs scratch"));
+    opencl_layer_refuse_buffers(false);
+    assert_ok(xfer_fill(far, "x", 1));
+    assert_ok(xfer_copy(seen->view, far));
+    for (size_t i = 0; i < KIB; i++)
+        assert_int_equal(seen->host[i], 'x');
+}
+
+static void kernels_find_a_pinned_buffer_within_its_slab(void)
+{
+    const xfer_dim2 extent = {8, 64};
+    const xfer_copy_desc by_kernel = {.strategy = XFER_STRATEGY_KERNEL};
+    open_as("nvidia");
+    test_memory *neighbour = new_memory(MEMORY_PINNED, KIB);
+    test_memory *src = new_memory(MEMORY_PINNED, KIB);
+    test_memory *dst = new_memory(MEMORY_PINNED, KIB);
+    xfer_view device = new_memory(MEMORY_DEVICE, KIB / 2)->view;
+    assert_ok(xfer_copy_with(&by_kernel, device, xfer_view_as_2d(src->view, 1, extent, 16)));
+    assert_ok(xfer_copy_with(&by_kernel, xfer_view_as_2d(dst->view, 1, extent, 16), device));
+    for (size_t row = 0; row < extent.y; row++)
+        assert_memory_equal(dst->host + 16 * row, src->host + 16 * row, extent.x);
+    assert_untouched(neighbour);
+    assert_int_equal(opencl_layer_get_state().sub_buffers_made, 0);
+}
+
 /* The driver crashes if one is made or released while a kernel uses another of the same buffer. */
 static void no_sub_buffer_is_ever_made(void)
 {
@@ -183,6 +216,8 @@ static const test_case cases[] = {
     TEST(a_small_upload_does_not_wait_for_other_downloads),
     TEST(fills_reach_past_two_gib),
     TEST(rectangles_reach_past_two_gib),
+    TEST(a_far_fill_needs_a_kernel_or_scratch),
+    TEST(kernels_find_a_pinned_buffer_within_its_slab),
     TEST(no_sub_buffer_is_ever_made),
     TEST(a_buffer_serves_again_for_the_same_size),
     TEST(sizes_that_never_come_again_do_not_fill_a_busy_device),

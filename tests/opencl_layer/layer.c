@@ -93,6 +93,8 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t s
 {
     if (nvidia && name == CL_DEVICE_NAME)
         return answer(NVIDIA_NAME, sizeof NVIDIA_NAME, size, value, size_out);
+    if (nvidia && name == CL_DEVICE_EXTENSIONS)
+        return answer(NVIDIA_EXTENSIONS, sizeof NVIDIA_EXTENSIONS, size, value, size_out);
     cl_int status = below->clGetDeviceInfo(device, name, size, value, size_out);
     if (status != CL_SUCCESS || !value || !(discrete || integrated))
         return status;
@@ -163,6 +165,34 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes
     if (status)
         *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     return NULL;
+}
+
+static void free_pages(cl_mem mem, void *pages)
+{
+    (void)mem;
+    free(pages);
+}
+
+/* clCreateBufferNV, for the one thing that libxfer asks of it: a buffer in the host's memory. */
+static cl_mem create_host_buffer(cl_context context, cl_mem_flags flags, cl_bitfield location,
+                                 size_t bytes, void *host, cl_int *status)
+{
+    void *pages = NULL;
+    if (location != NVIDIA_LOCATION_HOST || host || posix_memalign(&pages, NVIDIA_PAGE, bytes))
+        abort();
+    cl_mem mem = create_buffer(context, flags | CL_MEM_USE_HOST_PTR, bytes, pages, status);
+    if (mem)
+        below->clSetMemObjectDestructorCallback(mem, free_pages, pages);
+    else
+        free(pages);
+    return mem;
+}
+
+static void *find_extension(cl_platform_id platform, const char *name)
+{
+    if (nvidia && strcmp(name, "clCreateBufferNV") == 0)
+        return __extension__(void *) create_host_buffer;
+    return below->clGetExtensionFunctionAddressForPlatform(platform, name);
 }
 
 static cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
@@ -388,6 +418,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
     static const cl_icd_dispatch dispatch = {
         .clGetDeviceIDs = get_device_ids,
         .clGetDeviceInfo = get_device_info,
+        .clGetExtensionFunctionAddressForPlatform = find_extension,
         .clCreateContext = create_context,
         .clRetainContext = retain_contexts,
         .clReleaseContext = release_contexts,

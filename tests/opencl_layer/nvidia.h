@@ -1,6 +1,7 @@
 /* Habits of NVIDIA's driver, as measured on version 580:
  *
  *   - A small non-blocking write from pageable memory reads its source during the call.
+ *   - clCreateBufferNV makes host memory that starts at a page, and that kernels reach.
  *   - A fill whose range reaches 2 GiB into a buffer fails.
  *   - A command's CL_PROFILING_COMMAND_QUEUED does not include its wait behind a user event.
  *   - The loader that comes with it splits OCL_ICD_FILENAMES in the environment itself. */
@@ -12,6 +13,9 @@
 
 #define NVIDIA_NAME "NVIDIA in disguise"
 #define NVIDIA_VENDOR_ID 0x10de
+#define NVIDIA_EXTENSIONS "cl_nv_create_buffer"
+#define NVIDIA_LOCATION_HOST 1
+#define NVIDIA_PAGE 4096
 #define NVIDIA_FILL_REACH ((size_t)2 << 30)
 
 /* Every enqueue call ends with the same three parameters. */
