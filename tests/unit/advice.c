@@ -1,5 +1,5 @@
 /* Which runs get which advice, with savings worked out by hand from ROUND_FIGURES. */
-#include "core/trace/advice.h"
+#include "core/report/advice.h"
 
 #include "synthetic_run.h"
 

@@ -1,5 +1,5 @@
 /* The report's table and words, from invented events. */
-#include "core/trace/report_text.h"
+#include "core/report/text.h"
 
 #include "synthetic_run.h"
 

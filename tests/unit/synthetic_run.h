@@ -3,7 +3,7 @@
 #define TEST_SYNTHETIC_RUN_H
 
 #include "core/os/os.h"
-#include "core/trace/report_summary.h"
+#include "core/report/summary.h"
 #include "machines.h"
 
 #include <stdio.h>

@@ -2,6 +2,7 @@
 
 #include "core/device/device.h"
 #include "core/os/process.h"
+#include "core/report/report.h"
 #include "core/trace/file.h"
 #include "core/trace/profiler.h"
 

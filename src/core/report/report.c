@@ -1,8 +1,9 @@
-/* The process's one report. Its callers take turns, so it needs no lock of its own. */
-#include "core/trace/report_text.h"
+#include "core/report/report.h"
+
+#include "core/os/process.h"
+#include "core/report/text.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 static xf_summary summary;
 
@@ -32,7 +33,7 @@ void xf_report_end(void)
 {
     static char text[XF_REPORT_BYTES];
     xf_summary_finish(&summary, xf_os_now());
-    xf_report_write(&summary, getpid(), text);
+    xf_report_write(&summary, xf_os_process_id(), text);
     /* In one piece, so that the reports of a job's ranks do not mix. */
     (void)fputs(text, stderr);
 }

@@ -1,11 +1,10 @@
-#include "core/trace/report_text.h"
+#include "core/report/text.h"
 
-#include "core/trace/advice.h"
+#include "core/report/advice.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* What keeps it to one screen. Smaller rows are summed in one more. */

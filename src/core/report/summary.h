@@ -105,8 +105,8 @@ typedef struct {
     size_t device_count;
     xf_streak streaks[XF_STREAKS];
     xf_host_range ranges[XF_SETS * XF_WAYS];
-    xf_live_buffer
-        named[XF_SETS * XF_WAYS]; /* A buffer that finds no room goes without its name. */
+    /* A buffer that finds no room goes without its name. */
+    xf_live_buffer named[XF_SETS * XF_WAYS];
 } xf_summary;
 
 void xf_summary_add(xf_summary *summary, const xf_trace_event *event);

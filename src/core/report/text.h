@@ -2,7 +2,7 @@
 #ifndef XF_REPORT_TEXT_H
 #define XF_REPORT_TEXT_H
 
-#include "core/trace/report_summary.h"
+#include "core/report/summary.h"
 
 #define XF_REPORT_BYTES 8192 /* Holds any report. */
 

@@ -1,4 +1,4 @@
-#include "core/trace/report_summary.h"
+#include "core/report/summary.h"
 
 #include "core/os/os.h"
 

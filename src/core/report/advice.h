@@ -2,7 +2,7 @@
 #ifndef XF_ADVICE_H
 #define XF_ADVICE_H
 
-#include "core/trace/report_summary.h"
+#include "core/report/summary.h"
 
 typedef enum {
     XF_ADVISE_BATCH,   /* `count` small copies of `bytes` in all came in `groups` streaks. */

@@ -1,6 +1,6 @@
 /* The cost model says what the better way would take. A saving is never put above the time that the
  * calls really took, since the model's figures may be only assumed. */
-#include "core/trace/advice.h"
+#include "core/report/advice.h"
 
 #include "core/policy/cost.h"
 
