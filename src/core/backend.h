@@ -42,8 +42,7 @@ typedef struct {
     size_t max_pinned_bytes;      /* Of one pinned or zero-copy allocation; 0 for no limit. */
     size_t max_pitch[XF_ON_HOST]; /* Of a rectangle's rows, by direction; 0 for no rectangles. */
     size_t texture_pitch_bytes, texture_pitch_pixels; /* Whichever the device states. */
-    double
-        memory_rate; /* Of device memory, in bytes a nanosecond; 0 if the driver does not tell. */
+    double memory_rate; /* Of device memory, in bytes a nanosecond; 0 if unknown. */
     char bus_id[16]; /* As "0000:3b:00.0"; empty if there is none, or the driver does not tell. */
     size_t max_fill_pattern; /* A power of two. */
     /* A fill or a rectangle ends within this much of its window's start; 0 for no limit. */

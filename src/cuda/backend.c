@@ -1,5 +1,4 @@
-/* backend.h on the CUDA driver API, in the primary context that cudart uses too or a wrapped one.
- */
+/* backend.h on the CUDA driver API, in cudart's primary context or a wrapped one. */
 #include "cuda/internal.h"
 
 #include <stdlib.h>
@@ -15,8 +14,9 @@ xfer_status xf_cuda_retain(xf_context *context)
     return XFER_OK;
 }
 
-/* After a reset it is inactive and has no id, until a retain gives it a new one. */
-bool xf_cuda_was_reset(const xf_context *context)
+/* A reset leaves the handle of a primary context, and destroys everything that was made in it. It
+ * is then inactive and has no id, until a retain gives it a new one. */
+static bool was_reset(const xf_context *context)
 {
     unsigned long long id = 0;
     unsigned flags = 0;
@@ -34,8 +34,8 @@ CUresult xf_cuda_enter(const xf_context *context, xf_cuda_scope *scope)
     CUcontext current = NULL;
     *scope = (xf_cuda_scope){.mode = CU_STREAM_CAPTURE_MODE_RELAXED};
     xf_cu.cuThreadExchangeStreamCaptureMode(&scope->mode);
-    CUresult result = xf_cuda_was_reset(context) ? CUDA_ERROR_CONTEXT_IS_DESTROYED
-                                                 : xf_cu.cuCtxGetCurrent(&current);
+    CUresult result =
+        was_reset(context) ? CUDA_ERROR_CONTEXT_IS_DESTROYED : xf_cu.cuCtxGetCurrent(&current);
     if (result == CUDA_SUCCESS && current != context->handle) {
         result = xf_cu.cuCtxPushCurrent(context->handle);
         scope->pushed = result == CUDA_SUCCESS;
@@ -110,7 +110,7 @@ static xfer_status stream_wait(xf_context *context, xf_stream *stream)
 
 bool xf_cuda_capturing(xf_context *context, xf_stream *stream)
 {
-    return !xf_cuda_was_reset(context) &&
+    return !was_reset(context) &&
            xf_cuda_raw_capturing(xf_cuda_is_default((CUstream)stream) ? context->handle : NULL,
                                  stream);
 }
@@ -317,7 +317,7 @@ const xf_backend xf_cuda_backend = {
     .open = open_device,
     .close = close_device,
     .native = native,
-    .was_reset = xf_cuda_was_reset,
+    .was_reset = was_reset,
     .stream_create = stream_create,
     .stream_destroy = stream_destroy,
     .stream_wait = stream_wait,

@@ -33,9 +33,6 @@ typedef struct {
 /* Retains the primary context of `context->device`, and fills in the rest. */
 xfer_status xf_cuda_retain(xf_context *context);
 
-/* A reset leaves the handle of a primary context, and destroys everything that was made in it. */
-bool xf_cuda_was_reset(const xf_context *context);
-
 /* Refuses a context that was reset, so that no stale handle reaches the driver. */
 CUresult xf_cuda_enter(const xf_context *context, xf_cuda_scope *scope);
 void xf_cuda_leave(xf_cuda_scope *scope);

@@ -1,5 +1,4 @@
-/* What the host and the kernels agree on. Like kernels.cl, this compiles as C, CUDA and OpenCL C.
- */
+/* What the host and the kernels agree on. It compiles as C, CUDA and OpenCL C. */
 #ifndef XF_LAUNCH_H
 #define XF_LAUNCH_H
 

@@ -85,8 +85,8 @@ void xf_opencl_memory_destroy(xf_context *context, xf_memory *memory)
     xf_cl.clReleaseMemObject(memory->handle);
 }
 
-/* Commands never name a slab itself: using a parent while another queue uses one of its
- * sub-buffers is undefined. */
+/* Commands name either a slab or its windows, never both: using a parent while another queue uses
+ * one of its sub-buffers is undefined. */
 xfer_status xf_opencl_window_create(const xf_memory *memory, size_t offset, size_t bytes,
                                     void **out)
 {

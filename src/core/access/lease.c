@@ -65,7 +65,7 @@ static const char *holder_of(const xf_lease *lease)
     return lease->queue ? "on a queue" : "on the host";
 }
 
-xfer_status xf_lease_check(const xf_lease *lease)
+static xfer_status check_against_held(const xf_lease *lease)
 {
     const xf_lease *held = atomic_load_explicit(&lease->view.buffer->leases, memory_order_relaxed);
     for (; held && (held->exclusive || lease->access != XFER_READ); held = held->next) {
@@ -92,7 +92,7 @@ static void put_after(xfer_buffer *buffer, xf_lease *previous, xf_lease *lease)
 
 xfer_status xf_lease_take(xf_lease *lease)
 {
-    XF_TRY(xf_lease_check(lease));
+    XF_TRY(check_against_held(lease));
     xfer_buffer *buffer = lease->view.buffer;
     xf_lease *previous = NULL;
     xf_lease *next = atomic_load_explicit(&buffer->leases, memory_order_relaxed);
@@ -136,7 +136,7 @@ xfer_status xf_leases_allow(xfer_buffer *buffer, const xfer_view *view, xf_range
     init(&wanted, view, span, writes ? XFER_WRITE : XFER_READ);
     wanted.view.buffer = buffer;
     pthread_mutex_lock(&buffer->device->lock);
-    xfer_status status = xf_lease_check(&wanted);
+    xfer_status status = check_against_held(&wanted);
     pthread_mutex_unlock(&buffer->device->lock);
     return status;
 }

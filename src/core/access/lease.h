@@ -41,10 +41,9 @@ static inline bool xf_view_is_auto(const xfer_view *view)
 xfer_status xf_lease_init(xf_lease *lease, const xfer_view *view, const xf_reach *reach,
                           xfer_access access, xfer_queue *queue);
 
-/* The next four run under the lock of the buffer's mirror, or with none, of its device. */
+/* The next three run under the lock of the buffer's mirror, or with none, of its device. */
 
-xfer_status xf_lease_check(const xf_lease *lease);
-/* Checks it and lists it. */
+/* Lists it, unless it conflicts with one that is held. */
 xfer_status xf_lease_take(xf_lease *lease);
 void xf_lease_end(xf_lease *lease);
 /* The shadow of a recent lease for reading that is just like this one, or NULL. */

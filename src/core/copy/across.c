@@ -100,9 +100,8 @@ static xfer_status run_as_peers(xf_run *run, const crossing *c)
 
 static xfer_status cross(xf_run *run, const crossing *c)
 {
-    for (xf_side side = XF_DST; side <= XF_SRC && run->queue; side++)
-        if (c->copy.side[side].buffer)
-            xf_buffer_note_use(c->copy.side[side].buffer, run->queue);
+    if (run->queue)
+        xf_copy_note_use(&c->copy, run->queue);
     return c->as_peers ? run_as_peers(run, c)
                        : xf_run_bounced(run, c->near, far_device(c), &c->copy, &c->slots);
 }

@@ -4,7 +4,6 @@
 #include "core/copy/block.h"
 #include "core/copy/capture.h"
 #include "core/copy/locator.h"
-#include "core/memory/buffer.h"
 #include "core/queue/queue.h"
 
 #include <stdlib.h>
@@ -125,12 +124,11 @@ static xfer_status examine_entry(batch *b, size_t index, xf_entry *out)
     *out = (xf_entry){index, .sort = XF_ENTRY_ALONE, .runs = layout->bytes != 0};
     if (!layout->bytes || across)
         return XFER_OK;
+    xf_copy_note_use(&copy, b->run.queue);
     xf_place places[2];
     for (xf_side side = XF_DST; side <= XF_SRC; side++) {
         const xfer_view *view = side == XF_DST ? &b->dst[index] : &b->src[index];
         xf_place known;
-        if (copy.side[side].buffer)
-            xf_buffer_note_use(copy.side[side].buffer, b->run.queue);
         bool learns = xf_view_is_plain_bytes(view) && !xf_locator_recall(&b->locator, view, &known);
         if (learns)
             xf_locator_learn(&b->locator, view, &copy.side[side]);
@@ -205,8 +203,7 @@ static xfer_status run_all(batch *b)
 {
     const xf_entry *e = b->entries;
     const xf_entry *end = e + b->count;
-    for (size_t i = 0; i < b->written.count; i++)
-        xf_hazards_add(&b->run.queue->hazards, b->written.ranges[i]);
+    xf_hazards_add_all(&b->run.queue->hazards, &b->written);
     while (e < end && e->sort != XF_ENTRY_ALONE) {
         xf_entries block = {e, end, layout_of, b};
         bool moved = false;

@@ -2,8 +2,7 @@
 
 #include "core/queue/queue.h"
 
-/* Each link works alone for one chunk, so there should be many; but each costs some microseconds.
- */
+/* Each link works alone for one chunk, so there should be many; but each costs microseconds. */
 #define CHUNKS_WANTED 16
 #define MIN_CHUNK (512 * XF_KIB)
 #define SLOTS 4

@@ -10,8 +10,7 @@
 size_t xf_bounce_chunk(size_t bytes);
 size_t xf_bounce_bytes(size_t bytes); /* Of all the slots that it uses. */
 
-/* The half of a part that is on one side's device. Its other end is packed, `offset` into `host`.
- */
+/* The half of a part that one side's device does. Its other end is packed, at `host` + `offset`. */
 xf_copy xf_bounce_leg(const xf_copy *copy, const xf_layout *part, xf_side side,
                       const xf_operand *host, size_t offset);
 

@@ -34,7 +34,7 @@ static inline bool xf_copy_is_pageable(const xf_copy *copy)
     return dst->on_device != src->on_device && !dst->pinned && !src->pinned;
 }
 
-/* Locates both sides and refuses a pair that may not be copied.  */
+/* Locates both sides and refuses a pair that may not be copied. */
 xfer_status xf_copy_check(const xfer_view *dst, const xfer_view *src, xf_copy *out);
 
 /* Narrows both sides to what holds for `device`, or refuses them. */
@@ -70,8 +70,10 @@ typedef struct {
 
 xf_run xf_run_on_queue(xfer_queue *queue);
 
-/* For a copy that is not empty and has been seen from the run's device. */
+/* xf_buffer_note_use() for each side that is a buffer. */
+void xf_copy_note_use(const xf_copy *copy, const xfer_queue *queue);
 
+/* For a copy that is not empty and has been seen from the run's device. */
 xfer_status xf_run_planned(xf_run *run, const xf_copy *copy, const xf_plan *plan);
 xfer_status xf_run_copy(xf_run *run, const xf_copy *copy);
 

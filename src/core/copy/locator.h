@@ -40,8 +40,7 @@ typedef struct {
 
 void xf_locator_init(xf_locator *locator, const xfer_device *device);
 
-/* Takes a view of plain bytes that has passed every check, and its operand as the device sees it.
- */
+/* Takes a view of plain bytes that passed every check, and its operand as the device sees it. */
 void xf_locator_learn(xf_locator *locator, const xfer_view *view, const xf_operand *operand);
 
 /* Finds a view of plain bytes, which are few, if they are certain to pass the same checks. */

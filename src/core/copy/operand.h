@@ -10,10 +10,9 @@ typedef struct {
     size_t bytes;        /* That the view names. When this is 0, nothing else is set. */
     xfer_buffer *buffer; /* NULL for memory that is not libxfer's. */
     xf_range span;       /* In addresses that are the same through every view of these bytes. */
-    xf_range
-        allocation; /* In the same addresses: all of the buffer or driver allocation, if known. */
-    char *host;     /* Of the view's origin; NULL where the host cannot reach it. */
-    xf_address address; /* Of the origin, where `on_device`. Managed memory has both. */
+    xf_range allocation; /* Likewise: all of the buffer or driver allocation, if known. */
+    char *host;          /* Of the view's origin; NULL where the host cannot reach it. */
+    xf_address address;  /* Of the origin, where `on_device`. Managed memory has both. */
     bool on_device, pinned;
     unsigned bars;       /* XF_BARS_* bits. */
     xf_choice home;      /* The device that it was allocated for, or XF_ANY. */

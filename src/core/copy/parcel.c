@@ -1,7 +1,6 @@
 /* A staged copy that is too small to cut up: the caller packs or unpacks all of it, and the driver
  * makes one copy, of any shape, from or to the ring. */
 #include "core/copy/copy.h"
-#include "core/device/device.h"
 #include "core/staging/ring.h"
 
 static xfer_status carry(const xf_run *run, const xf_copy *copy, xf_ring *ring)

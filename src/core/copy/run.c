@@ -155,13 +155,19 @@ static xfer_status run_on_host(xf_run *run, const xf_copy *copy, const xf_plan *
     return XFER_OK;
 }
 
+void xf_copy_note_use(const xf_copy *copy, const xfer_queue *queue)
+{
+    for (xf_side side = XF_DST; side <= XF_SRC; side++)
+        if (copy->side[side].buffer)
+            xf_buffer_note_use(copy->side[side].buffer, queue);
+}
+
 xfer_status xf_run_planned(xf_run *run, const xf_copy *copy, const xf_plan *plan)
 {
-    for (xf_side side = XF_DST; side <= XF_SRC && run->queue; side++)
-        if (copy->side[side].buffer)
-            xf_buffer_note_use(copy->side[side].buffer, run->queue);
-    if (run->queue)
+    if (run->queue) {
+        xf_copy_note_use(copy, run->queue);
         xf_note_pinned_write(&run->queue->hazards, &copy->side[XF_DST]);
+    }
     switch (plan->strategy) {
     case XF_CPU:
         return run_on_host(run, copy, plan);

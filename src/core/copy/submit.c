@@ -1,7 +1,7 @@
 /* From a checked copy to the device that makes it. */
 #include "core/copy/across.h"
 #include "core/copy/capture.h"
-#include "core/memory/buffer.h"
+#include "core/queue/queue.h"
 
 /* Takes a reference. */
 static xfer_status device_for(const xfer_copy_desc *desc, const xf_copy *copy, xfer_device **out)

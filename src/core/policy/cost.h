@@ -1,5 +1,4 @@
-/* Predicted nanoseconds, from a blocking call to its return, for each way of moving a layout. Pure.
- */
+/* Predicted nanoseconds, from call to return, for each way of moving a layout. Pure. */
 #ifndef XF_COST_H
 #define XF_COST_H
 

@@ -224,8 +224,7 @@ static void offer_staging(const xf_profile *profile, xf_request request, const x
         offer(out, xf_plan_staging(profile, &request), stages_unasked(profile));
 }
 
-/* Whether the request, in the device's order, can be a parcel whatever the device side's strides.
- */
+/* Whether the request, in the device's order, can be a parcel with a strided device side. */
 static bool makes_parcel(const xf_profile *profile, const xf_request *request)
 {
     if (!profile->rings || !request->pageable || request->layout->bytes > MAX_PARCEL)

@@ -109,8 +109,7 @@ xfer_strategy xf_routes_pick(const xf_profile *profile, const xf_request *reques
 /* All of the above in turn. */
 xf_plan xf_plan_copy(const xf_profile *profile, const xf_request *request);
 
-/* A run that lies apart from its neighbours costs a thread as much as this many contiguous bytes.
- */
+/* A run that lies apart from the others costs a thread as much as this many contiguous bytes. */
 #define XF_FAR_RUN_WORK 96
 
 /* How threads should share `bytes` that take as long as `work` contiguous ones. */

@@ -189,8 +189,7 @@ static xfer_status hold_until(xfer_queue *queue, xfer_fence *fence)
     XF_TRY(xf_queue_follow(queue, fence->device, fence->event));
     if (fence->captured) /* The stream is in the capture now, and has to be watched for its end. */
         atomic_store(&queue->exposed, true);
-    for (size_t i = 0; i < fence->hazards.count; i++)
-        xf_hazards_add(&queue->hazards, fence->hazards.ranges[i]);
+    xf_hazards_add_all(&queue->hazards, &fence->hazards);
     return XFER_OK;
 }
 
@@ -204,8 +203,7 @@ static bool capture_is_over(xfer_queue *queue)
     return over;
 }
 
-/* A graph can depend only on what is in it. Of the application's events, the driver is the judge.
- */
+/* A graph can depend only on what is in it. The driver judges the application's events. */
 static xfer_status check_capture(const xfer_queue *queue, const xfer_fence *fence)
 {
     bool shared = xf_devices_share_events(queue->device, fence->device);

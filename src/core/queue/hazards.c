@@ -25,6 +25,12 @@ void xf_hazards_add(xf_hazards *hazards, xf_range range)
         hazards->ranges[hazards->count++] = range;
 }
 
+void xf_hazards_add_all(xf_hazards *hazards, const xf_hazards *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        xf_hazards_add(hazards, more->ranges[i]);
+}
+
 bool xf_hazards_overlap(const xf_hazards *hazards, xf_range range)
 {
     for (size_t i = 0; i < hazards->count; i++)

@@ -12,6 +12,7 @@ typedef struct {
 } xf_hazards;
 
 void xf_hazards_add(xf_hazards *hazards, xf_range range);
+void xf_hazards_add_all(xf_hazards *hazards, const xf_hazards *more);
 bool xf_hazards_overlap(const xf_hazards *hazards, xf_range range);
 
 #endif

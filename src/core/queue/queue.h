@@ -133,8 +133,7 @@ xfer_status xf_queue_await(xfer_queue *queue, xf_event *event);
 /* Records a failure, unless there is one already, and gives up the queue's staged copies. Returns
  * `status`; XFER_OK passes through. */
 xfer_status xf_queue_fail(xfer_queue *queue, xfer_status status);
-/* Fails the queue if it has gated copies on a stream that has died. Does not wait for the device.
- */
+/* Fails the queue if it has gated copies on a stream that has died. Does not wait. */
 void xf_queue_notice_fault(xfer_queue *queue);
 /* Repeats the recorded failure, if any. */
 xfer_status xf_queue_status(xfer_queue *queue);

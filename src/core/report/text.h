@@ -6,8 +6,7 @@
 
 #define XF_REPORT_BYTES 8192 /* Holds any report. */
 
-/* From a finished summary. The text is printable ASCII in lines, whatever names the program gave.
- */
+/* From a finished summary. Writes lines of printable ASCII, whatever names the program gave. */
 void xf_report_write(const xf_summary *summary, long process, char out[XF_REPORT_BYTES]);
 
 #endif

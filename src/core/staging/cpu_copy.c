@@ -10,8 +10,7 @@
 
 /* Intel's prefetch stops at the end of a page. Reading several pages side by side keeps as many
  * streams of it going, which is half as fast again as memcpy. AMD's cores gain as much by going in
- * order.
- */
+ * order. */
 #define PAGES 8
 
 static inline __attribute__((always_inline)) void

@@ -160,7 +160,6 @@ bool xf_track_help(xf_track *track)
 
 void xf_track_init(xf_track *track)
 {
-
     xf_feed_init(&track->feed, run_piece, poll_track);
 }
 

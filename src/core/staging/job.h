@@ -51,8 +51,7 @@ typedef struct {
     uint64_t first_piece;
     atomic_bool skipping;
 
-    /* For the rest. A spin lock: sleeping on a mutex that pollers keep taking costs 30 us a time.
-     */
+    /* Guards the next four. It spins: to sleep on a mutex that pollers keep taking costs 30 us. */
     _Alignas(XF_CACHE_LINE) atomic_bool locked;
     struct xf_waiting_job *first, *last;
     uint32_t end;         /* The next job's base. */
@@ -66,8 +65,7 @@ typedef struct {
 
 void xf_track_init(xf_track *track);
 
-/* Gives an empty track its memory, or restarts it after a cancellation. No stream may be using it.
- */
+/* Gives an empty track its memory, or restarts a cancelled one. No stream may be using it. */
 void xf_track_reset(xf_track *track, char *data, xf_flags *flags);
 
 xf_job xf_job_of(const xf_host_side *host, const xf_plan *plan, bool gated, size_t ring_bytes);
@@ -91,8 +89,7 @@ void xf_track_advance(xf_track *track);
 /* Copies a piece if there is one, else advances unless another thread is doing so. */
 bool xf_track_help(xf_track *track);
 
-/* Makes every job run to the end without copying or waiting for DMA, so
- * that every gate opens. */
+/* Makes every job run to the end without copying or waiting for DMA, so every gate opens. */
 void xf_track_cancel(xf_track *track);
 
 #endif

@@ -46,8 +46,7 @@ static inline xfer_status xf_call_end(xf_call *call, xfer_status status)
     return status;
 }
 
-/* For a blocking call that is being recorded: waits for the work ahead, so as to time that apart.
- */
+/* For a blocking call being recorded: waits for the work ahead, so as to time that apart. */
 xfer_status xf_call_wait_turn(const xf_call *call);
 
 /* These tell the thread's innermost record how its work goes. */

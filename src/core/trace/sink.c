@@ -36,8 +36,7 @@ static struct {
 } delivery = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static pthread_mutex_t reporting = PTHREAD_MUTEX_INITIALIZER;
-/* The one that read the environment last. A child that was forked early may go on to use libxfer.
- */
+/* The last to read the environment. A child that was forked early may go on to use libxfer. */
 static _Atomic uint32_t process;
 
 static xfer_status read_environment(unsigned *audience)

@@ -141,8 +141,8 @@ xfer_status xf_check_disjoint(const xfer_view *a, uintptr_t a_low, const xfer_vi
                    xf_max(a_low, b_low) - xf_min(a_low, b_low));
 }
 
-/* Whether moving along `axis` can be undone by the axes that sort below it and within an element.
- */
+/* Whether moving along `axis` can be undone by the axes that sort below it, together with a
+ * move within an element. */
 static answer collides_on(const xfer_view *view, size_t axis)
 {
     size_t stride = xf_magnitude(view->stride[axis]);
