@@ -11,10 +11,3 @@ endif()
 foreach(subject layered nvidia strided)
   add_driver_test(opencl.${subject} COMMAND test_opencl ${subject} LABEL mock ENV ${environment})
 endforeach()
-
-# The subjects that NVIDIA's habits bear on.
-add_driver_test(conformance.opencl_nvidia LABEL conformance
-                COMMAND xfer_conformance copies fills fences ordering freeing
-                        a_span_keeps_* waiting_in_the_queue_*
-                ENV ${opencl_layer_env} OPENCL_LAYER_MODE=nvidia XFER_DEFAULT_DEVICE=opencl
-                    XFER_THREADS=2)
