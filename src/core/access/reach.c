@@ -97,9 +97,7 @@ static bool is_in_place(const xfer_buffer *memory, const xfer_device *device)
 {
     if (!device || device->caps.source[XFER_DEVICE] == XF_SOURCE_PAGES)
         return xf_buffer_host(memory) != NULL;
-    const xf_memory *allocation = &memory->block->slab->memory;
-    return memory->device == device &&
-           (allocation->device_address || (allocation->handle && memory->kind != XFER_PINNED));
+    return memory->device == device && xf_buffer_serves_kernels(memory);
 }
 
 static xfer_status point_at(xfer_buffer *memory, size_t offset, xfer_queue *queue, xfer_lease *out)

@@ -10,8 +10,7 @@
 /* Below these, staging would not repay looking at the pointers and making a queue. */
 #define DOWNLOADS_FROM (96 * XF_KIB)
 #define UPLOADS_FROM (256 * XF_KIB)
-/* The driver takes such an upload into memory of its own, where staging would wait for the stream.
- */
+/* The driver buffers such an upload, whereas staging would wait for the stream. */
 #define BUFFERED_UPLOAD (2 * XF_MIB)
 
 typedef struct {

@@ -62,8 +62,7 @@ xfer_status xf_native_of_buffer(xfer_backend backend, xfer_buffer *buffer, void 
         return XF_FAIL(XFER_ERROR_INVALID, XF_NO_LASTING_POINTER);
     if (!buffer->bytes)
         return XFER_OK;
-    const xf_memory *memory = &buffer->block->slab->memory;
-    if (!memory->device_address && (!memory->handle || buffer->kind == XFER_PINNED))
+    if (!xf_buffer_serves_kernels(buffer))
         return XF_FAIL(
             XFER_ERROR_INVALID,
             "kernels on %s cannot address a %s buffer: use XFER_DEVICE or XFER_ZERO_COPY",

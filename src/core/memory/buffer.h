@@ -26,8 +26,8 @@ struct xfer_buffer {
     _Atomic(void *) window; /* Made at first need, since that costs more than the allocation. */
     atomic_bool exposed;    /* The application has a pointer or handle, and it is registered. */
     _Atomic uint64_t queue; /* The id of the one queue that has used it, XF_MANY_QUEUES, or 0. */
-    _Atomic(struct xf_lease *)
-        leases; /* Changed under the lock of its mirror, or else its device. */
+    /* Changed under the lock of its mirror, or else its device. */
+    _Atomic(struct xf_lease *) leases;
 };
 
 #define XF_MANY_QUEUES UINT64_MAX
@@ -63,6 +63,15 @@ static inline bool xf_buffer_driver_maps(const xfer_buffer *buffer)
     return buffer->kind == XFER_ZERO_COPY && !xf_buffer_host(buffer);
 }
 
+/* Whether the application's kernels may be given its address or window. Pinned memory's window
+ * never leaves the library, since it may be all of a slab. */
+static inline bool xf_buffer_serves_kernels(const xfer_buffer *buffer)
+{
+    const xf_memory *memory = &buffer->block->slab->memory;
+    return memory->device_address || (memory->handle && buffer->kind != XFER_PINNED);
+}
+
+/* A window starts at the buffer, except for pinned memory where `windows_race`. */
 xfer_status xf_buffer_device_address(xfer_buffer *buffer, xf_address *out);
 
 /* Call before a pointer or handle leaves the library. */
