@@ -161,7 +161,7 @@ static void start(void)
     OK(cuMemHostAlloc((void **)&gate.word, sizeof *gate.word, flags));
     OK(cuMemHostGetDevicePointer(&gate.address, (void *)gate.word, 0));
     pageable = aligned_alloc(64 * KIB, BYTES);
-    if (differences > before || !pageable)
+    if (differences > before || !pageable || !gate.word)
         exit(EXIT_FAILURE);
     *gate.word = 0;
 }

@@ -8,6 +8,9 @@ if(CMAKE_C_COMPILER_ID STREQUAL Clang AND NOT CMAKE_C_FLAGS MATCHES -fsanitize=)
 endif()
 if(NOT XFER_HAVE_LIBFUZZER)
   message(STATUS "libxfer: the fuzz targets need clang and its libFuzzer, so they are left out")
+  # Never built: it gives the linter their compile commands.
+  add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL views.c pairs.c settings.c)
+  target_link_libraries(fuzz_sources PRIVATE xfer::xfer_static xfer_driver_headers)
   return()
 endif()
 

@@ -9,14 +9,12 @@
 CUresult CUDAAPI cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device);
 
 /* What the tests call and libxfer need not. */
+/* clang-format off */
 #define TEST_CUDA_EXTRAS(X)                                                                        \
-    X(cuCtxCreate_v2)                                                                              \
-    X(cuCtxDestroy)                                                                                \
-    X(cuGraphInstantiateWithFlags)                                                                 \
-    X(cuGraphLaunch)                                                                               \
-    X(cuGraphExecDestroy)                                                                          \
-    X(cuLaunchHostFunc) X(cuMemAllocManaged) X(cuStreamBeginCapture) X(cuStreamEndCapture)         \
-        X(cuGraphDestroy)
+    X(cuCtxCreate_v2) X(cuCtxDestroy) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)              \
+    X(cuGraphExecDestroy) X(cuLaunchHostFunc) X(cuMemAllocManaged) X(cuStreamBeginCapture)         \
+    X(cuStreamEndCapture) X(cuGraphDestroy)
+/* clang-format on */
 
 typedef struct {
     TEST_CUDA_EXTRAS(XF_FIELD)

@@ -31,8 +31,8 @@ static tally repeat(size_t copies, times model, times real, xfer_strategy second
     tally seen = {0};
     for (size_t i = 0; i < copies; i++) {
         xf_routes routes = {.possible = xf_bit(XF_DIRECT) | xf_bit(XF_STAGED),
-                            .by[XF_DIRECT] = {XF_DIRECT, model.direct},
-                            .by[XF_STAGED] = {XF_STAGED, model.staged}};
+                            .by[XF_DIRECT] = {XF_DIRECT, .ns = model.direct},
+                            .by[XF_STAGED] = {XF_STAGED, .ns = model.staged}};
         routes.eligible = routes.possible;
         xf_record *record = xf_timings_find(&timings, &request, true);
         (void)xf_record_correct(record, &routes);

@@ -53,6 +53,12 @@ static void begin(options *o, xfer_device *device, const xfer_copy_desc *desc, c
     }
 }
 
+static void plan_routes(options *o)
+{
+    const xf_request request = o->request; /* Or the analyser takes all of *o to be constant. */
+    xf_plan_routes(&o->device->profile, &request, &o->routes);
+}
+
 static xfer_strategy pick(const options *o)
 {
     return xf_routes_pick(&o->device->profile, &o->request, &o->routes);
@@ -74,10 +80,10 @@ static bool wants_kernels(const options *o, xfer_strategy forced)
 
 static void list_routes(options *o, xfer_strategy forced)
 {
-    xf_plan_routes(&o->device->profile, &o->request, &o->routes);
+    plan_routes(o);
     if (o->kernels_of_use && !o->request.kernels && wants_kernels(o, forced)) {
         o->request.kernels = true;
-        xf_plan_routes(&o->device->profile, &o->request, &o->routes);
+        plan_routes(o);
     }
 }
 
@@ -181,7 +187,7 @@ xf_plan xf_decide_among(xfer_device *device, const xf_copy *copy, uint64_t allow
 {
     options o;
     begin(&o, device, &(xfer_copy_desc){0}, copy);
-    xf_plan_routes(&device->profile, &o.request, &o.routes);
+    plan_routes(&o);
     o.routes.eligible &= allowed;
     return o.routes.by[learn_and_pick(&o, false, NULL)];
 }
