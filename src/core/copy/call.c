@@ -77,20 +77,29 @@ static xfer_status run_in_turn(blocking *b, xf_stream *side_stream)
     return XFER_OK;
 }
 
+static xfer_status run_seated(blocking *b, const xfer_copy_desc *desc, xf_stream *side_stream)
+{
+    xfer_device *device = b->run.device;
+    /* Beside other threads' copies, a copy's time would tell of their routes more than of its own.
+     */
+    XF_TRY(xf_decide(device, desc, b->copy, !side_stream, &b->decision));
+    /* A copy that is timed waits first, so that its time is its own. */
+    xf_call call;
+    bool timed =
+        (xf_copy_begin_call(&call, device, NULL, b->copy, &b->decision.plan) && call.timed) ||
+        b->decision.record;
+    return xf_call_end(&call, !timed && !side_stream && stream_orders(b)
+                                  ? xf_device_run_ordered(device, run_on, b)
+                                  : run_in_turn(b, side_stream));
+}
+
 xfer_status xf_run_blocking(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy)
 {
     blocking b = {{device, .turn = XF_TURN_LATER, .threads = desc->threads}, .copy = copy};
-    XF_TRY(xf_decide(device, desc, copy, true, &b.decision));
-    /* A copy that is timed waits first, so that its time is its own. */
-    xf_call call;
-    bool timed = (xf_copy_begin_call(&call, device, NULL, copy, &b.decision.plan) && call.timed) ||
-                 b.decision.record;
     xf_seat seat = xf_seat_take(device);
-    xfer_status status = !timed && !seat.stream && stream_orders(&b)
-                             ? xf_device_run_ordered(device, run_on, &b)
-                             : run_in_turn(&b, seat.stream);
+    xfer_status status = run_seated(&b, desc, seat.stream);
     xf_seat_leave(device, seat);
-    XF_TRY(xf_call_end(&call, status));
+    XF_TRY(status);
     xf_tuning_after_copy(device, &b.decision.plan);
     return XFER_OK;
 }

@@ -19,6 +19,8 @@
 /* How far back to look among the blocks that were freed on a queue. */
 #define RECENT_BLOCKS 16
 
+#define BLOCKS_TO_A_WAIT 64
+
 #define FIRST_BACKOFF (XF_US / 4)
 #define LAST_BACKOFF (32 * XF_US)
 
@@ -244,6 +246,14 @@ static bool become_needy(xf_pool *pool, request *r)
     return any;
 }
 
+/* The bytes that have to be waiting. A divided slab spreads each wait over many small blocks, and
+ * whole ones should too. */
+static size_t worth_a_wait(const xf_pool *pool, const request *r)
+{
+    size_t several = xf_min(xf_min(r->block_bytes, XF_HUGE_PAGE) * BLOCKS_TO_A_WAIT, XF_HUGE_PAGE);
+    return xf_max(r->block_bytes, pool->exact ? several : 0);
+}
+
 /* Tries freed blocks, then a new slab, then making room under the limit, until nothing is left to
  * wait for. *refused tells that the driver or the system, not the limit, had no memory. */
 static xfer_status take_slowly(xf_pool *pool, request *r, outlook seen, xf_vigil *vigil,
@@ -261,7 +271,7 @@ static xfer_status take_slowly(xf_pool *pool, request *r, outlook seen, xf_vigil
 
         if (r->slab_bytes > seen.limit)
             return at_limit(pool, r, &seen);
-        if (!stuck && collected == XFER_OK && seen.waiting >= r->block_bytes &&
+        if (!stuck && collected == XFER_OK && seen.waiting >= worth_a_wait(pool, r) &&
             xf_vigil_goes_on(vigil))
             continue;
         xf_vigil_end(vigil, false);

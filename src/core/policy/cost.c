@@ -7,7 +7,7 @@
 #define CORE_CACHE (1536 * XF_KIB)   /* Of a fresh source, what its writer's core still holds. */
 #define FIRST_STRETCH (128 * XF_KIB) /* Of the driver's route for pageable memory. */
 #define ROW_BYTES 48.0F              /* What the link carries for each row, beyond the row. */
-#define PARCEL_NS 200.0F             /* Taking a ring, and giving it back. */
+#define PARCEL_NS 500.0F             /* Taking a ring, and giving it back. */
 
 /* Shares of what the linear DMA does. */
 #define RECT_SHARE_WITHIN 0.6F
@@ -117,7 +117,9 @@ float xf_cost_parcel(const xf_figures *f, const xf_caps *caps, const xf_request 
 {
     xf_direction way = request->direction;
     xf_layout dma = xf_layout_packed(request->layout, xf_host_side_of(way));
-    return PARCEL_NS + (float)work / xf_figure_for(f, XF_THREAD_RATE, way) +
+    /* The driver's queued upload would not have been waited for twice. */
+    float again = request->queued && way == XF_UPLOAD ? 2 * f->of[XF_CALL] : 0;
+    return PARCEL_NS + again + (float)work / xf_figure_for(f, XF_THREAD_RATE, way) +
            xf_cost_direct(f, caps, &(xf_request){way, .layout = &dma});
 }
 
