@@ -1,4 +1,6 @@
 /* Which route a copy takes, and what the rings may cost. */
+#include "process.h"
+#include "shapes.h"
 #include "subjects.h"
 
 #include <string.h>
@@ -125,7 +127,24 @@ static void a_long_backlog_arrives_in_order(void)
     assert_holds(dst, src->seed);
 }
 
+/* Single bytes are unpacked far more slowly than DMA brings them, so it is always at the gate. */
+static void a_download_waits_for_slow_threads(void)
+{
+    const size_t bytes = 4 * MIB;
+    test_memory *device = new_memory(MEMORY_DEVICE, bytes);
+    region dst = new_region(MEMORY_GUARDED, xfer_view_2d(NULL, 1, (xfer_dim2){1, bytes}, 2));
+    xfer_queue *queue = new_queue();
+    expect_copy(dst, (region){device, device->view});
+    hold_queue(queue);
+    hold_release_soon();
+    assert_ok(xfer_copy_async(queue, dst.view, device->view));
+    sleep_us(30000); /* A wait would help, and could take the core that a fake DMA needs. */
+    assert_ok(xfer_queue_wait(queue));
+    assert_as_expected(dst.memory);
+}
+
 static const test_case cases[] = {
+    TEST_IF(on_cuda, a_download_waits_for_slow_threads),
     TEST_IF(route_is_no_close_call, large_pageable_copies_take_the_chosen_route),
     TEST_IF(on_accelerator, tiny_uploads_are_staged_only_when_forced),
     TEST_IF(on_accelerator, pinned_memory_is_never_staged),

@@ -120,7 +120,7 @@ MUTANTS = [
            "cuda staged tiny_ring", "*_chunk_edges"),
     Mutant("reuse.ring_slot_down_gated", "core/staging/gate.c",
            "i - g->job->window + 1", "i - g->job->window",
-           "cuda staged tiny_ring", "*_chunk_edges"),
+           "cuda staged tiny_ring", "*_slow_threads"),
     Mutant("reuse.ring_slot_down_pumped", "core/staging/pump.c",
            "xf_min(cpu + job->window, job->chunks)", "xf_min(cpu + job->window + 1, job->chunks)",
            "cuda staged tiny_ring", "*_chunk_edges"),

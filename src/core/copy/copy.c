@@ -109,22 +109,33 @@ xfer_status xfer_copy_async(xfer_queue *queue, xfer_view dst, xfer_view src)
     return XF_PUBLIC(check_and_copy(&(xfer_copy_desc){.queue = queue}, &dst, &src));
 }
 
+static xfer_status copy_with(const xfer_copy_desc *desc, const xfer_view *dst, const xfer_view *src)
+{
+    XF_TRY(check_desc(desc));
+    return check_and_copy(desc, dst, src);
+}
+
 xfer_status xfer_copy_with(const xfer_copy_desc *desc, xfer_view dst, xfer_view src)
 {
-    XF_TRY(XF_PUBLIC(check_desc(desc)));
-    return XF_PUBLIC(check_and_copy(desc, &dst, &src));
+    return XF_PUBLIC(copy_with(desc, &dst, &src));
+}
+
+static xfer_status check_and_plan(const xfer_copy_desc *desc, const xfer_view *dst,
+                                  const xfer_view *src, xfer_plan *out)
+{
+    xf_copy copy;
+    if (!out)
+        return XF_NULL(out);
+    *out = (xfer_plan){.reason = "There is nothing to move."};
+    XF_TRY(check_desc(desc));
+    XF_TRY(xf_check_process());
+    if (xf_view_is_auto(dst) || xf_view_is_auto(src))
+        return copy_auto(desc, dst, src, out);
+    XF_TRY(xf_copy_check(dst, src, &copy));
+    return xf_copy_describe(desc, &copy, out);
 }
 
 xfer_status xfer_copy_plan(const xfer_copy_desc *desc, xfer_view dst, xfer_view src, xfer_plan *out)
 {
-    xf_copy copy;
-    if (!out)
-        return XF_PUBLIC(XF_NULL(out));
-    *out = (xfer_plan){.reason = "There is nothing to move."};
-    XF_TRY(XF_PUBLIC(desc ? check_desc(desc) : XFER_OK));
-    XF_TRY(XF_PUBLIC(xf_check_process()));
-    if (xf_view_is_auto(&dst) || xf_view_is_auto(&src))
-        return XF_PUBLIC(copy_auto(desc ? desc : &blocking, &dst, &src, out));
-    XF_TRY(XF_PUBLIC(xf_copy_check(&dst, &src, &copy)));
-    return XF_PUBLIC(xf_copy_describe(desc ? desc : &blocking, &copy, out));
+    return XF_PUBLIC(check_and_plan(desc ? desc : &blocking, &dst, &src, out));
 }
