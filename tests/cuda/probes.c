@@ -98,10 +98,10 @@ static void probes_leave_the_cores_alone_after_copies_that_did(void)
 {
     open_unmeasured();
     copier c = new_copier(NULL);
-    double across = figure(",dma_up="), within = figure(",latency_within=");
+    double within = figure(",latency_within=");
     copy_until_measured(&c);
     assert_int_equal(c.status, XFER_OK);
-    assert_true(figure(",dma_up=") != across);
+    assert_int_equal(profile().source, XFER_PROFILE_MEASURED);
     assert_true(figure(",latency_within=") == within);
 }
 

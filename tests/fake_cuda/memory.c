@@ -199,6 +199,8 @@ static CUresult release(region *gone)
         CUcontext context = &fake_contexts[i];
         if (context->active && (gone->type != DEVICE || context == gone->context))
             fake_wait_context(context);
+        else if (context->active && context->sticky)
+            fake_quiesce(context); /* A real fault would have stopped a peer's copy at once. */
     }
     unmap_region(gone);
     return fake_health(fake_current());
