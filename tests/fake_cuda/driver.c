@@ -220,7 +220,9 @@ void fake_cuda_fault(int device, unsigned nth_copy)
 {
     fake_lock();
     fake_contexts[device].copies_until_fault = nth_copy;
-    if (!nth_copy)
+    if (!nth_copy) {
         fake_contexts[device].sticky = CUDA_ERROR_ILLEGAL_ADDRESS;
+        fake_quiesce(&fake_contexts[device]); /* No real copy outlives its context's fault. */
+    }
     fake_unlock();
 }
