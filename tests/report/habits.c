@@ -91,9 +91,13 @@ static void pool(void)
 
 static void warm_up(void)
 {
-    /* Advice needs a millisecond at stake, and no machine pins this much in that time. */
-    (void)new_buffer(XFER_PINNED, 128 * MIB);
-    copy_and_wait(NULL, new_frame(XFER_DEVICE), new_frame(XFER_PAGEABLE));
+    /* Advice needs a millisecond at stake, which one ring is not on a quick machine. */
+    xfer_view device = new_frame(XFER_DEVICE), host = new_frame(XFER_PAGEABLE);
+    copy_and_wait(NULL, device, host);
+    for (int i = 0; bad && i < 12; i++) {
+        assert_ok(xfer_trim(fixture.device));
+        copy_and_wait(NULL, device, host);
+    }
 }
 
 static xfer_buffer *kept[2];
