@@ -57,9 +57,6 @@ xfer_status xf_run_kernel(xf_run *run, const xf_copy *copy)
 
 xfer_status xf_run_scratch(xf_run *run, size_t bytes, xfer_buffer **out, xf_operand *operand)
 {
-    /* Such a pool reuses a block only for the same size. */
-    if (run->device->pools[XFER_DEVICE].exact)
-        bytes = xf_round_up_to_power(bytes);
     xfer_buffer_desc desc = {
         .kind = XFER_DEVICE, .bytes = bytes, .device = run->device, .queue = run->queue};
     XF_TRY(xf_buffer_borrow(&desc, out));

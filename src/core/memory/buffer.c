@@ -84,7 +84,13 @@ static xfer_status create(const xfer_buffer_desc *desc, xfer_buffer **out)
 
 xfer_status xf_buffer_borrow(const xfer_buffer_desc *desc, xfer_buffer **out)
 {
-    return make(desc, desc->queue ? XF_TAKE_SCRATCH : XF_TAKE_OR_WAIT, out);
+    if (desc->queue)
+        return make(desc, XF_TAKE_SCRATCH, out);
+    /* An exact pool reuses a block only for the same size, so it is asked for few sizes. */
+    xfer_buffer_desc rounded = *desc;
+    if (desc->device->pools[desc->kind].exact)
+        rounded.bytes = xf_round_up_to_power(desc->bytes);
+    return make(&rounded, XF_TAKE_OR_WAIT, out);
 }
 
 xfer_status xf_buffer_try_create(const xfer_buffer_desc *desc, xfer_buffer **out)

@@ -34,8 +34,9 @@ struct xfer_buffer {
 
 #define XF_NO_LASTING_POINTER "XFER_AUTO memory has no lasting pointer: use xfer_acquire"
 
-/* For libxfer's own use within a call. With a queue it never waits, since the work that it would
- * wait for may be the application's, and device memory may be a larger block from that queue. */
+/* For libxfer's own use within a call: `desc` names a queue or a device, and the block may be
+ * larger than it asks for. With a queue it never waits, since the work that it would wait for may
+ * be the application's. */
 xfer_status xf_buffer_borrow(const xfer_buffer_desc *desc, xfer_buffer **out);
 
 /* xfer_buffer_create() that gives XFER_ERROR_OUT_OF_MEMORY where that would wait or trim. */
