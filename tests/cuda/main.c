@@ -8,25 +8,10 @@ CUcontext retain_context(int device)
     return context;
 }
 
-static void assert_unused(fake_cuda_usage usage)
-{
-    if (usage.retains != 1 || usage.streams || usage.events || usage.modules ||
-        usage.device_blocks || usage.host_blocks)
-        fail_test("left: %zu retains, %zu streams, %zu events, %zu modules, %zu device blocks, %zu "
-                  "host blocks",
-                  usage.retains, usage.streams, usage.events, usage.modules, usage.device_blocks,
-                  usage.host_blocks);
-}
-
-void assert_nothing_leaked_in(CUcontext context)
-{
-    assert_unused(fake_cuda_get_usage_of(context));
-}
-
 void assert_nothing_leaked(int device)
 {
     describe_more(", device %d", device);
-    assert_unused(fake_cuda_get_usage(device));
+    assert_context_unused(fake_cuda_get_usage(device));
 }
 
 int main(int argc, char **argv)

@@ -3,6 +3,7 @@
 #define CUDA_SUBJECTS_H
 
 #include "app_cuda.h"
+#include "cuda_leaks.h"
 #include "fake_cuda.h"
 #include "testing.h"
 
@@ -16,8 +17,7 @@ extern const test_subject double_subject, selection_subject, two_gpus_subject, f
 /* Starts the driver and retains a primary context, as cudart would, without making it current. */
 CUcontext retain_context(int device);
 
-/* Nothing is left on the device, or in the context, but the test's one retain. */
-void assert_nothing_leaked_in(CUcontext context);
+/* Nothing is left on the device but the test's one retain. */
 void assert_nothing_leaked(int device);
 
 #endif

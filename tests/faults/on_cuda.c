@@ -2,7 +2,7 @@
 #include "sweep.h"
 
 #include "app_cuda.h"
-#include "fake_cuda.h"
+#include "cuda_leaks.h"
 
 #include <xfer/cuda.h>
 
@@ -28,24 +28,13 @@ void reset_cuda_context(void)
     assert_cuda(cuDevicePrimaryCtxRelease(0));
 }
 
-static void assert_unused(CUcontext context)
-{
-    fake_cuda_usage left = fake_cuda_get_usage_of(context);
-    if (left.retains != 1 || left.streams || left.events || left.modules || left.device_blocks ||
-        left.host_blocks)
-        fail_test("left: %zu retains, %zu streams, %zu events, %zu modules, %zu device blocks, %zu "
-                  "host blocks",
-                  left.retains, left.streams, left.events, left.modules, left.device_blocks,
-                  left.host_blocks);
-}
-
 void assert_cuda_unused(void)
 {
     CUcontext current = NULL;
     assert_cuda(cuCtxGetCurrent(&current));
     assert_null(current);
     for (size_t device = 0; device < COUNT(primary); device++)
-        assert_unused(primary[device]);
+        assert_nothing_leaked_in(primary[device]);
 }
 
 static struct {
@@ -71,7 +60,7 @@ static void destroy_own_objects(void)
     assert_cuda(cuEventDestroy(own.event));
     assert_cuda(cuCtxPopCurrent(NULL));
     if (own.context != primary[0]) {
-        assert_unused(own.context);
+        assert_nothing_leaked_in(own.context);
         assert_cuda(cuCtxDestroy(own.context));
     }
 }

@@ -2,7 +2,6 @@
 #include "sweep.h"
 
 #include "app_opencl.h"
-#include "opencl_layer.h"
 
 #include <dlfcn.h>
 #include <xfer/opencl.h>
@@ -14,17 +13,6 @@ void load_opencl(void)
     require(!xf_opencl_resolve(dlopen(XF_OPENCL_LIBRARY, RTLD_NOW), &cl));
     assert_opencl(cl.clGetPlatformIDs(1, &platform, NULL));
     (void)cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &count);
-}
-
-void assert_opencl_unused(void)
-{
-    opencl_layer_state left = opencl_layer_get_state();
-    if (left.contexts || left.queues || left.mems || left.events || left.maps || left.programs ||
-        left.kernels)
-        fail_test("left: %ld contexts, %ld queues, %ld mem objects, %ld events, %ld maps, %ld "
-                  "programs, %ld kernels",
-                  left.contexts, left.queues, left.mems, left.events, left.maps, left.programs,
-                  left.kernels);
 }
 
 static struct {

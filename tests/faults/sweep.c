@@ -1,5 +1,9 @@
 #include "sweep.h"
 
+#if XFER_HAVE_OPENCL
+#include "opencl_leaks.h"
+#endif
+
 _Alignas(4096) uint8_t source[WORK_BYTES], result[WORK_BYTES];
 
 static bool stopped_last_time;
@@ -90,7 +94,8 @@ static void release(scene *s)
     xfer_device_close(s->device);
 }
 
-const char *run_with(const workload *work, fault wanted)
+/* Runs it once, and gives the name of the request that was refused, or NULL. */
+static const char *run_with(const workload *work, fault wanted)
 {
     describe_case("%s, refusing request %ld%s", work->name, wanted.nth,
                   wanted.lasting   ? " and all later ones"

@@ -60,10 +60,7 @@ xfer_view scene_buffer(scene *s, xfer_kind kind, size_t bytes);
 /* Sets the environment. It must come before anything else that the process does with libxfer. */
 void prepare_for(const workload *work);
 
-/* Runs it once, and gives the name of the request that was refused, or NULL. */
-const char *run_with(const workload *work, fault wanted);
-
-/* The same for work that has to succeed all the same. */
+/* Runs it once. The fault has to strike, and the work to succeed all the same. */
 void assert_survives(const workload *work, fault wanted);
 
 void sweep(const workload *work);
@@ -76,9 +73,8 @@ void kill_cuda_context(void);
 void reset_cuda_context(void); /* And starts it again. */
 void load_opencl(void);
 
-/* Nothing of libxfer's is left in the drivers. */
+/* Nothing of libxfer's is left in the driver. */
 void assert_cuda_unused(void);
-void assert_opencl_unused(void);
 
 /* Names a piece of work, and makes a test of its sweep. */
 #define WORKLOAD(function, ...)                                                                    \

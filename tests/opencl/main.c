@@ -1,5 +1,7 @@
 #include "subjects.h"
 
+#include "opencl_leaks.h"
+
 void disguise(const char *mode)
 {
     setenv("OPENCL_LAYER_MODE", mode, 1);
@@ -11,21 +13,10 @@ void open_as(const char *mode)
     fixture_open("opencl");
 }
 
-void assert_nothing_leaked(void)
-{
-    opencl_layer_state left = opencl_layer_get_state();
-    if (left.contexts || left.queues || left.mems || left.events || left.maps || left.programs ||
-        left.kernels)
-        fail_test("left: %ld contexts, %ld queues, %ld mem objects, %ld events, %ld maps, %ld "
-                  "programs, %ld kernels",
-                  left.contexts, left.queues, left.mems, left.events, left.maps, left.programs,
-                  left.kernels);
-}
-
 void assert_closes_cleanly(void)
 {
     fixture_close();
-    assert_nothing_leaked();
+    assert_opencl_unused();
 }
 
 int main(int argc, char **argv)

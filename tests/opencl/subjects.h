@@ -16,7 +16,6 @@ void disguise(const char *mode);
 /* The same, and opens the fixture. */
 void open_as(const char *mode);
 
-void assert_nothing_leaked(void);
 void assert_closes_cleanly(void);
 
 #endif
