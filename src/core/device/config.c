@@ -5,6 +5,7 @@
 #include "core/trace/sink.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +17,31 @@ static bool parse_number(const char *text, size_t low, size_t high, size_t *out)
     char *end = NULL;
     *out = strtoul(text, &end, 10);
     return isdigit((unsigned char)*text) && !*end && *out >= low && *out <= high;
+}
+
+/* The valid values, for a message: "a, b or c". */
+typedef struct {
+    char text[128];
+} choices;
+
+static void offer(choices *list, const char *word, const char *suffix, bool last)
+{
+    size_t used = strlen(list->text);
+    const char *joint = last ? " or " : ", ";
+    (void)snprintf(list->text + used, sizeof list->text - used, "%s%s%s", used ? joint : "", word,
+                   suffix);
+}
+
+static xfer_status unknown_device(const char *name)
+{
+    choices valid = {""};
+    for (int backend = 0; backend < XF_BACKENDS; backend++) {
+        offer(&valid, xf_backends[backend].name, "", backend == XF_BACKENDS - 1);
+        if (xf_backends[backend].numbered)
+            offer(&valid, xf_backends[backend].name, ":1", false);
+    }
+    return XF_FAIL(XFER_ERROR_NO_DEVICE, "unknown device name \"%.64s\": names look like %s", name,
+                   valid.text);
 }
 
 xfer_status xf_choice_parse(const char *name, xf_choice *out)
@@ -36,10 +62,7 @@ xfer_status xf_choice_parse(const char *name, xf_choice *out)
             return XFER_OK;
         }
     }
-    return XF_FAIL(XFER_ERROR_NO_DEVICE,
-                   "unknown device name \"%.64s\": names look like %s, %s:1, %s, %s:0 or %s", name,
-                   xf_backends[0].name, xf_backends[0].name, xf_backends[1].name,
-                   xf_backends[1].name, xf_backends[2].name);
+    return unknown_device(name);
 }
 
 /* An empty variable counts as unset. */
@@ -64,8 +87,10 @@ static xfer_status read_strategy(xfer_strategy *out)
     for (*out = XFER_STRATEGY_AUTO; *out < XF_CPU; ++*out)
         if (!text || strcmp(text, xfer_strategy_name(*out)) == 0)
             return XFER_OK;
-    return XF_FAIL(XFER_ERROR_INVALID,
-                   "XFER_STRATEGY is \"%.64s\", not auto, direct, staged, kernel or relayed", text);
+    choices valid = {""};
+    for (xfer_strategy each = XFER_STRATEGY_AUTO; each < XF_CPU; each++)
+        offer(&valid, xfer_strategy_name(each), "", each + 1 == XF_CPU);
+    return XF_FAIL(XFER_ERROR_INVALID, "XFER_STRATEGY is \"%.64s\", not %s", text, valid.text);
 }
 
 static xfer_status read_threads(xf_config *out)
