@@ -170,7 +170,7 @@ static xfer_status release(xfer_lease *token)
         xf_kernels_were_queued(queue);
     if (status == XFER_OK)
         status = xf_reach_write_back(lease);
-    if (status != XFER_OK && !(queue && atomic_load(&queue->failed))) {
+    if (status != XFER_OK && !(queue && xf_queue_has_failed(queue))) {
         lend(lease);
         return status;
     }

@@ -14,21 +14,21 @@ static inline xf_where xf_elsewhere(xf_where where)
 }
 
 typedef struct xf_lease {
-    struct xf_lease *next,
-        *previous;  /* In the buffer's list, which has the exclusive ones first. */
+    /* In the buffer's list, which has the exclusive ones first. */
+    struct xf_lease *next, *previous;
     xfer_view view; /* It names the buffer, even if it was made from a pointer. */
     xf_range span;  /* In offsets. */
     xfer_access access;
     xfer_queue *queue; /* NULL for the host, and in a blocking copy. */
-    const void
-        *call; /* Tells the leases that one copy or batch takes; NULL in the application's. */
+    /* The same in all leases of one copy, batch or prefetch; NULL in the application's. */
+    const void *call;
     xf_where where;
     bool maps;      /* The driver maps the buffer for it, which takes all of it from the device. */
     bool exclusive; /* It writes, or shares a mapping with one that does. */
     xf_footprint footprint; /* In an XFER_AUTO buffer; else it has no boxes. */
 
     _Atomic(xfer_buffer *) shadow; /* Set once it has the contents. */
-    uint64_t serial;
+    uint64_t serial;               /* These two are acquire.c's. */
     struct xf_lease *next_lent;
 } xf_lease;
 

@@ -2,7 +2,6 @@
 #include "core/access/mirror.h"
 
 #include "core/access/placement.h"
-
 #include "core/trace/labels.h"
 
 #include <stdlib.h>

@@ -41,8 +41,8 @@ void xf_stamp_finish(xf_stamp *stamp)
 void xf_stamp_keep(const xf_stamp *stamp)
 {
     atomic_fetch_add(&stamp->queue->refs, 1);
-    xf_mark_share(
-        stamp->mark); /* NOLINT(clang-analyzer-unix.Malloc): the stamp holds a reference. */
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the stamp holds a reference. */
+    xf_mark_share(stamp->mark);
 }
 
 void xf_stamp_let_go(xf_stamp *stamp)

@@ -6,17 +6,18 @@
 
 #include <stdio.h>
 
+/* What probing one backend found. */
 typedef struct {
     atomic_bool probed;
     xfer_backend_info info;
     size_t count;
     xfer_device devices[XF_MAX_ORDINALS];
-} roster;
+} survey;
 
-static roster rosters[XF_BACKENDS];
+static survey surveys[XF_BACKENDS];
 static pthread_mutex_t probing = PTHREAD_MUTEX_INITIALIZER;
 
-static void probe(roster *found, int backend)
+static void probe(survey *found, int backend)
 {
     const xf_backend_entry *entry = &xf_backends[backend];
     xf_caps caps[XF_MAX_ORDINALS] = {0};
@@ -49,9 +50,9 @@ static void probe(roster *found, int backend)
     }
 }
 
-static roster *roster_of(int backend)
+static survey *survey_of(int backend)
 {
-    roster *found = &rosters[backend];
+    survey *found = &surveys[backend];
     if (!atomic_load(&found->probed)) {
         xf_os_watch_forks();
         pthread_mutex_lock(&probing);
@@ -72,7 +73,7 @@ static int rank(const xfer_device *device)
     return features & XFER_FEATURE_SHARED_MEMORY ? 1 : 2;
 }
 
-static xfer_device *best_of(roster *found)
+static xfer_device *best_of(survey *found)
 {
     xfer_device *best = NULL;
     for (size_t i = 0; i < found->count; i++)
@@ -81,7 +82,7 @@ static xfer_device *best_of(roster *found)
     return best;
 }
 
-static xfer_status report_broken(const roster *found)
+static xfer_status report_broken(const survey *found)
 {
     return XF_FAIL(XFER_ERROR_DRIVER,
                    "the %s driver is installed but broken (%s); repair it, or name another device, "
@@ -95,7 +96,7 @@ static xfer_status find_best(int only, xfer_device **out)
     for (int backend = 0; backend < XF_BACKENDS; backend++) {
         if (only != XF_ANY && only != backend)
             continue;
-        roster *found = roster_of(backend);
+        survey *found = survey_of(backend);
         xfer_device *best = best_of(found);
         if (best && rank(best) > 0) {
             *out = best;
@@ -109,7 +110,7 @@ static xfer_status find_best(int only, xfer_device **out)
     *out = fallback;
     if (fallback)
         return XFER_OK;
-    const xfer_backend_info *info = &rosters[only == XF_ANY ? XF_BACKENDS - 1 : only].info;
+    const xfer_backend_info *info = &surveys[only == XF_ANY ? XF_BACKENDS - 1 : only].info;
     return XF_FAIL(XFER_ERROR_NO_DEVICE, "there is no %s device: %s", info->name, info->detail);
 }
 
@@ -117,7 +118,7 @@ xfer_status xf_discover(xf_choice choice, xfer_device **out)
 {
     if (choice.ordinal == XF_ANY)
         return find_best(choice.backend, out);
-    roster *found = roster_of(choice.backend);
+    survey *found = survey_of(choice.backend);
     if ((size_t)choice.ordinal < found->count) {
         *out = &found->devices[choice.ordinal];
         return XFER_OK;
@@ -150,7 +151,7 @@ static xfer_status get_backend_info(xfer_backend backend, xfer_backend_info *out
     if ((unsigned)backend >= XF_BACKENDS)
         return XF_FAIL(XFER_ERROR_INVALID, "unknown backend %d", (int)backend);
     XF_TRY(xf_check_process());
-    *out = roster_of((int)backend)->info;
+    *out = survey_of((int)backend)->info;
     return XFER_OK;
 }
 
@@ -168,7 +169,7 @@ static xfer_status list(xfer_device_info *out, size_t capacity, size_t *count)
     XF_TRY(xf_check_process());
     *count = 0;
     for (int backend = 0; backend < XF_BACKENDS; backend++) {
-        const roster *found = roster_of(backend);
+        const survey *found = survey_of(backend);
         for (size_t i = 0; i < found->count; i++, ++*count)
             if (*count < capacity)
                 out[*count] = found->devices[i].caps.info;

@@ -14,7 +14,7 @@
 
 typedef struct {
     _Atomic uint64_t passed; /* Work submitted before this time is done. */
-    pthread_mutex_t lock;    /* Only ever tried: whoever holds it is already asking the driver. */
+    pthread_mutex_t lock;    /* Held while asking the driver; a second asker does not wait. */
     uint64_t recorded;       /* The time of the event in flight, or 0. */
     xf_event *event;         /* A queue's horizon has an event, a device's a barrier. */
     xf_barrier *barrier;

@@ -1,5 +1,4 @@
-/* Claims on the application's host memory, by pins and wrapped buffers, and the driver
- * registrations that serve them. */
+/* Claims on the application's host memory, by pins and wrapped buffers. */
 #ifndef XF_PINS_H
 #define XF_PINS_H
 

@@ -47,8 +47,7 @@ void xf_pool_put(xf_pool *pool, xf_block *block, size_t bytes, bool in_use, xfer
     bool piled_up = pool->heap.free_bytes + pool->waiting_bytes > XF_POOL_CACHE;
     pthread_mutex_unlock(&pool->lock);
 
-    /* Ordinary memory should leave the process as it does after free(), and unmapping never waits.
-     */
+    /* Ordinary memory should leave the process as after free(), and unmapping never waits. */
     if (piled_up && !queue && bytes >= XF_HUGE_PAGE &&
         pool->device->caps.source[pool->kind] == XF_SOURCE_PAGES) {
         xf_error pending;

@@ -1,5 +1,5 @@
-/* The driver registrations that serve the claims of pins.c, which holds its lock for every call
- * that takes `claims`. */
+/* The driver registrations that serve the claims of pins.c, which holds its lock to cover and to
+ * prune. */
 #ifndef XF_REGISTRATIONS_H
 #define XF_REGISTRATIONS_H
 

@@ -68,7 +68,7 @@ typedef struct {
     const xfer_device *key;
     char name[16];
     xf_device_facts facts;
-    xf_sum copies[XF_ON_HOST + 1];
+    xf_sum copies[XF_DIRECTIONS];
     xf_sum growth[XF_KINDS];
 
     xf_copies streaks[XF_ON_HOST][2][2]; /* Those that have ended: [direction][queued][pageable]. */
@@ -95,7 +95,7 @@ typedef struct {
 /* All zero at first. */
 typedef struct {
     uint64_t events, start, end;
-    xf_sum setup[XFER_SETUP_PROBES + 1];
+    xf_sum setup[XF_SETUPS];
     xf_sum allocations, frees, shrinks, fills, waits;
     xf_named_sum spans[XF_SPAN_NAMES];
     size_t span_count;

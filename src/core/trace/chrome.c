@@ -1,7 +1,7 @@
 #include "core/trace/chrome.h"
 
 #include "core/os/os.h"
-#include "core/trace/sink.h"
+#include "core/util.h"
 
 #include <inttypes.h>
 #include <stdio.h>

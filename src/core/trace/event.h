@@ -54,4 +54,11 @@ typedef struct {
     uintptr_t buffer; /* Pairs a free with its allocation. */
 } xf_trace_event;
 
+/* names.c */
+
+const char *xf_event_type_name(xfer_event_type type);
+
+/* Cuts the name between characters. NULL gives "". */
+void xf_name_copy(char out[XFER_MAX_NAME], const char *name);
+
 #endif

@@ -114,13 +114,3 @@ xfer_status xfer_get_stats(xfer_device *device, xfer_stats *out)
 {
     return XF_PUBLIC(get_stats(device, out));
 }
-
-void xf_name_copy(char out[XFER_MAX_NAME], const char *name)
-{
-    size_t length = name ? strnlen(name, XFER_MAX_NAME - 1) : 0;
-    /* A character of UTF-8 has up to three bytes that continue it. */
-    for (size_t back = 0; back < 3 && length && (name[length] & 0xc0) == 0x80; back++)
-        length--;
-    memcpy(out, length ? name : "", length);
-    out[length] = '\0';
-}

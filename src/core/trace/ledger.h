@@ -46,7 +46,4 @@ void xf_ledger_enter(xf_account *account, const xf_trace_event *event);
 
 xfer_times xf_times_of(const xf_trace_event *event);
 
-/* Cuts the name between characters. NULL gives "". */
-void xf_name_copy(char out[XFER_MAX_NAME], const char *name);
-
 #endif

@@ -291,10 +291,3 @@ __attribute__((destructor)) static void finish(void)
     xf_me.depth--;
     pthread_mutex_unlock(&delivery.lock);
 }
-
-const char *xf_event_type_name(xfer_event_type type)
-{
-    static const char *const names[] = {"span", "copy",  "batch",   "fill",    "allocate",   "free",
-                                        "wait", "setup", "warning", "copying", "pool shrink"};
-    return names[type];
-}

@@ -14,6 +14,4 @@ void xf_events_close_device(xfer_device *device);
 /* Refuses a bad XFER_TRACE or XFER_REPORT. */
 xfer_status xf_events_check_environment(void);
 
-const char *xf_event_type_name(xfer_event_type type);
-
 #endif

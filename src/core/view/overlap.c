@@ -92,8 +92,7 @@ static answer search(sum *s, size_t first, wide target)
     wide unit = t->stride;
     choices range = choices_of(target, reach_from(s, first + 1), unit, t->most);
 
-    /* One axis under two different steps gives two terms, which are far quicker to take together.
-     */
+    /* One axis under two different steps gives two terms, far quicker to take together. */
     size_t taken = 1;
     wide inverse = 0;
     if (first + 1 < s->count && range.high > range.low) {
