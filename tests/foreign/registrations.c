@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <xfer/wrap.h>
 
@@ -156,6 +157,13 @@ static void *unpin_two_units(void *unused)
     return xfer_unpin(UNITS(0, 2)) == XFER_OK ? unused : memory;
 }
 
+/* A refused unpin tells of the pins that it meets, unless they are being removed. */
+static bool unpin_is_under_way(void)
+{
+    require(xfer_unpin(UNITS(0, 1)) == XFER_ERROR_INVALID);
+    return !strstr(xfer_last_error(), "there is a");
+}
+
 /* The other thread's wait began before this one's copy, and so does not cover it. */
 static void an_unpin_waits_although_another_is_under_way(void)
 {
@@ -167,7 +175,7 @@ static void an_unpin_waits_although_another_is_under_way(void)
     assert_ok(xfer_pin(UNITS(0, 2)));
     hold_queue(queue);
     require(pthread_create(&other, NULL, unpin_two_units, NULL) == 0);
-    sleep_us(50000);
+    assert_eventually(unpin_is_under_way());
     assert_ok(xfer_pin(UNITS(0, 2)));
     assert_ok(xfer_copy_async(queue, slice(memory->view, 0, UNIT), slice(device->view, 0, UNIT)));
     hold_release_soon();
