@@ -23,7 +23,7 @@ add_report_test(no_device no_device "^libxfer report" NEVER "Advice|context")
 add_report_test(off "leak bad" "^$" ENV XFER_DEFAULT_DEVICE=host XFER_REPORT=0)
 
 if(XFER_HAVE_CUDA)
-  add_dependencies(report_habits fake_cuda)
+  target_link_libraries(report_habits PRIVATE fake_cuda)
   set(fake XFER_DEFAULT_DEVICE=cuda LD_LIBRARY_PATH=${XFER_FAKE_CUDA_DIR} FAKE_CUDA_STRICT=1
            FAKE_CUDA_DELAY_US=0 XFER_THREADS=2 XFER_PROFILE=default)
 
@@ -42,7 +42,12 @@ if(XFER_HAVE_CUDA)
   add_advice_tests(warm_up "Warm up, to move up to ${time}" XFER_STRATEGY=staged)
   add_advice_tests(leak "Leak: 2 buffers, 2.00 MiB[^\n]*\n[^\n]*grid.x1b.2J. 1.00 MiB")
 
-  add_report_test(spans overlap "\nspan .step. +20 +[0-9.]+ .s +${time} +${time}\n" ENV ${fake})
+  # On a busy machine the clocks may not be related in time, for some of the spans or for all.
+  set(any_time "[0-9.]+ [num]?s")
+  add_report_test(spans overlap "\nspan .step. +20 +${any_time} +(>?${any_time}|unknown) +${time}\n"
+                  ENV ${fake})
+  add_report_test(unrelated_clocks unrelated_clocks
+                  "\nspan .step. +1 +${any_time} +unknown +${any_time}\n" ENV ${fake})
   add_report_test(forks forks "\ncuda:0 upload +1 " ENV ${fake})
   add_report_test(threads threads "\ncuda:0 upload +400 +400 KiB " NEVER Overlap ENV ${fake})
   set(upload "\ncuda:. upload +1 +4.00 MiB[^\n]*%.")

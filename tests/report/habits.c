@@ -9,6 +9,10 @@
 #include <unistd.h>
 #include <xfer/trace.h>
 
+#if XFER_HAVE_CUDA
+#include "fake_cuda.h"
+#endif
+
 enum { PIECES = 256, PIECE_BYTES = 256, KERNEL_US = 5000, THREADS = 4, THREAD_COPIES = 100 };
 #define FRAME (4 * MIB)
 
@@ -80,10 +84,24 @@ static void overlap(void)
     }
 }
 
+/* The event that would relate the device's clock to the host's is never seen to pass. */
+static void unrelated_clocks(void)
+{
+    xfer_queue *queue = new_queue();
+    xfer_span *span = NULL;
+#if XFER_HAVE_CUDA
+    fake_cuda_fail_call("cuEventQuery", 1, CUDA_ERROR_UNKNOWN);
+#endif
+    assert_ok(xfer_span_begin(queue, "step", &span));
+    xfer_span_destroy(span);
+    assert_ok(xfer_queue_wait(queue));
+}
+
+/* The slab is large, so that making it counts beside the trim's waits on a busy machine too. */
 static void pool(void)
 {
     while (another_round()) {
-        xfer_free(take_buffer(XFER_PINNED, FRAME, NULL));
+        xfer_free(take_buffer(XFER_PINNED, 8 * FRAME, NULL));
         if (bad)
             assert_ok(xfer_trim(fixture.device));
     }
@@ -173,9 +191,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } habits[] = {HABIT(batch),       HABIT(pin),         HABIT(overlap), HABIT(pool),
-                  HABIT(warm_up),     HABIT(leak),        HABIT(forks),   HABIT(threads),
-                  HABIT(two_devices), HABIT(never_closes)};
+    } habits[] = {HABIT(batch),       HABIT(pin),          HABIT(overlap),         HABIT(pool),
+                  HABIT(warm_up),     HABIT(leak),         HABIT(forks),           HABIT(threads),
+                  HABIT(two_devices), HABIT(never_closes), HABIT(unrelated_clocks)};
     launched_ms = now_ms();
     bad = argc > 2;
     /* Before libxfer has started, so it runs after any exit handler of libxfer's. */

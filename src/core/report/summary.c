@@ -36,17 +36,19 @@ void xf_sum_add(xf_sum *sum, const xf_sum *more)
     sum->host_ns += more->host_ns;
     sum->timed_calls += more->timed_calls;
     sum->timed_bytes += more->timed_bytes;
-    sum->queued_ns += more->queued_ns;
     sum->device_ns += more->device_ns;
+    sum->queued_calls += more->queued_calls;
+    sum->queued_ns += more->queued_ns;
 }
 
 static void count(xf_sum *sum, const xf_trace_event *e)
 {
     bool timed = e->device_ns != XF_NO_TIME;
+    bool queued = timed && e->queued_ns != XF_NO_TIME;
     bool own_time = !e->nested || e->type >= XFER_EVENT_SETUP;
     xf_sum_add(sum, &(xf_sum){1, e->bytes, own_time ? minus(e->host_ns, e->setup_ns) : 0, timed,
-                              timed ? e->bytes : 0, timed ? known(e->queued_ns) : 0,
-                              known(e->device_ns)});
+                              timed ? e->bytes : 0, known(e->device_ns), queued,
+                              queued ? e->queued_ns : 0});
 }
 
 static uint64_t work_ns(const xf_trace_event *e)

@@ -16,8 +16,9 @@
 
 typedef struct {
     uint64_t calls, bytes;
-    uint64_t host_ns;                                        /* Without one-time costs. */
-    uint64_t timed_calls, timed_bytes, queued_ns, device_ns; /* Of those with a device time. */
+    uint64_t host_ns;                             /* Without one-time costs. */
+    uint64_t timed_calls, timed_bytes, device_ns; /* Of those with a device time. */
+    uint64_t queued_calls, queued_ns; /* Of those that also know when their work began. */
 } xf_sum;
 
 typedef struct {

@@ -106,11 +106,12 @@ static words rate_of(const row *r)
     return r->link_rate > 0 ? phrase("%s (%.0f%%)", speed.text, 100 * rate / r->link_rate) : speed;
 }
 
-static words device_time(const row *r, uint64_t ns)
+/* `ns` is the sum over `calls` of the row's. */
+static words device_time(const row *r, uint64_t calls, uint64_t ns)
 {
-    if (!r->sum.timed_calls)
+    if (!calls)
         return r->on_device ? phrase("unknown") : (words){""};
-    return phrase("%s%s", r->sum.timed_calls < r->sum.calls ? ">" : "", time_of((double)ns).text);
+    return phrase("%s%s", calls < r->sum.calls ? ">" : "", time_of((double)ns).text);
 }
 
 static void say_row(page *p, const row *r)
@@ -121,7 +122,8 @@ static void say_row(page *p, const row *r)
     words none = {""};
     say(p, ROW, r->label.text, phrase("%" PRIu64, sum->calls).text,
         (sum->bytes ? size_of(sum->bytes) : none).text, time_of((double)sum->host_ns).text,
-        device_time(r, sum->queued_ns).text, device_time(r, sum->device_ns).text, rate_of(r).text);
+        device_time(r, sum->queued_calls, sum->queued_ns).text,
+        device_time(r, sum->timed_calls, sum->device_ns).text, rate_of(r).text);
     while (p->text[p->used - 1] == ' ')
         p->used--;
     say(p, "\n");
