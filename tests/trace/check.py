@@ -46,6 +46,12 @@ def slices(events: list[Event], category: str, name: str) -> list[Event]:
     return [e for e in events if e["ph"] == "X" and (e["cat"], e["name"]) == (category, name)]
 
 
+def timed_spans(events: list[Event], name: str) -> list[Event]:
+    """Unlike their slices on the device, these do not need its clock related to the host's."""
+    begun = [e for e in events if (e["ph"], e["name"]) == ("b", name)]
+    return [e for e in begun if e["args"]["device_us"] is not None]
+
+
 def nanoseconds(event: Event) -> tuple[int, int]:
     start = round(event["ts"] * 1000)
     return start, start + round(event["dur"] * 1000)
@@ -97,7 +103,10 @@ class Device(Scenario):
     """What depends on the device."""
 
     def test_calls_and_device_work_share_a_clock(self) -> None:
-        events = self.trace("open", "trip", "close")
+        for _ in range(20):  # A busy machine may be too slow for the clocks to be related.
+            events = self.trace("open", "trip", "close")
+            if slices(events, "device", "volume"):
+                break
         call = next(e for e in slices(events, "host", UP) if "queue" in e["args"])
         work = next(e for e in slices(events, "device", UP) if "queue" in e["args"])
         (span,) = slices(events, "device", "volume")
@@ -108,7 +117,9 @@ class Device(Scenario):
         self.assertRegex(self.tracks[span["tid"]], r" queue 1, lane \d$")
         self.assertNotEqual(span["tid"], work["tid"])
         self.assertEqual((work["args"]["bytes"], work["args"]["buffer"]), (BYTES, "volume"))
-        slack = 20_000_000  # A busy machine can take the CPU away while clocks are compared.
+        # The clocks were compared between these two calls, and are off by no more than that took.
+        allocation, fill = (slices(events, "host", name)[0] for name in ("allocate", "fill"))
+        slack = nanoseconds(fill)[0] - nanoseconds(allocation)[1] + 1_000_000
         for on_device in work, span:
             self.assertLessEqual(nanoseconds(on_device)[1], nanoseconds(wait)[1] + slack)
         self.assertGreaterEqual(work["ts"], call["ts"])
@@ -123,13 +134,13 @@ class Device(Scenario):
     def test_reopening_adds_to_the_file(self) -> None:
         events = self.trace("open", "trip", "close", "open", "trip", "close")
         self.assertEqual(len(slices(events, "setup", "context")), 2)
-        self.assertEqual(len(slices(events, "device", "volume")), 2)
+        self.assertEqual(len(timed_spans(events, "volume")), 2)
 
     def test_threads_that_open_log_and_close_lose_no_event(self) -> None:
         done = self.run_steps("crowd", XFER_TRACE="trace.json", XFER_REPORT="1")
         self.assertNotIn(b"Leak", done.stderr)
         events = self.read()
-        self.assertEqual(len(slices(events, "device", "crowd")), CROWD_VISITS)
+        self.assertEqual(len(timed_spans(events, "crowd")), CROWD_VISITS)
         for call in "allocate", UP, "free":
             self.assertEqual(len(slices(events, "host", call)), CROWD_VISITS, call)
 

@@ -47,12 +47,12 @@ static uint64_t watch(const xfer_device *device, xf_anchor *anchor, uint64_t pat
     const xf_backend *ops = device->ops;
     if (!ops->timing->reusable)
         drop_stamp(device, &anchor->stamp);
+    uint64_t not_yet = xf_os_now(); /* The stamp may be reached before the call returns. */
     if (ops->timing->stamp(device->context, device->timeline.idle_stream, XF_FLUSH,
                            &anchor->stamp) != XFER_OK)
         return XF_NO_TIME;
-    uint64_t start = xf_os_now();
-    uint64_t not_yet = start;
-    for (unsigned turns = 0; not_yet - start < patience; xf_os_spin(&turns)) {
+    uint64_t deadline = xf_os_now() + patience;
+    for (unsigned turns = 0; not_yet < deadline; xf_os_spin(&turns)) {
         bool done = false;
         uint64_t asked = xf_os_now();
         if (ops->event_poll(device->context, anchor->stamp, &done) != XFER_OK)
