@@ -10,27 +10,39 @@
 #define SMALL (64 * KIB - 1)
 #define THREADS 4
 
-static void *allocate_and_free(void *kind)
+static atomic_bool stashed;
+
+/* The free that opens the stashes goes to the pool, so this ends with one that found them open. */
+static void *free_until_stashed(void *context)
 {
-    xfer_buffer *buffer = NULL;
-    if (xfer_alloc((xfer_kind)(uintptr_t)kind, 1, &buffer) == XFER_OK)
+    xf_pool *pool = context;
+    for (bool open = false; !open;) {
+        xfer_buffer *buffer = NULL;
+        (void)xfer_alloc(pool->kind, 1, &buffer);
+        open = atomic_load(&pool->stashing);
         xfer_free(buffer);
+    }
+    stashed = true;
     return NULL;
 }
 
-/* Leaves a block in another thread's stash. */
+/* Unless they are open already, leaves a block in another thread's stash. It takes one thread,
+ * however long that takes: a later one might be dealt the caller's own lane. */
 static void crowd(xfer_kind kind)
 {
     xf_pool *pool = &fixture.device->pools[kind];
-    for (uint64_t give_up = now_ms() + PATIENCE_MS; !atomic_load(&pool->stashing);) {
-        pthread_t thread;
+    pthread_t thread;
+    if (atomic_load(&pool->stashing))
+        return;
+    stashed = false;
+    require(pthread_create(&thread, NULL, free_until_stashed, pool) == 0);
+    for (uint64_t give_up = now_ms() + PATIENCE_MS; !stashed; sleep_us(200)) {
         require(now_ms() < give_up);
         pthread_mutex_lock(&pool->lock);
-        require(pthread_create(&thread, NULL, allocate_and_free, (void *)(uintptr_t)kind) == 0);
         sleep_us(1000);
         pthread_mutex_unlock(&pool->lock);
-        pthread_join(thread, NULL);
     }
+    pthread_join(thread, NULL);
 }
 
 static void churn(xfer_kind kind, size_t count, size_t bytes, bool exposed)
@@ -296,7 +308,9 @@ static void *own_blocks_in_turn(void *number)
         if (xfer_malloc(XFER_PINNED, bytes, &block) != XFER_OK)
             return "an allocation failed";
         noise_write(block, KIB / 2, seed);
-        allocate_and_free((void *)XFER_PINNED);
+        xfer_buffer *passing = NULL;
+        (void)xfer_alloc(XFER_PINNED, 1, &passing);
+        xfer_free(passing);
         if (noise_matching(block, KIB / 2, seed) != KIB / 2 || xfer_free_ptr(block) != XFER_OK)
             return "a block had two owners";
     }
