@@ -43,31 +43,27 @@ static void ring_alarm(size_t index)
     xf_os_wake(&workers[index].alarm);
 }
 
-static void wake(uint64_t mask, size_t most)
+/* Wakes those that are wanted. A thread takes far longer to wake than the system call does, so
+ * having the woken pass it on would be slower. */
+static void recruit(void)
 {
-    for (; most; most--) {
-        uint64_t sleepers = atomic_load(&crew.asleep) & mask;
-        if (!sleepers)
-            return;
+    size_t demand = atomic_load(&crew.demand);
+    uint64_t wanted = demand >= XF_MAX_WORKERS ? UINT64_MAX : xf_bit(demand) - 1;
+    for (uint64_t sleepers; (sleepers = atomic_load(&crew.asleep) & wanted);) {
         unsigned index = xf_lowest_bit(sleepers);
         if (atomic_fetch_and(&crew.asleep, ~xf_bit(index)) & xf_bit(index))
             ring_alarm(index);
+        wanted &= ~xf_bit(index);
     }
 }
 
-/* Each wake is a system call, so the woken pass it on instead of one thread making them all. */
-static void recruit(size_t most)
-{
-    size_t demand = atomic_load(&crew.demand);
-    wake(demand >= XF_MAX_WORKERS ? UINT64_MAX : xf_bit(demand) - 1, most);
-}
-
 /* Two additions, not a compare-and-swap loop: a dozen threads arrive here at the same moment. */
-static bool serve(xf_feed *feed, size_t recruits)
+static bool serve(xf_feed *feed, bool recruits)
 {
     if (atomic_load(&feed->available) <= 0)
         return false;
-    recruit(recruits); /* Before taking a piece, which would otherwise wait for the system calls. */
+    if (recruits)
+        recruit(); /* Before taking a piece, which would otherwise wait for the system calls. */
     if (atomic_fetch_sub(&feed->available, 1) <= 0) {
         atomic_fetch_add(&feed->available, 1);
         return false;
@@ -78,7 +74,7 @@ static bool serve(xf_feed *feed, size_t recruits)
 
 bool xf_feed_help(xf_feed *feed)
 {
-    return serve(feed, 0);
+    return serve(feed, false);
 }
 
 void xf_feed_offer(xf_feed *feed, uint64_t limit)
@@ -98,7 +94,7 @@ static bool serve_all(size_t index)
         xf_feed *feed = feeds[xf_lowest_bit(left)];
         if (index == 0 && atomic_load(&feed->watched))
             feed->poll(feed);
-        worked |= serve(feed, 2);
+        worked |= serve(feed, true);
     }
     return worked;
 }
@@ -127,7 +123,6 @@ static void give_way(size_t index, xf_contention *contention, uint64_t now)
     uint64_t retreat = xf_contention_judge(contention, index, now, xf_os_thread_usage());
     uint32_t alarm = atomic_load(&workers[index].alarm);
     if (retreat && !atomic_load(&crew.stopping)) {
-        recruit(1); /* This one may have been woken to pass that on. */
         xf_os_wait(&workers[index].alarm, alarm, retreat);
         contention->start = xf_os_now();
     }
@@ -151,10 +146,8 @@ static void *work(void *argument)
     xf_os_thread_settle();
     while (!atomic_load(&crew.stopping)) {
         uint64_t requests = atomic_load(&crew.requests);
-        if (requests != seen && index < atomic_load(&crew.demand)) {
-            recruit(2);
+        if (requests != seen && index < atomic_load(&crew.demand))
             idle_since = 0;
-        }
         seen = requests;
         uint64_t since = xf_tracing(XF_FOR_FILE) ? xf_os_now() : 0;
         bool worked = serve_all(index);
@@ -214,7 +207,7 @@ void xf_feed_want(xf_feed *feed, size_t helpers)
                     xf_os_now() > atomic_load(&crew.withdrawn_at) + XF_LINGER;
     atomic_store(&crew.long_gaps, long_gap ? atomic_load(&crew.long_gaps) + 1 : 0);
     atomic_fetch_add(&crew.requests, 1);
-    recruit(4);
+    recruit();
 }
 
 bool xf_workers_wanted(void)
