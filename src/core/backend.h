@@ -45,7 +45,8 @@ typedef struct {
     double memory_rate; /* Of device memory, in bytes a nanosecond; 0 if unknown. */
     char bus_id[16]; /* As "0000:3b:00.0"; empty if there is none, or the driver does not tell. */
     size_t max_fill_pattern; /* A power of two. */
-    /* A fill or a rectangle ends within this much of its window's start; 0 for no limit. */
+    /* A fill or a rectangle ends within this much of its window's start, or of its own on the host;
+     * 0 for no limit. */
     size_t shaped_reach;
     /* A queued upload of up to this many pageable bytes may read its source during the call, and
      * does not wait. With `default_stream_orders`, a pinned one may read ahead of that order. */
@@ -57,6 +58,8 @@ typedef struct {
     /* Making or releasing a window is unsafe while any command uses the same memory, so an
      * allocation's own handle has to serve. */
     bool windows_race;
+    /* Calls from several threads take turns at one lock, which a wait holds too. */
+    bool calls_take_turns;
     bool copies_lists;        /* The driver has `copy_list`. */
     bool kernels_load_slowly; /* They are compiled at run time. */
     bool waits_hide_failures; /* Only a command's event tells that it was cancelled. */

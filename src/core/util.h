@@ -85,6 +85,12 @@ static inline bool xf_try_ref(atomic_size_t *refs)
     return seen != 0;
 }
 
+/* Sets a flag that was clear. Looking first keeps those that wait from taking its cache line. */
+static inline bool xf_try_take(atomic_bool *flag)
+{
+    return !atomic_load(flag) && !atomic_exchange(flag, true);
+}
+
 /* A circular doubly linked list; the head is a link too. */
 typedef struct xf_link {
     struct xf_link *prev, *next;

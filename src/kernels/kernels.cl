@@ -52,9 +52,21 @@ typedef GLOBAL const unsigned char *source;
 #endif
 #define LOW_BITS(pointer) ((unsigned)(size_t)(pointer))
 
+/* Every load comes before any store, so that they make one trip to memory. */
 #define MOVE_AS(type, dst, src, bytes)                                                             \
-    for (unsigned i = 0; i < (bytes); i += (unsigned)sizeof(type))                                 \
-    *(GLOBAL type *)((dst) + i) = *(GLOBAL const type *)((src) + i)
+    do {                                                                                           \
+        type held[XF_UNIT / sizeof(type)] = {0};                                                   \
+        UNROLL for (unsigned i = 0; i < XF_UNIT / sizeof(type); i++)                               \
+        {                                                                                          \
+            if (i * sizeof(type) < (bytes))                                                        \
+                held[i] = ((GLOBAL const type *)(src))[i];                                         \
+        }                                                                                          \
+        UNROLL for (unsigned i = 0; i < XF_UNIT / sizeof(type); i++)                               \
+        {                                                                                          \
+            if (i * sizeof(type) < (bytes))                                                        \
+                ((GLOBAL type *)(dst))[i] = held[i];                                               \
+        }                                                                                          \
+    } while (0)
 
 /* Up to XF_UNIT bytes, by the widest access that fits. */
 INLINE void move(target dst, source src, unsigned bytes)
@@ -268,19 +280,54 @@ KERNEL xf_tiles(target dst, source src, source table, xf_launch p)
     BY_WORD(STORE)
 }
 
+#define EACH_WORD(k) UNROLL for (unsigned k = 0; k < XF_THREAD_WORDS; k++)
+#define MOVE_WORDS(type)                                                                           \
+    type held[XF_THREAD_WORDS];                                                                    \
+    EACH_WORD (k)                                                                                  \
+        held[k] = *AT(GLOBAL const type *, src, src_at[k]);                                        \
+    EACH_WORD (k)                                                                                  \
+        if (first + (xf_u64)k * XF_GROUP_THREADS < p.count)                                        \
+            *AT(GLOBAL type *, dst, dst_at[k]) = held[k];
+
+/* Short runs that are not made of whole, aligned units. Neighbouring threads take neighbouring
+ * words, so their accesses merge. */
+KERNEL xf_words(target dst, source src, source table, xf_launch p)
+{
+    const xf_u64 share = (xf_u64)XF_GROUP_THREADS * XF_THREAD_WORDS;
+    (void)table;
+    EACH_THREAD (t) {
+        for (xf_u64 first = XF_GROUP * share + t; first < p.count; first += XF_GROUPS * share) {
+            xf_u64 dst_at[XF_THREAD_WORDS], src_at[XF_THREAD_WORDS];
+            EACH_WORD (k) {
+                /* Past the end, it loads its first word again. */
+                xf_u64 row = first + (xf_u64)k * XF_GROUP_THREADS;
+                row = row < p.count ? row : first;
+                xf_u64 within = take_digit(&row, p.units) * p.word;
+                dst_at[k] = p.dst + within;
+                src_at[k] = p.src + within;
+                ADD_POSITION(p, 0, row, dst_at[k], src_at[k])
+            }
+            BY_WORD(MOVE_WORDS)
+        }
+    }
+}
+
 /* A table of unrelated runs. */
 KERNEL xf_pieces(target dst, source src, source table, xf_launch p)
 {
     const unsigned teams = XF_GROUP_THREADS / XF_PIECE_THREADS;
     EACH_THREAD (t) {
         xf_u64 step = (xf_u64)XF_GROUPS * teams;
-        for (xf_u64 item = (xf_u64)XF_GROUP * teams + t / XF_PIECE_THREADS; item < p.count;
-             item += step) {
-            xf_piece piece = AT(GLOBAL const xf_piece *, table, p.table)[item];
+        for (xf_u64 item = (xf_u64)XF_GROUP * teams + t / XF_PIECE_THREADS;
+             item < p.count * p.units; item += step) {
+            xf_u64 index = item;
+            unsigned team = (unsigned)take_digit(&index, p.units);
+            xf_piece piece = AT(GLOBAL const xf_piece *, table, p.table)[index];
             target to = AT(target, dst, p.dst + piece.dst);
             source from = AT(source, src, p.src + piece.src);
             unsigned units = (piece.bytes + 2 * XF_UNIT - 1) / XF_UNIT;
-            for (unsigned i = t % XF_PIECE_THREADS; i < units * piece.rows; i += XF_PIECE_THREADS) {
+            for (unsigned i = team * XF_PIECE_THREADS + t % XF_PIECE_THREADS;
+                 i < units * piece.rows; i += (unsigned)p.units * XF_PIECE_THREADS) {
                 xf_i64 row = i / units;
                 move_unit(to + row * piece.dst_step, from + row * piece.src_step, piece.bytes,
                           i % units);

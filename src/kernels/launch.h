@@ -15,20 +15,22 @@ typedef long long xf_i64;
  * the work. Arguments that are all zero do nothing. On CUDA the three pointers are NULL and the
  * offsets are addresses. */
 #define XF_GROUP_THREADS 256
-#define XF_KERNELS(X) X(xf_rows) X(xf_tiles) X(xf_pieces) X(xf_fill)
+#define XF_KERNELS(X) X(xf_rows) X(xf_words) X(xf_tiles) X(xf_pieces) X(xf_fill)
 
 #define XF_LAUNCH_AXES 6
 #define XF_UNIT 16          /* The widest access, and what one thread of xf_rows moves. */
 #define XF_TILE_BYTES 24576 /* Local memory for a tile, with its padding. */
-#define XF_PIECE_THREADS 32 /* That share one piece. */
+#define XF_THREAD_WORDS 4   /* What one thread of xf_words has on the way at once. */
+#define XF_PIECE_THREADS 32 /* A team: one or more share each piece. */
 
 typedef struct {
     xf_u64 dst, src; /* Offsets of the first byte. */
     xf_u64 table;    /* xf_pieces: the offset of `count` xf_piece entries. */
-    xf_u64 count;    /* Of units, tiles or pieces. */
+    xf_u64 count;    /* Of units, words, tiles or pieces. */
     xf_u64 run;      /* Contiguous bytes. */
-    xf_u64 units;    /* xf_rows and xf_fill: in a run. */
-    xf_u64 word;     /* A power of two up to 16 that aligns every run; for xf_tiles, its end too. */
+    xf_u64 units;    /* Units or words in a run; for xf_pieces, teams for a piece. */
+    /* A power of two up to 16 that aligns every run; for xf_words and xf_tiles, its end too. */
+    xf_u64 word;
     xf_u64 tile_log2[2]; /* xf_tiles: along axis 0, which is fastest in dst, and 1, in src. */
     xf_u64 last_tile[2]; /* xf_tiles: its index along each of those. */
     xf_u64 value[2];     /* xf_fill: the bytes for an aligned unit, lowest first. */
@@ -39,7 +41,7 @@ typedef struct {
 
 typedef struct {
     xf_u64 dst, src;      /* Added to the launch's offsets. */
-    unsigned bytes, rows; /* A few KiB in all. */
+    unsigned bytes, rows; /* A few KiB for each team. */
     int dst_step, src_step;
 } xf_piece;
 

@@ -27,15 +27,6 @@ xfer_status xf_opencl_copy_rect(xf_context *context, xf_stream *stream, const xf
 {
     (void)context;
     cl_command_queue queue = (cl_command_queue)stream;
-    for (size_t side = 0; side < 2; side++) {
-        bool on_host = t->direction == (side ? XF_UPLOAD : XF_DOWNLOAD);
-        size_t start = on_host ? 0 : side ? t->src.offset : t->dst.offset;
-        size_t span = (rect->slices - 1) * rect->slice_pitch[side] +
-                      (rect->rows - 1) * rect->row_pitch[side] + t->bytes;
-        if (start + span > XF_OPENCL_REACH)
-            return XF_FAIL(XFER_ERROR_INVALID, "the rectangle reaches too far");
-    }
-
     /* Drivers hand even a small pageable rectangle to a thread. */
     bool blocks = xf_opencl_blocks(t, SIZE_MAX, urgency);
     cl_int result = enqueue_rect(queue, t, rect, blocks);

@@ -105,7 +105,7 @@ if(XFER_HAVE_OPENCL)
   # The subjects that NVIDIA's habits bear on.
   add_driver_test(conformance.opencl_nvidia LABEL conformance
                   COMMAND xfer_conformance buffers pools copies fills fences ordering freeing opencl
-                          a_span_keeps_* waiting_in_the_queue_* small_pieces_*
+                          short_blocking_* a_span_keeps_* waiting_in_the_queue_* small_pieces_*
                   ENV ${layer} OPENCL_LAYER_MODE=nvidia)
 
   find_program(XFER_OCLGRIND_KERNEL oclgrind-kernel)

@@ -187,9 +187,9 @@ static bool has_every_route(void)
     return has_usual_routes() && has_feature(XFER_FEATURE_ZERO_COPY_POINTER);
 }
 
-static void few_pieces_go_to_the_driver(void)
+static void few_pinned_pieces_go_to_the_driver(void)
 {
-    for (size_t i = 2; i < COUNT(routes); i++) {
+    for (size_t i = 3; i < COUNT(routes); i++) {
         xfer_stats moved =
             try_scattered((trial){.timing = QUEUED}, routes[i][0], routes[i][1], 2, 300);
         assert_int_equal(moved.direct.bytes, 2 * 300);
@@ -403,7 +403,7 @@ static const test_case cases[] = {
     TEST_IF(makes_blocks, small_pieces_travel_as_one_block),
     TEST_IF(makes_blocks_behind_other_work, small_pieces_travel_as_one_block_behind_a_held_queue),
     TEST(small_pieces_take_their_turn_behind_a_held_queue),
-    TEST_IF(has_usual_routes, few_pieces_go_to_the_driver),
+    TEST_IF(has_usual_routes, few_pinned_pieces_go_to_the_driver),
     TEST_IF(has_every_route, dozens_of_pieces_take_one_kernel_and_no_other_copy),
     TEST_IF(has_usual_routes, large_pageable_pieces_are_staged_as_one),
     TEST_IF(has_usual_routes, large_pinned_pieces_are_one_list),

@@ -42,8 +42,9 @@ static void try_kernel(xfer_view dst, xfer_view src, bool top, size_t src_gap)
 
 static void rows_at_every_alignment(void)
 {
-    /* At the worst alignment, 18 bytes reach one byte into a third unit. */
-    static const size_t widths[] = {1, 3, 8, 16, 17, 18, 35, 64};
+    /* At the worst alignment, 18 bytes reach one byte into a third unit, and 50 into a fifth. A GPU
+     * moves up to 48 by words. */
+    static const size_t widths[] = {1, 3, 8, 16, 17, 18, 35, 50, 64};
     for (size_t i = 0; i < COUNT(widths); i++) {
         /* The destination's rows start at every offset modulo 16, and the source's are shifted
          * against them by each number of bytes modulo 4. */
@@ -51,6 +52,15 @@ static void rows_at_every_alignment(void)
         for (size_t gap = 0; gap < (widths[i] > 16 ? 4 : 1); gap++)
             try_kernel(xfer_view_2d(NULL, 1, size, 65), xfer_view_2d(NULL, 1, size, -79),
                        (i + gap) % 2, gap);
+    }
+}
+
+static void short_rows_of_every_word(void)
+{
+    for (size_t word = 1; word <= 8; word *= 2) {
+        xfer_dim2 size = {3, 350}; /* More than a group's share. */
+        try_kernel(xfer_view_2d(NULL, word, size, 5 * (ptrdiff_t)word),
+                   xfer_view_2d(NULL, word, size, -7 * (ptrdiff_t)word), word & 5, 0);
     }
 }
 
@@ -121,6 +131,7 @@ static const test_case cases[] = {
     TEST_IF(kernels_are_forced, pieces_at_every_alignment),
     TEST_IF(kernels_are_forced, pieces_to_and_from_the_host),
     TEST_IF(kernels_are_forced, rows_at_every_alignment),
+    TEST_IF(kernels_are_forced, short_rows_of_every_word),
     TEST_IF(kernels_are_forced, tiles_of_every_word_with_ragged_edges),
     TEST_IF(kernels_are_forced, a_last_tile_of_one_row_and_one_column),
     TEST_IF(kernels_are_forced, random_shapes_within_the_device),

@@ -97,6 +97,40 @@ static void queued_copies_on_one_queue(void)
     run_threads(round_trip, new_queue());
 }
 
+/* The upload is queued, so the download has to follow it though other threads' waits are under way.
+ * Short copies that meet may be made by one of the threads. */
+static bool short_copies_behind_a_queue(worker *self)
+{
+    enum { ROWS = 7, PITCH = 3000 };
+    xfer_buffer *device = NULL, *pinned = NULL;
+    xfer_queue *queue = NULL;
+    bool good = ok(self, xfer_queue_create(NULL, &queue)) &&
+                ok(self, xfer_alloc(XFER_DEVICE, (size_t)ROWS * PITCH, &device)) &&
+                ok(self, xfer_alloc(XFER_PINNED, (size_t)ROWS * PITCH, &pinned));
+    for (int i = 0; i < 16 && good; i++) {
+        xfer_dim2 size = {1 + (size_t)rand_r(&self->random) % PITCH, i & 1 ? ROWS : 1};
+        size_t bytes = size.x * size.y;
+        size_t seed = noise_fresh();
+        uint8_t *src = i & 2 ? self->src : xfer_host_ptr(pinned);
+        uint8_t *dst = i & 2 ? xfer_host_ptr(pinned) : self->dst;
+        xfer_view there = xfer_view_as_2d(xfer_view_of(device), 1, size, PITCH);
+        xfer_view from = xfer_view_bytes(src, bytes);
+        noise_write(src, bytes, seed);
+        good = ok(self, i & 4 ? xfer_copy(there, from) : xfer_copy_async(queue, there, from)) &&
+               ok(self, xfer_copy(xfer_view_bytes(dst, bytes), there)) &&
+               noise_matching(dst, bytes, seed) == bytes;
+    }
+    xfer_queue_destroy(queue);
+    xfer_free(device);
+    xfer_free(pinned);
+    return good;
+}
+
+static void short_blocking_copies_meet(void)
+{
+    run_threads(short_copies_behind_a_queue, NULL);
+}
+
 static bool round_trip_on_a_new_queue(worker *self)
 {
     xfer_device *device = NULL;
@@ -199,6 +233,7 @@ static void a_wait_does_not_cover_work_that_is_added_later(void)
 
 static const test_case cases[] = {
     TEST(blocking_copies),
+    TEST(short_blocking_copies_meet),
     TEST(queued_copies_on_one_queue),
     TEST(queues_come_and_go_while_pools_are_trimmed),
     TEST(a_tight_pool_serves_everyone),

@@ -169,7 +169,7 @@ static void run_pieces(launch *call)
         valid = translate_rows(call, piece, &piece->dst, piece->dst_step) &&
                 translate_rows(call, piece, &piece->src, piece->src_step);
     }
-    *p = (xf_launch){.table = (uintptr_t)pieces, .count = p->count};
+    *p = (xf_launch){.table = (uintptr_t)pieces, .count = p->count, .units = p->units};
     if (valid)
         run_groups(call);
     free(pieces);

@@ -221,6 +221,10 @@ static void queued_work_is_flushed(void)
     assert_false(opencl_layer_get_state().unflushed);
     assert_ok(xfer_copy_async(queue, device, pinned));
     assert_false(opencl_layer_get_state().unflushed);
+    xfer_view dst[] = {slice(pinned, 0, KIB), slice(pinned, 2 * KIB, KIB)};
+    xfer_view src[] = {slice(device, 0, KIB), slice(device, 3 * KIB, KIB)};
+    assert_ok(xfer_copy_batch(queue, dst, src, COUNT(dst)));
+    assert_false(opencl_layer_get_state().unflushed);
 }
 
 static void too_large_is_not_out_of_memory(void)

@@ -7,7 +7,7 @@ static xf_batch_load load_of(xf_direction way, memory where, size_t run, size_t 
                              size_t entries)
 {
     size_t bytes = run * rows * entries;
-    size_t piece = xf_batch_piece_bytes(bytes, rows * entries);
+    size_t piece = xf_batch_cut_up(bytes, rows * entries, entries).piece_bytes;
     return (xf_batch_load){way,
                            where == PAGEABLE,
                            where == IN_REACH,
@@ -41,7 +41,7 @@ static void each_route_is_taken_where_it_is_quickest(void **state)
         {true, XF_UPLOAD, IN_REACH, 2272, 2, 3, XF_BATCH_SINGLY},
         {true, XF_UPLOAD, PAGEABLE, 29491, 1, 6, XF_BATCH_SINGLY},
         {true, XF_UPLOAD, PAGEABLE, 100, 1, 2, XF_BATCH_SINGLY},
-        {true, XF_ON_DEVICE, IN_REACH, 4096, 1, 2, XF_BATCH_SINGLY},
+        {true, XF_ON_DEVICE, IN_REACH, 4096, 1, 2, XF_BATCH_IN_PLACE},
         {true, XF_UPLOAD, IN_REACH, 12224, 1, 3, XF_BATCH_LISTED},
         {true, XF_UPLOAD, IN_REACH, 251, 1, 8, XF_BATCH_LISTED},
         {true, XF_DOWNLOAD, IN_REACH, 29959, 1, 5, XF_BATCH_LISTED},

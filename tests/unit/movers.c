@@ -65,8 +65,10 @@ static void the_kernels_move_any_layout(void **state)
     size_t calls[XF_KERNEL_COUNT] = {0};
     for (int round = 0; round < 600; round++) {
         trial t = prepare();
-        xf_kernel_call call = xf_call_for_layout(&t.layout, (xf_address){NULL, (uintptr_t)t.dst},
-                                                 (xf_address){NULL, (uintptr_t)t.src});
+        xf_caps caps = {.info.features = round % 3 ? XFER_FEATURE_GPU : 0};
+        xf_kernel_call call =
+            xf_call_for_layout(&caps, &t.layout, (xf_address){NULL, (uintptr_t)t.dst},
+                               (xf_address){NULL, (uintptr_t)t.src});
         groups = round % 4 || call.kernel == XF_KERNEL_xf_tiles ? call.groups : 2;
 #define KERNEL_ADDRESS(name) name,
         void (*const kernels[])(target, source, source, xf_launch) = {XF_KERNELS(KERNEL_ADDRESS)};
@@ -75,7 +77,8 @@ static void the_kernels_move_any_layout(void **state)
         assert_int_equal(memcmp(to, expected, ROOM), 0);
         calls[call.kernel]++;
     }
-    assert_true(calls[XF_KERNEL_xf_rows] > 50 && calls[XF_KERNEL_xf_tiles] > 50);
+    assert_true(calls[XF_KERNEL_xf_rows] > 50 && calls[XF_KERNEL_xf_words] > 50 &&
+                calls[XF_KERNEL_xf_tiles] > 50);
 }
 
 static xf_kernel_call call_to_transpose(size_t matrices)
@@ -90,7 +93,7 @@ static xf_kernel_call call_to_transpose(size_t matrices)
     src.stride[1] = 1;
     xf_layout layout;
     assert_int_equal(xf_layout_of(&dst, matrices * 256, &src, matrices * 256, &layout), XFER_OK);
-    return xf_call_for_layout(&layout, (xf_address){0}, (xf_address){0});
+    return xf_call_for_layout(&(xf_caps){0}, &layout, (xf_address){0}, (xf_address){0});
 }
 
 static void more_tiles_than_a_grid_holds_go_as_rows(void **state)

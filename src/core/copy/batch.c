@@ -80,7 +80,13 @@ static inline void place_entry(const xf_place *to, const xf_place *from, xf_entr
     e->host = (char *)host->host;
 }
 
-/* The quick way for the usual entry: a few bytes, within memory that earlier entries named. */
+static bool is_heavy(const xf_entry *e)
+{
+    return e->runs > LIGHT_RUNS ||
+           ((size_t)e->runs * e->run > LIGHT_BYTES && e->sort != XF_ENTRY_PAGEABLE);
+}
+
+/* The quick way for the usual entry: plain bytes, within memory that earlier entries named. */
 static bool recall_entry(const batch *b, size_t index, xf_entry *out)
 {
     const xfer_view *dst = &b->dst[index];
@@ -89,12 +95,13 @@ static bool recall_entry(const batch *b, size_t index, xf_entry *out)
     xf_place to;
     xf_place from;
     if (!is_good_bytes(dst) || !is_good_bytes(src) || bytes != src->extent[0] || !bytes ||
-        bytes > LIGHT_BYTES || !xf_locator_recall(&b->locator, dst, &to) ||
+        bytes > XF_MOST_RECALLED || !xf_locator_recall(&b->locator, dst, &to) ||
         !xf_locator_recall(&b->locator, src, &from) ||
         xf_ranges_overlap(to.identity, bytes, from.identity, bytes))
         return false;
     *out = (xf_entry){index, .runs = 1, .rows = 1, .run = (uint32_t)bytes};
     place_entry(&to, &from, out);
+    out->heavy = is_heavy(out);
     return true;
 }
 
@@ -104,8 +111,7 @@ static void shape_entry(const xf_layout *layout, xf_entry *e)
     e->run = (uint32_t)layout->run;
     e->runs = (uint16_t)xf_layout_runs(layout);
     e->rows = 1;
-    e->heavy =
-        e->runs > LIGHT_RUNS || (layout->bytes > LIGHT_BYTES && e->sort != XF_ENTRY_PAGEABLE);
+    e->heavy = is_heavy(e);
     if (!layout->axes || xf_magnitude(layout->stride[XF_DST][0]) > INT32_MAX ||
         xf_magnitude(layout->stride[XF_SRC][0]) > INT32_MAX)
         return;
@@ -173,6 +179,8 @@ static xfer_status run_singly(batch *b, const xf_entry *first, const xf_entry *e
         xf_copy copy;
         bool across = false;
         XF_TRY(check_entry(b, e->index, &copy, &across));
+        /* Within a block, every route ends on the stream. */
+        b->run.lazy = e->sort != XF_ENTRY_ALONE && e + 1 < end;
         XF_TRY(across ? xf_run_across(&b->run, &copy) : xf_run_copy(&b->run, &copy));
     }
     return XFER_OK;

@@ -13,7 +13,7 @@
 typedef struct {
     xf_entries entries;
     xf_batch_load load;
-    size_t piece_bytes;
+    xf_batch_cut cut;
     bool plain; /* Each entry is one piece of one row. */
     xf_batch_route route;
 
@@ -27,12 +27,12 @@ typedef struct {
 
 static size_t rows_in_a_piece(const block *k, const xf_entry *e)
 {
-    return e->rows == 1 ? 1 : xf_max(k->piece_bytes / (e->run + XF_UNIT), 1);
+    return e->rows == 1 ? 1 : xf_max(k->cut.piece_bytes / (e->run + XF_UNIT), 1);
 }
 
 static size_t pieces_in(const block *k, const xf_entry *e)
 {
-    size_t across = ((e->run - 1) >> xf_log2(k->piece_bytes)) + 1;
+    size_t across = ((e->run - 1) >> xf_log2(k->cut.piece_bytes)) + 1;
     if (e->rows == 1)
         return across * e->runs;
     return across * (size_t)(e->runs / e->rows) * xf_div_up(e->rows, rows_in_a_piece(k, e));
@@ -51,6 +51,7 @@ static block block_from(const xf_entries *entries)
                           .in_reach = first->sort == XF_ENTRY_IN_REACH};
     size_t bits = 0;
     size_t longest = 0;
+    size_t sheets = 0;
     const xf_entry *e = first;
     for (; e < entries->end && e->sort == first->sort && e->heavy == first->heavy &&
            e->direction == first->direction && load.runs < BLOCK_RUNS && load.bytes < BLOCK_BYTES;
@@ -61,6 +62,7 @@ static block block_from(const xf_entries *entries)
         load.barred |= e->barred;
         longest = xf_max(longest, e->run);
         load.runs += e->runs;
+        sheets += e->runs == e->rows ? 1 : (size_t)(e->runs / e->rows);
         load.bytes += (size_t)e->runs * e->run;
         bits |= e->run | e->at[XF_DST].offset | e->at[XF_SRC].offset |
                 (size_t)(e->step[XF_DST] | e->step[XF_SRC]);
@@ -68,9 +70,9 @@ static block block_from(const xf_entries *entries)
     load.entries = (size_t)(e - first);
     load.ragged = bits % XF_UNIT;
 
-    block k = {*entries, load, .piece_bytes = xf_batch_piece_bytes(load.bytes, load.runs)};
+    block k = {*entries, load, .cut = xf_batch_cut_up(load.bytes, load.runs, sheets)};
     k.entries.end = e;
-    k.plain = load.runs == load.entries && longest <= k.piece_bytes;
+    k.plain = load.runs == load.entries && longest <= k.cut.piece_bytes;
     k.load.pieces = k.plain ? load.entries : 0;
     for (e = first; !k.plain && e < k.entries.end; e++)
         k.load.pieces += pieces_in(&k, e);
@@ -148,7 +150,7 @@ static void list_sheet(block *k, xf_entry sheet, const ptrdiff_t from[2])
         pack_sheet(k, &sheet);
     }
     size_t height = rows_in_a_piece(k, &sheet);
-    size_t width = k->piece_bytes;
+    size_t width = k->cut.piece_bytes;
     xf_piece *next = k->table + k->pieces;
     for (size_t row = 0; row < sheet.rows; row += height)
         for (size_t done = 0; done < sheet.run; done += width)
@@ -225,7 +227,8 @@ static xfer_status launch(xf_run *run, const block *k, xf_address table, xf_addr
         xf_address base[2] = {{first->at[XF_DST].window, 0}, {first->at[XF_SRC].window, 0}};
         if (k->segments)
             base[other] = packed;
-        xf_kernel_call call = xf_call_for_pieces(table, count, base[XF_DST], base[XF_SRC]);
+        xf_kernel_call call =
+            xf_call_for_pieces(table, count, k->cut.teams, base[XF_DST], base[XF_SRC]);
         XF_TRY(xf_run_launch(run, &call, 0));
         table = xf_address_plus(table, count * sizeof(xf_piece));
     }

@@ -1,8 +1,10 @@
 /* One call's copy on one device: deciding, ordering, and timing it for the device's timings. */
 #include "core/copy/decide.h"
-#include "core/copy/rect.h"
 #include "core/queue/queue.h"
 #include "core/trace/labels.h"
+
+/* A longer copy gains more by sharing the link's two directions than by sharing a wait. */
+#define CONVOY_NS 25000.0F
 
 static void describe(const xf_copy *copy, const xf_plan *plan, xf_trace_event *event)
 {
@@ -34,73 +36,64 @@ bool xf_copy_begin_call(xf_call *call, xfer_device *device, xfer_queue *queue, c
     return true;
 }
 
-typedef struct {
-    xf_run run;
-    const xf_copy *copy;
-    xf_decision decision;
-} blocking;
-
-static xfer_status run_on(const void *work, xf_stream *stream)
+/* Where the host touches no memory until the driver's part is done, the wait for earlier work can
+ * be left to that. */
+static xfer_status run_blocking(xf_run *run, const xf_copy *copy, const xf_plan *plan)
 {
-    const blocking *b = work;
-    xf_run run = b->run;
-    run.stream = stream;
-    return xf_run_planned(&run, b->copy, &b->decision.plan);
+    xf_direction direction = xf_copy_direction(copy);
+    if (plan->strategy == XF_DIRECT || plan->strategy == XF_KERNEL) {
+        XF_TRY(xf_run_commands(run, copy, plan->strategy));
+        xf_run_count(run, direction, plan->strategy, copy->layout.bytes);
+        return XFER_OK;
+    }
+    bool done = false;
+    if (plan->strategy == XF_STAGED && plan->parcel && direction == XF_DOWNLOAD)
+        XF_TRY(xf_run_parcel(run, copy, &done));
+    if (done)
+        return XFER_OK;
+    XF_TRY(xf_run_wait_turn(run));
+    return xf_run_planned(run, copy, plan);
 }
 
-/* Whether a stream alone keeps the copy behind earlier work. */
-static bool stream_orders(const blocking *b)
+static xfer_status run_and_learn(xf_run *run, const xf_copy *copy, const xf_decision *decision)
 {
-    const xf_caps *caps = &b->run.device->caps;
-    const xf_copy *copy = b->copy;
-    if (b->decision.plan.strategy != XF_DIRECT)
-        return b->decision.plan.strategy == XF_KERNEL;
-    /* The default stream's wait for the others does not cover a small source, even a pinned one. */
-    bool small_source = caps->default_stream_orders && xf_copy_direction(copy) == XF_UPLOAD &&
-                        copy->layout.run <= caps->eager_upload_bytes &&
-                        !xf_rect_of(&copy->layout, caps->max_pitch[XF_UPLOAD]).axes;
-    return !small_source && !xf_copy_may_read_early(copy, caps);
-}
-
-static xfer_status run_in_turn(blocking *b, xf_stream *side_stream)
-{
-    xfer_device *device = b->run.device;
-    const xf_decision *decision = &b->decision;
-    XF_TRY(xf_device_order(device));
-    b->run.turn = XF_TURN_NOW;
-    xf_call_has_turn();
     uint64_t start = decision->record ? xf_os_now() : 0;
-    XF_TRY(run_on(b, side_stream ? side_stream : device->default_stream));
+    XF_TRY(run_blocking(run, copy, &decision->plan));
     if (decision->record)
         xf_record_add(decision->record, decision->plan.strategy,
                       (float)(xf_os_now() - start) / decision->model_ns);
     return XFER_OK;
 }
 
-static xfer_status run_seated(blocking *b, const xfer_copy_desc *desc, xf_stream *side_stream)
+static xfer_status run_seated(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy,
+                              xf_seat seat, xf_decision *decision)
 {
-    xfer_device *device = b->run.device;
-    /* Beside other threads' copies, a copy's time would tell of their routes more than of its own.
-     */
-    XF_TRY(xf_decide(device, desc, b->copy, !side_stream, &b->decision));
-    /* A copy that is timed waits first, so that its time is its own. */
+    /* Beside other threads' copies, a copy's time would tell of their routes as much as its own. */
+    XF_TRY(xf_decide(device, desc, copy, !seat.stream, decision));
+    xf_run run = {device,
+                  NULL,
+                  seat.stream ? seat.stream : device->default_stream,
+                  XF_TURN_LATER,
+                  .in_convoy = seat.stream && device->caps.calls_take_turns &&
+                               decision->plan.ns <= CONVOY_NS,
+                  .threads = desc->threads};
     xf_call call;
-    bool timed =
-        (xf_copy_begin_call(&call, device, NULL, b->copy, &b->decision.plan) && call.timed) ||
-        b->decision.record;
-    return xf_call_end(&call, !timed && !side_stream && stream_orders(b)
-                                  ? xf_device_run_ordered(device, run_on, b)
-                                  : run_in_turn(b, side_stream));
+    bool timed = (xf_copy_begin_call(&call, device, NULL, copy, &decision->plan) && call.timed) ||
+                 decision->record;
+    /* A copy that is timed waits first, so that its time is its own. So does one that has no seat,
+     * which limits the rings that are held through a kernel. */
+    xfer_status status = timed || !seat.bit ? xf_run_wait_turn(&run) : XFER_OK;
+    return xf_call_end(&call, status == XFER_OK ? run_and_learn(&run, copy, decision) : status);
 }
 
 xfer_status xf_run_blocking(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy)
 {
-    blocking b = {{device, .turn = XF_TURN_LATER, .threads = desc->threads}, .copy = copy};
+    xf_decision decision;
     xf_seat seat = xf_seat_take(device);
-    xfer_status status = run_seated(&b, desc, seat.stream);
+    xfer_status status = run_seated(device, desc, copy, seat, &decision);
     xf_seat_leave(device, seat);
     XF_TRY(status);
-    xf_tuning_after_copy(device, &b.decision.plan);
+    xf_tuning_after_copy(device, &decision.plan);
     return XFER_OK;
 }
 

@@ -34,6 +34,15 @@ static inline bool xf_copy_is_pageable(const xf_copy *copy)
     return dst->on_device != src->on_device && !dst->pinned && !src->pinned;
 }
 
+/* For an upload or a download, in the device's order. */
+static inline xf_host_side xf_copy_host_side(const xf_copy *copy)
+{
+    xf_side side = xf_host_side_of(xf_copy_direction(copy));
+    xf_host_side host = {side, copy->side[side].host, copy->layout, NULL, 0};
+    xf_layout_normalise(&host.layout, xf_other_side(side));
+    return host;
+}
+
 /* Locates both sides and refuses a pair that may not be copied. */
 xfer_status xf_copy_check(const xfer_view *dst, const xfer_view *src, xf_copy *out);
 
@@ -64,7 +73,9 @@ typedef struct {
     xf_stream *stream;
     xf_turn turn;
     bool chained;   /* Its steps follow each other on the stream, so a blocking call waits last. */
-    bool uncounted; /* It is a probe, which the statistics leave out. */
+    bool lazy;      /* More follows on the stream, so a small copy needs no flush of its own. */
+    bool in_convoy; /* It is short, and other threads are making blocking copies too. */
+    bool uncounted; /* It is a probe, or a part of something that is counted whole. */
     size_t threads; /* 0 unless the caller has chosen. */
 } xf_run;
 
@@ -97,7 +108,12 @@ void xf_run_count(xf_run *run, xf_direction direction, xfer_strategy strategy, s
 /* direct.c: as many driver copies as the layout takes. */
 xfer_status xf_run_direct(xf_run *run, const xf_copy *copy);
 
-/* parcel.c: for a plan that is a parcel, in the run's turn. *done is false if there was no ring. */
+/* commands.c: the direct or the kernel strategy for a run with no queue, whose turn may be yet to
+ * come. It is done on return, and not counted. */
+xfer_status xf_run_commands(xf_run *run, const xf_copy *copy, xfer_strategy strategy);
+
+/* parcel.c: for a plan that is a parcel, in the run's turn; a blocking download may come earlier.
+ * *done is false if there was no ring. */
 xfer_status xf_run_parcel(xf_run *run, const xf_copy *copy, bool *done);
 
 /* link.c: the turn, and copies whose host side the CPU or the driver's pageable route touches. */

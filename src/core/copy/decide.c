@@ -21,11 +21,8 @@ typedef struct {
 
 static bool is_far(const xf_copy *copy, xf_side side, const xf_caps *caps)
 {
-    if (!caps->shaped_reach || !copy->side[side].on_device)
-        return false;
-    ptrdiff_t low = 0;
-    size_t span = xf_layout_span(&copy->layout, side, &low);
-    return copy->side[side].address.offset + (size_t)low + span > caps->shaped_reach;
+    const xf_operand *operand = &copy->side[side];
+    return operand->on_device && xf_operand_is_far(operand, &copy->layout, side, caps);
 }
 
 /* Leaves the routes unset. */

@@ -5,6 +5,7 @@
 
 #define LAZY_BYTES (64 * XF_KIB)
 
+/* XFER_ERROR_INVALID means that nothing was done, and that smaller parts may go. */
 static xfer_status submit(xf_run *run, const xf_copy *copy, const xf_layout *part,
                           const xf_rect_cover *cover, xf_urgency urgency)
 {
@@ -20,10 +21,12 @@ static xfer_status submit(xf_run *run, const xf_copy *copy, const xf_layout *par
         xf_side host = xf_host_side_of(transfer.direction);
         transfer.host = copy->side[host].host + part->start[host];
     }
-    if (cover->axes)
-        return device->ops->copy_rect(device->context, run->stream, &transfer, &cover->rect,
-                                      urgency);
-    return device->ops->copy(device->context, run->stream, &transfer, urgency, NULL);
+    if (!cover->axes)
+        return device->ops->copy(device->context, run->stream, &transfer, urgency, NULL);
+    for (xf_side side = XF_DST; side <= XF_SRC; side++)
+        if (xf_operand_is_far(&copy->side[side], part, side, &device->caps))
+            return XFER_ERROR_INVALID;
+    return device->ops->copy_rect(device->context, run->stream, &transfer, &cover->rect, urgency);
 }
 
 /* Only the last driver call has the urgency; the stream is in order. */
@@ -64,10 +67,11 @@ static xf_urgency urgency_of(const xf_run *run, const xf_copy *copy)
     /* A download to pageable memory is quicker if the driver knows that it may block. */
     bool blocks = xf_copy_direction(copy) == XF_DOWNLOAD && xf_copy_is_pageable(copy);
     if (!run->queue)
-        return run->chained && !blocks ? XF_FLUSH : XF_WAIT;
+        return !run->chained || blocks ? XF_WAIT : run->lazy ? XF_LAZY : XF_FLUSH;
     /* A flush costs more than a small copy takes. If only libxfer can wait for the stream, nobody
      * can tell that it was put off. */
-    return bytes <= LAZY_BYTES && !atomic_load(&run->queue->exposed) ? XF_LAZY : XF_FLUSH;
+    bool unseen = run->lazy || !atomic_load(&run->queue->exposed);
+    return bytes <= LAZY_BYTES && unseen ? XF_LAZY : XF_FLUSH;
 }
 
 xfer_status xf_run_direct(xf_run *run, const xf_copy *copy)

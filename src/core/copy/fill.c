@@ -177,9 +177,8 @@ static xfer_status fill_in_parts(xf_run *run, const fill *f, const xf_layout *wh
 /* Whether the part is one range that the driver's own fill takes. */
 static bool driver_fills(const xf_run *run, const fill *f, const xf_layout *part)
 {
-    size_t reach = run->device->caps.shaped_reach;
-    size_t end = f->dst.address.offset + (size_t)part->start[XF_DST] + part->run;
-    return f->dst.on_device && !part->axes && (!reach || end <= reach);
+    return f->dst.on_device && !part->axes &&
+           !xf_operand_is_far(&f->dst, part, XF_DST, &run->device->caps);
 }
 
 static xfer_status fill_part(xf_run *run, const fill *f, const xf_layout *part)

@@ -61,9 +61,9 @@ static size_t size_tile(xf_launch *p)
     return sides[0] * sides[1];
 }
 
-xf_kernel_call xf_call_for_layout(const xf_layout *layout, xf_address dst, xf_address src)
+static xf_kernel_call call_for_rows(const xf_layout *layout, xf_address dst, xf_address src)
 {
-    xf_kernel_call call = {.dst = dst.window, .src = src.window};
+    xf_kernel_call call = {XF_KERNEL_xf_rows, .dst = dst.window, .src = src.window};
     xf_launch *p = &call.arguments;
     *p = (xf_launch){.dst = dst.offset + (size_t)layout->start[XF_DST],
                      .src = src.offset + (size_t)layout->start[XF_SRC],
@@ -76,12 +76,25 @@ xf_kernel_call xf_call_for_layout(const xf_layout *layout, xf_address dst, xf_ad
         dst_bits |= (uint64_t)(p->dst_stride[axis] = layout->stride[XF_DST][axis]);
         src_bits |= (uint64_t)(p->src_stride[axis] = layout->stride[XF_SRC][axis]);
     }
+    size_t most_lead = layout->run > XF_UNIT ? XF_UNIT - xf_bit(xf_lowest_bit(dst_bits)) : 0;
+    p->word = xf_bit(xf_lowest_bit(dst_bits | src_bits));
+    p->units = xf_div_up(layout->run + most_lead, XF_UNIT);
+    p->count = p->units * xf_layout_runs(layout);
+    call.groups = xf_min(xf_div_up(p->count, XF_GROUP_THREADS), MAX_GROUPS);
+    return call;
+}
 
+xf_kernel_call xf_call_for_layout(const xf_caps *caps, const xf_layout *layout, xf_address dst,
+                                  xf_address src)
+{
+    xf_kernel_call call = call_for_rows(layout, dst, src);
+    xf_launch *p = &call.arguments;
+    size_t word = xf_bit(xf_lowest_bit(p->word | layout->run));
     size_t across = fastest_source_axis(layout);
     if (across && layout->run < TILED_RUNS_BELOW) {
         xf_launch tiled = *p;
         swap_axes(&tiled, 1, across);
-        tiled.word = xf_bit(xf_lowest_bit(dst_bits | src_bits | layout->run));
+        tiled.word = word;
         if (size_tile(&tiled) >= XF_GROUP_THREADS && tiled.count <= MAX_TILES) {
             call.kernel = XF_KERNEL_xf_tiles;
             call.arguments = tiled;
@@ -90,12 +103,15 @@ xf_kernel_call xf_call_for_layout(const xf_layout *layout, xf_address dst, xf_ad
         }
     }
 
-    size_t most_lead = layout->run > XF_UNIT ? XF_UNIT - xf_bit(xf_lowest_bit(dst_bits)) : 0;
-    p->word = xf_bit(xf_lowest_bit(dst_bits | src_bits));
-    p->units = xf_div_up(layout->run + most_lead, XF_UNIT);
-    p->count = p->units * xf_layout_runs(layout);
-    call.kernel = XF_KERNEL_xf_rows;
-    call.groups = xf_min(xf_div_up(p->count, XF_GROUP_THREADS), MAX_GROUPS);
+    size_t words = xf_words_of_run(caps, layout->run, word);
+    if (words) {
+        call.kernel = XF_KERNEL_xf_words;
+        p->word = word;
+        p->units = words;
+        p->count = words * xf_layout_runs(layout);
+        call.groups =
+            xf_min(xf_div_up(p->count, (size_t)XF_GROUP_THREADS * XF_THREAD_WORDS), MAX_GROUPS);
+    }
     return call;
 }
 
@@ -109,7 +125,7 @@ bool xf_call_for_fill(const xf_layout *layout, xf_address dst, const char *patte
         phases |= (size_t)(same.stride[XF_SRC][axis] = same.stride[XF_DST][axis]);
     if (xf_bit(xf_lowest_bit(phases)) % period)
         return false;
-    *out = xf_call_for_layout(&same, dst, dst);
+    *out = call_for_rows(&same, dst, dst);
     out->kernel = XF_KERNEL_xf_fill;
     for (size_t i = 0; i < XF_UNIT; i++)
         out->arguments.value[i / 8] |=
@@ -117,14 +133,19 @@ bool xf_call_for_fill(const xf_layout *layout, xf_address dst, const char *patte
     return true;
 }
 
-xf_kernel_call xf_call_for_pieces(xf_address table, size_t count, xf_address dst, xf_address src)
+xf_kernel_call xf_call_for_pieces(xf_address table, size_t count, size_t teams, xf_address dst,
+                                  xf_address src)
 {
-    size_t groups = xf_min(xf_div_up(count, XF_GROUP_THREADS / XF_PIECE_THREADS), MAX_GROUPS);
-    return (xf_kernel_call){
-        XF_KERNEL_xf_pieces,
-        groups,
-        dst.window,
-        src.window,
-        table.window,
-        {.dst = dst.offset, .src = src.offset, .table = table.offset, .count = count}};
+    size_t groups =
+        xf_min(xf_div_up(count * teams, XF_GROUP_THREADS / XF_PIECE_THREADS), MAX_GROUPS);
+    return (xf_kernel_call){XF_KERNEL_xf_pieces,
+                            groups,
+                            dst.window,
+                            src.window,
+                            table.window,
+                            {.dst = dst.offset,
+                             .src = src.offset,
+                             .table = table.offset,
+                             .count = count,
+                             .units = teams}};
 }

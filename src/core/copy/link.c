@@ -53,16 +53,21 @@ xfer_status xf_run_find_turn(xf_run *run, size_t bytes)
     return XFER_OK;
 }
 
+/* An event takes on the default stream's work, without that of the other queues. */
+static xfer_status wait_for_queue(xfer_queue *queue)
+{
+    const xfer_device *device = queue->device;
+    bool joins = xf_queue_joins_default(queue);
+    if (joins)
+        XF_TRY(device->ops->event_record(device->context, queue->stream, &queue->probe));
+    return xf_queue_drain(queue, joins ? queue->probe : NULL);
+}
+
 xfer_status xf_run_wait_turn(xf_run *run)
 {
     if (run->turn == XF_TURN_NOW)
         return XFER_OK;
-    /* An event takes on the default stream's work, without that of the other queues. */
-    xfer_queue *queue = run->queue;
-    bool joins = xf_queue_joins_default(queue);
-    if (joins)
-        XF_TRY(run->device->ops->event_record(run->device->context, run->stream, &queue->probe));
-    XF_TRY(xf_queue_drain(queue, joins ? queue->probe : NULL));
+    XF_TRY(run->queue ? wait_for_queue(run->queue) : xf_device_order(run->device));
     run->turn = XF_TURN_NOW;
     xf_call_has_turn();
     return XFER_OK;
@@ -164,10 +169,8 @@ static xfer_status stage_copy(xf_run *run, const xf_copy *copy, const xf_plan *p
         if (run->turn == XF_TURN_NOW)
             return xf_run_parcel(run, copy, done);
     }
-    xf_side side = xf_host_side_of(xf_copy_direction(copy));
-    xf_side device = xf_other_side(side);
-    xf_host_side host = {side, copy->side[side].host, copy->layout, NULL, 0};
-    xf_layout_normalise(&host.layout, device);
+    xf_host_side host = xf_copy_host_side(copy);
+    xf_side device = xf_other_side(host.side);
     if (!xf_layout_is_packed(&host.layout, device))
         return xf_run_relayed(run, copy, done);
     xf_address address =

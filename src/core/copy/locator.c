@@ -50,7 +50,7 @@ void xf_locator_learn(xf_locator *locator, const xfer_view *view, const xf_opera
         xf_range block = {granule << locator->granule_log2, xf_bit(locator->granule_log2)};
         /* An entry may run on into the next block. */
         if (granule && !xf_registry_overlaps(block) &&
-            !has_read_only_pin((xf_range){block.start, block.bytes + XF_MIB}))
+            !has_read_only_pin((xf_range){block.start, block.bytes + XF_MOST_RECALLED}))
             locator->ordinary[granule % XF_COUNT(locator->ordinary)] = granule + 1;
     }
 }

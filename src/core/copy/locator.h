@@ -6,6 +6,8 @@
 #include "core/copy/operand.h"
 #include "core/util.h"
 
+#define XF_MOST_RECALLED XF_MIB
+
 /* A byte of memory. */
 typedef struct {
     xf_address address; /* Where it is `in_reach` of kernels, as all device memory is. */
@@ -43,7 +45,8 @@ void xf_locator_init(xf_locator *locator, const xfer_device *device);
 /* Takes a view of plain bytes that passed every check, and its operand as the device sees it. */
 void xf_locator_learn(xf_locator *locator, const xfer_view *view, const xf_operand *operand);
 
-/* Finds a view of plain bytes, which are few, if they are certain to pass the same checks. */
+/* Finds a view of up to XF_MOST_RECALLED plain bytes, if they are certain to pass the same checks.
+ */
 static inline bool xf_locator_recall(const xf_locator *locator, const xfer_view *view,
                                      xf_place *out)
 {

@@ -121,6 +121,17 @@ bool xf_operand_in_reach(const xf_operand *operand, const xfer_device *device)
            (memory->device_address || memory->handle);
 }
 
+bool xf_operand_is_far(const xf_operand *operand, const xf_layout *layout, xf_side side,
+                       const xf_caps *caps)
+{
+    if (!caps->shaped_reach)
+        return false;
+    ptrdiff_t low = 0;
+    size_t span = xf_layout_span(layout, side, &low);
+    size_t start = operand->on_device ? operand->address.offset + (size_t)low : 0;
+    return start + span > caps->shaped_reach;
+}
+
 xfer_status xf_operand_address(const xf_operand *operand, xf_address *out)
 {
     *out = operand->address;

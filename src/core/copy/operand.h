@@ -4,7 +4,7 @@
 
 #include "core/device/config.h"
 #include "core/memory/foreign.h"
-#include "core/view/view.h"
+#include "core/view/layout.h"
 
 typedef struct {
     size_t bytes;        /* That the view names. When this is 0, nothing else is set. */
@@ -33,6 +33,10 @@ xfer_status xf_operand_seen_from(xf_operand *operand, const xfer_device *device)
 
 /* Whether the kernels of `device` can address this host memory. */
 bool xf_operand_in_reach(const xf_operand *operand, const xfer_device *device);
+
+/* Whether that side of the layout goes past the reach of the driver's rectangles and fills. */
+bool xf_operand_is_far(const xf_operand *operand, const xf_layout *layout, xf_side side,
+                       const xf_caps *caps);
 
 /* Where kernels find the origin of memory that is on the device or in its reach. */
 xfer_status xf_operand_address(const xf_operand *operand, xf_address *out);

@@ -5,22 +5,21 @@
 
 static xfer_status carry(const xf_run *run, const xf_copy *copy, xf_ring *ring)
 {
-    xf_side side = xf_host_side_of(xf_copy_direction(copy));
+    xf_host_side host = xf_copy_host_side(copy);
+    xf_side side = host.side;
     xf_side device = xf_other_side(side);
     char *packed = ring->track.data;
     xf_copy leg = *copy;
-    xf_host_side host = {side, copy->side[side].host, copy->layout, NULL, 0};
-    xf_layout_normalise(&host.layout, device); /* The ring holds it in the device's order. */
     leg.side[side] = (xf_operand){.host = packed, .pinned = true};
     leg.layout = xf_layout_packed(&host.layout, side);
     xf_layout_pack(&host.layout, device);
     xf_layout_normalise(&host.layout, device);
 
-    xf_run dma = {run->device, NULL, run->chained ? run->stream : ring->stream, XF_TURN_NOW,
-                  .uncounted = true};
+    xf_run dma = {run->device, NULL, run->queue && !run->chained ? ring->stream : run->stream,
+                  run->turn, .in_convoy = run->in_convoy};
     if (side == XF_SRC)
         xf_host_side_move(&host, packed, 0, host.layout.bytes, XF_CACHED);
-    xfer_status status = xf_run_direct(&dma, &leg);
+    xfer_status status = xf_run_commands(&dma, &leg, XF_DIRECT);
     if (status != XFER_OK)
         return xf_ring_fail(ring, dma.stream, status);
     if (side == XF_DST)

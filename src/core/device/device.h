@@ -8,6 +8,8 @@
 #include "core/memory/horizon.h"
 #include "core/memory/pool.h"
 #include "core/policy/tuning.h"
+#include "core/queue/convoy.h"
+#include "core/queue/order.h"
 #include "core/queue/side_streams.h"
 #include "core/trace/timeline.h"
 
@@ -34,6 +36,8 @@ struct xfer_device {
     void *native; /* The driver's handle for the context. */
     xf_stream *default_stream;
     xf_side_streams side_streams;
+    xf_order order;
+    xf_convoy convoy;
     xf_config config;
     xf_profile profile;
     xf_tuning tuning;

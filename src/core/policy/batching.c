@@ -2,11 +2,12 @@
 
 #include "core/policy/cost.h"
 
-/* A team moves the least in one step, and each further step waits for memory again. So pieces grow
+/* A team moves the least in one step, and each further step waits for memory again. So shares grow
  * only once there are enough teams to keep the link busy. */
-#define LEAST_PIECE ((size_t)XF_PIECE_THREADS * XF_UNIT)
-#define MOST_PIECE (4 * XF_KIB)
-#define ENOUGH_PIECES 512
+#define LEAST_SHARE ((size_t)XF_PIECE_THREADS * XF_UNIT)
+#define MOST_SHARE (4 * XF_KIB)
+#define ENOUGH_TEAMS 512
+#define MOST_TEAMS 64 /* For one piece. Those of a short piece are idle. */
 
 #define MOST_PACKED XF_MIB
 
@@ -28,10 +29,13 @@
 /* The driver's copies are steady, so a kernel has to win clearly. */
 #define DRIVER_EDGE 0.9F
 
-size_t xf_batch_piece_bytes(size_t bytes, size_t runs)
+xf_batch_cut xf_batch_cut_up(size_t bytes, size_t runs, size_t sheets)
 {
-    size_t share = (bytes + runs * XF_UNIT) / ENOUGH_PIECES;
-    return xf_bit(xf_log2(xf_clamp(share, LEAST_PIECE, MOST_PIECE)));
+    size_t even = (bytes + runs * XF_UNIT) / ENOUGH_TEAMS;
+    size_t share = xf_bit(xf_log2(xf_clamp(even, LEAST_SHARE, MOST_SHARE)));
+    /* An average sheet is one piece, which keeps the table short. */
+    size_t teams = xf_min(xf_round_up_to_power(xf_div_up(bytes / sheets, share)), MOST_TEAMS);
+    return (xf_batch_cut){share * teams, teams};
 }
 
 static float table_read_ns(const xf_figures *f, size_t pieces)
@@ -84,8 +88,10 @@ static float singly_ns(const xf_profile *profile, const xf_batch_load *load)
     float start =
         plan.uses_kernels ? f->of[XF_LAUNCH] : xf_figure_for(f, XF_LATENCY, load->direction);
     float own = plan.ns - start;
-    return plan.ns + (entries - 1) *
-                         (load->pageable ? xf_greater(own, f->of[XF_CALL]) : own + f->of[XF_CALL]);
+    /* What a launch, or a copy within the device, takes beyond a DMA is spent in the call. */
+    bool launches = plan.uses_kernels || load->direction == XF_ON_DEVICE;
+    float call = f->of[XF_CALL] + (launches ? xf_greater(start - f->of[XF_LATENCY_DOWN], 0) : 0);
+    return plan.ns + (entries - 1) * (load->pageable ? xf_greater(own, call) : own + call);
 }
 
 static float listed_ns(const xf_profile *profile, const xf_batch_load *load, float singly)

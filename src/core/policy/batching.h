@@ -29,8 +29,13 @@ typedef struct {
     size_t launches, launches_in_place;
 } xf_batch_load;
 
-/* The most that one team of kernel threads moves. */
-size_t xf_batch_piece_bytes(size_t bytes, size_t runs);
+typedef struct {
+    size_t piece_bytes; /* The most in one entry of a kernel's table. A power of two. */
+    size_t teams;       /* Of kernel threads, that share it. */
+} xf_batch_cut;
+
+/* A sheet is as many of an entry's runs as lie evenly apart. */
+xf_batch_cut xf_batch_cut_up(size_t bytes, size_t runs, size_t sheets);
 
 /* Whether a table is better copied to the device than read across the link. */
 bool xf_batch_sends_table(const xf_profile *profile, size_t pieces);

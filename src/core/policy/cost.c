@@ -1,5 +1,6 @@
 #include "core/policy/cost.h"
 
+#include "core/copy/launch.h"
 #include "core/copy/rect.h"
 #include "core/util.h"
 
@@ -13,6 +14,8 @@
 #define RECT_SHARE_WITHIN 0.6F
 #define KERNEL_LINK_SHARE 0.9F
 #define WORKERS_FRESH_SHARE 0.5F
+
+#define WORD_SHARE 0.1F /* Of a run, for a word that lies next to its neighbour thread's. */
 
 /* A kernel has to wait for the link at least once, and a ragged run once more. */
 #define TRIP_SHARE 0.2F
@@ -113,24 +116,23 @@ float xf_cost_staged(const xf_figures *f, const xf_request *request, const xf_pl
 }
 
 float xf_cost_parcel(const xf_figures *f, const xf_caps *caps, const xf_request *request,
-                     size_t work)
+                     const xf_layout *dma, size_t work)
 {
     xf_direction way = request->direction;
-    xf_layout dma = xf_layout_packed(request->layout, xf_host_side_of(way));
     /* The driver's queued upload would not have been waited for twice. */
     float again = request->queued && way == XF_UPLOAD ? 2 * f->of[XF_CALL] : 0;
     return PARCEL_NS + again + (float)work / xf_figure_for(f, XF_THREAD_RATE, way) +
-           xf_cost_direct(f, caps, &(xf_request){way, .layout = &dma});
+           xf_cost_direct(f, caps, &(xf_request){way, .layout = dma});
 }
 
 /* Accesses merge on their way across the link only if each thread makes one, next to its
- * neighbour's. The device caches what it reads, but each ragged write travels alone. */
-static float accesses_apart(const xf_request *request, size_t word)
+ * neighbour's. The device caches what it reads, but each ragged write travels alone. A thread
+ * makes `pieces` of them. */
+static float accesses_apart(const xf_request *request, size_t pieces)
 {
     const xf_layout *layout = request->layout;
     xf_side host = xf_host_side_of(request->direction);
     float runs = (float)xf_layout_runs(layout);
-    size_t pieces = xf_min(layout->run, XF_UNIT) / word;
     if (host == XF_DST && pieces > 1)
         return runs * (float)pieces;
     size_t step = xf_magnitude(layout->stride[host][0]);
@@ -143,20 +145,23 @@ static float accesses_apart(const xf_request *request, size_t word)
            (pieces > 1 ? runs / 16 : 0);
 }
 
-float xf_cost_kernel(const xf_figures *f, const xf_request *request)
+float xf_cost_kernel(const xf_figures *f, const xf_caps *caps, const xf_request *request)
 {
     const xf_layout *layout = request->layout;
     xf_direction way = request->direction;
     size_t word = xf_request_word(request);
-    bool ragged = word < xf_min(layout->run, XF_UNIT);
+    size_t words = xf_words_of_run(caps, layout->run, word);
+    size_t pieces = words ? 1 : xf_min(layout->run, XF_UNIT) / word;
+    bool ragged = pieces > 1;
     float bytes = (float)layout->bytes;
-    float own = (float)xf_layout_runs(layout) * f->of[ragged ? XF_RAGGED_RUN : XF_KERNEL_RUN] +
-                bytes / f->of[XF_KERNEL_RATE];
+    float run =
+        ragged ? f->of[XF_RAGGED_RUN] : f->of[XF_KERNEL_RUN] * (1 + WORD_SHARE * (float)words);
+    float own = (float)xf_layout_runs(layout) * run + bytes / f->of[XF_KERNEL_RATE];
     if (way == XF_ON_DEVICE)
         return f->of[XF_LAUNCH] + own;
 
     float link = bytes / (KERNEL_LINK_SHARE * xf_figure_for(f, XF_DMA_RATE, way));
-    float apart = accesses_apart(request, word) * xf_figure_for(f, XF_LINK_ACCESS, way);
+    float apart = accesses_apart(request, pieces) * xf_figure_for(f, XF_LINK_ACCESS, way);
     float trips =
         (float)((way == XF_UPLOAD) + ragged) * TRIP_SHARE * xf_figure_for(f, XF_LATENCY, way);
     return f->of[XF_LAUNCH] + trips + fresh_source(f, request) + xf_greater(own, link + apart);

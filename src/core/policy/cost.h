@@ -8,7 +8,7 @@
 size_t xf_cost_work(const xf_layout *layout, xf_side side);
 
 float xf_cost_direct(const xf_figures *figures, const xf_caps *caps, const xf_request *request);
-float xf_cost_kernel(const xf_figures *figures, const xf_request *request);
+float xf_cost_kernel(const xf_figures *figures, const xf_caps *caps, const xf_request *request);
 
 /* These two take the threads and the chunk from the plan. */
 float xf_cost_staged(const xf_figures *figures, const xf_request *request, const xf_plan *plan,
@@ -16,9 +16,9 @@ float xf_cost_staged(const xf_figures *figures, const xf_request *request, const
 float xf_cost_cpu(const xf_figures *figures, const xf_request *request, const xf_plan *plan,
                   size_t work);
 
-/* The layout is in the device's order. */
+/* `dma` is the driver's part of it. */
 float xf_cost_parcel(const xf_figures *figures, const xf_caps *caps, const xf_request *request,
-                     size_t work);
+                     const xf_layout *dma, size_t work);
 
 /* From the two legs' own times. */
 float xf_cost_relayed(const xf_figures *figures, float link_ns, float within_ns);

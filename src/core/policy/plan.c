@@ -143,10 +143,11 @@ xf_plan xf_plan_threads(const xf_profile *profile, xf_direction direction, size_
     return share_out(profile, direction, bytes, work, 0);
 }
 
-static xf_plan plan_parcel(const xf_profile *profile, const xf_request *request, size_t work)
+static xf_plan plan_parcel(const xf_profile *profile, const xf_request *request,
+                           const xf_layout *dma, size_t work)
 {
     return (xf_plan){XF_STAGED,
-                     xf_cost_parcel(profile->figures, profile->caps, request, work),
+                     xf_cost_parcel(profile->figures, profile->caps, request, dma, work),
                      .threads = 1,
                      .chunk = MIN_CHUNK,
                      .gated_chunk = MIN_CHUNK,
@@ -160,8 +161,10 @@ xf_plan xf_plan_staging(const xf_profile *profile, const xf_request *request)
     size_t work = xf_cost_work(request->layout, xf_host_side_of(request->direction));
     xf_plan plan =
         share_out(profile, request->direction, request->layout->bytes, work, request->threads);
-    if (plan.threads == 1 && !request->threads && request->layout->bytes <= MIN_CHUNK)
-        return plan_parcel(profile, request, work);
+    if (plan.threads == 1 && !request->threads && request->layout->bytes <= MIN_CHUNK) {
+        xf_layout dma = xf_layout_linear(request->layout->bytes);
+        return plan_parcel(profile, request, &dma, work);
+    }
     plan.strategy = XF_STAGED;
     plan.ns = xf_cost_staged(profile->figures, request, &plan, work);
     return plan;
@@ -224,23 +227,18 @@ static void offer_staging(const xf_profile *profile, xf_request request, const x
         offer(out, xf_plan_staging(profile, &request), stages_unasked(profile));
 }
 
-/* Whether the request, in the device's order, can be a parcel with a strided device side. */
-static bool makes_parcel(const xf_profile *profile, const xf_request *request)
-{
-    if (!profile->rings || !request->pageable || request->layout->bytes > MAX_PARCEL)
-        return false;
-    xf_layout dma = xf_layout_packed(request->layout, xf_host_side_of(request->direction));
-    return xf_rect_of(&dma, xf_request_max_pitch(request, profile->caps)).axes ==
-           xf_bit(dma.axes) - 1;
-}
-
-static bool try_parcel(const xf_profile *profile, xf_request request, const xf_layout *order,
+/* Whether the request can be a parcel, whose device side may be strided. `order` is the device's.
+ */
+static bool try_parcel(const xf_profile *profile, const xf_request *request, const xf_layout *order,
                        xf_plan *out)
 {
-    request.layout = order;
-    if (!makes_parcel(profile, &request))
+    if (!profile->rings || !request->pageable || order->bytes > MAX_PARCEL)
         return false;
-    *out = plan_parcel(profile, &request, xf_cost_work(order, xf_host_side_of(request.direction)));
+    xf_side host = xf_host_side_of(request->direction);
+    xf_layout dma = xf_layout_packed(order, host);
+    if (xf_rect_of(&dma, xf_request_max_pitch(request, profile->caps)).axes != xf_bit(dma.axes) - 1)
+        return false;
+    *out = plan_parcel(profile, request, &dma, xf_cost_work(order, host));
     return true;
 }
 
@@ -255,7 +253,7 @@ static void offer_strided_link_routes(const xf_profile *profile, const xf_reques
     xf_plan parcel;
     if (xf_layout_is_packed(&order, device))
         offer_staging(profile, *request, &order, out);
-    else if (try_parcel(profile, *request, &order, &parcel))
+    else if (try_parcel(profile, request, &order, &parcel))
         offer(out, parcel, stages_unasked(profile));
     xf_layout_normalise(&order, host);
     if (!xf_layout_is_packed(&order, device))
@@ -284,7 +282,8 @@ void xf_plan_routes(const xf_profile *profile, const xf_request *request, xf_rou
     offer(out, plan_direct(profile, request), true);
     if (request->layout->axes && request->kernels && (!crosses || request->in_reach))
         offer(out,
-              (xf_plan){XF_KERNEL, xf_cost_kernel(profile->figures, request), .uses_kernels = true},
+              (xf_plan){XF_KERNEL, xf_cost_kernel(profile->figures, profile->caps, request),
+                        .uses_kernels = true},
               !(crosses && profile->forced == XF_STAGED));
     if (crosses && request->layout->axes)
         offer_strided_link_routes(profile, request, out);
@@ -306,13 +305,11 @@ static bool is_quick(const xf_profile *profile, const xf_request *request, const
            (request->direction == XF_ON_DEVICE ? QUICK_WITHIN_NS : QUICK_NS);
 }
 
-/* The driver takes a small upload straight from the caller's memory. And where its pageable copies
- * do not block, a queued parcel would be the first to make the caller wait. */
+/* The driver takes a small upload straight from the caller's memory. */
 static bool parcel_may_be_quicker(const xf_profile *profile, const xf_request *request)
 {
     return request->pageable && request->direction == XF_DOWNLOAD && !profile->shared &&
-           !request->no_ring_yet &&
-           (!request->queued || profile->caps->pageable_copies_block || request->layout->axes);
+           !request->no_ring_yet;
 }
 
 bool xf_plan_at_a_glance(const xf_profile *profile, const xf_request *request, xf_plan *out)
@@ -320,13 +317,14 @@ bool xf_plan_at_a_glance(const xf_profile *profile, const xf_request *request, x
     if (!may_be_quick(profile, request))
         return false;
     *out = plan_direct(profile, request);
-    if (!is_quick(profile, request, out))
+    bool has_rivals = request->pageable || request->layout->axes;
+    if (has_rivals && !is_quick(profile, request, out))
         return false;
     if (parcel_may_be_quicker(profile, request)) {
         xf_layout order = *request->layout;
         xf_plan parcel;
         xf_layout_normalise(&order, xf_other_side(xf_host_side_of(request->direction)));
-        if (try_parcel(profile, *request, &order, &parcel) && parcel.ns < DIRECT_EDGE * out->ns)
+        if (try_parcel(profile, request, &order, &parcel) && parcel.ns < DIRECT_EDGE * out->ns)
             *out = parcel;
     }
     return true;

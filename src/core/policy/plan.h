@@ -96,8 +96,8 @@ static inline size_t xf_request_max_pitch(const xf_request *request, const xf_ca
 /* The widest access, up to XF_UNIT, that every run is made of. */
 size_t xf_request_word(const xf_request *request);
 
-/* Whether the driver's copy, or a parcel, is over before anything else could start; if so, gives
- * its plan. */
+/* Whether the driver's copy is the only route, or it or a parcel is over before anything else could
+ * start; if so, gives its plan. */
 bool xf_plan_at_a_glance(const xf_profile *profile, const xf_request *request, xf_plan *out);
 
 void xf_plan_routes(const xf_profile *profile, const xf_request *request, xf_routes *out);

@@ -252,16 +252,7 @@ xfer_status xf_queues_wait(xfer_device *device, bool independent_too)
     return status;
 }
 
-xfer_status xf_device_order(xfer_device *device)
-{
-    if (device->caps.default_stream_orders)
-        return device->ops->stream_wait(device->context, device->default_stream);
-    return xf_queues_wait(device, false);
-}
-
-xfer_status xf_device_run_ordered(xfer_device *device,
-                                  xfer_status (*run)(const void *work, xf_stream *stream),
-                                  const void *work)
+xfer_status xf_device_run_ordered(xfer_device *device, xf_stream_work *run, const void *work)
 {
     if (device->caps.default_stream_orders)
         return run(work, device->default_stream);

@@ -155,13 +155,8 @@ xfer_queue *xf_queue_next(xfer_device *device, xfer_queue *previous);
 
 xfer_status xf_queues_wait(xfer_device *device, bool independent_too);
 
-/* Waits for the work that a blocking copy has to follow. */
-xfer_status xf_device_order(xfer_device *device);
-
-/* The same for work that goes to the driver in one piece and is waited for: `run` gets a stream
- * that is behind whatever has not been waited for. */
-xfer_status xf_device_run_ordered(xfer_device *device,
-                                  xfer_status (*run)(const void *work, xf_stream *stream),
-                                  const void *work);
+/* In place of xf_device_order(), for work that goes to the driver in one piece and is waited for:
+ * `run` gets a stream that is behind whatever has not been waited for. */
+xfer_status xf_device_run_ordered(xfer_device *device, xf_stream_work *run, const void *work);
 
 #endif

@@ -38,14 +38,9 @@ xf_job xf_job_of(const xf_host_side *host, const xf_plan *plan, bool gated, size
     return job;
 }
 
-static bool try_lock(xf_track *track)
-{
-    return !atomic_load(&track->locked) && !atomic_exchange(&track->locked, true);
-}
-
 static void lock(xf_track *track)
 {
-    for (unsigned turns = 0; !try_lock(track);)
+    for (unsigned turns = 0; !xf_try_take(&track->locked);)
         xf_os_spin(&turns);
 }
 
@@ -122,7 +117,7 @@ void xf_track_advance(xf_track *track)
 static void poll_track(xf_feed *feed)
 {
     xf_track *track = XF_CONTAINER(feed, xf_track, feed);
-    if (try_lock(track)) {
+    if (xf_try_take(&track->locked)) {
         advance(track);
         unlock(track);
     }

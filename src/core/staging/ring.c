@@ -10,9 +10,11 @@
 
 xf_ring xf_rings[XF_MAX_RINGS];
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Never held across a driver call. */
-static xf_ring *never_used = xf_rings;                   /* And those after it. */
+/* Never held across a driver call. A sleep on it would take longer than a small copy. */
+static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+static xf_ring *never_used = xf_rings; /* And those after it. */
 static atomic_size_t total;
+static _Thread_local xf_ring *habit; /* The last that this thread held, so it is in its cache. */
 
 #define EACH_RING(ring) for (xf_ring *ring = xf_rings; (ring) < xf_rings + XF_MAX_RINGS; (ring)++)
 
@@ -39,6 +41,8 @@ static bool is_idle(xf_ring *ring)
 /* The tenant's own ring if it is large enough, else the smallest idle one that is. */
 static xf_ring *find(const xfer_device *device, uint64_t tenant, size_t least)
 {
+    if (!tenant && habit && habit->device == device && habit->bytes == least && is_idle(habit))
+        return habit;
     xf_ring *best = NULL;
     for (xf_ring *ring = xf_rings; ring < never_used; ring++) {
         if (ring->device != device || ring->bytes < least || ring->held || ring->spoiled)
@@ -166,6 +170,7 @@ xf_ring *xf_ring_hold(xfer_device *device, uint64_t tenant, size_t bytes)
         ring = ring ? ring : find(device, tenant, 0);
         ring = ring ? ring : reserve(device, xf_min(size, SMALL_RING));
         if (ring) {
+            habit = ring;
             ring->held = true;
             atomic_store(&ring->tenant, tenant);
         }
