@@ -68,6 +68,12 @@ typedef struct {
     bool events_are_portable; /* A stream can wait for an event of any of them. */
 } xf_caps;
 
+/* The host's device has none: all of its memory is core's own pages. */
+static inline bool xf_has_driver(const xf_caps *caps)
+{
+    return caps->source[XFER_DEVICE] != XF_SOURCE_PAGES;
+}
+
 /* One allocation as the driver knows it. */
 typedef struct {
     xfer_kind kind;

@@ -12,10 +12,10 @@ typedef struct {
 } xf_error;
 
 /* Replaces the message. */
-void xf_error_set(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void xf_error_set(const char *format, ...) __attribute__((cold, format(printf, 1, 2)));
 
 /* Puts "context: " before the message. */
-void xf_error_prefix(const char *context);
+void xf_error_prefix(const char *context) __attribute__((cold));
 
 /* Keeps a failure across clean-up that may fail too, or for another thread to report. */
 void xf_error_save(xf_error *out, xfer_status status);

@@ -81,7 +81,7 @@ static void copies_with_something_between_them_are_no_batch(void **state)
 static void the_host_device_gains_nothing_by_a_batch(void **state)
 {
     (void)state;
-    start_on(CPU_DEVICE, XF_SOURCE_PAGES)->caps.info.backend = XFER_BACKEND_HOST;
+    start_on(CPU_DEVICE, XF_SOURCE_PAGES)->caps.source[XFER_DEVICE] = XF_SOURCE_PAGES;
     upload_small_pieces(1000);
     assert_no_advice();
 }

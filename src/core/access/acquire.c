@@ -130,7 +130,7 @@ static xfer_status acquire(xfer_queue *queue, xfer_view *view, xfer_access acces
         return status;
     }
     if (queue) {
-        atomic_fetch_add(&queue->refs, 1);
+        xf_queue_ref(queue);
         xf_kernels_may_follow(queue);
     }
     lease->serial = 0;

@@ -307,7 +307,7 @@ xfer_queue *xf_history_borrow(xf_history *history, const xf_touch *touch, bool i
         }
         if (!over)
             learn_from(history, &use->stamp);
-        atomic_fetch_add(&queue->refs, 1);
+        xf_queue_ref(queue);
         return queue;
     }
     return NULL;

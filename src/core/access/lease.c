@@ -25,11 +25,7 @@ xfer_status xf_lease_init(xf_lease *lease, const xfer_view *view, const xf_reach
                           xfer_access access, xfer_queue *queue)
 {
     size_t offset = view->origin - reach->below;
-    size_t bytes = view->buffer->bytes;
-    if (offset > bytes || reach->span > bytes - offset)
-        return XF_FAIL(XFER_ERROR_INVALID,
-                       "%zu bytes at offset %td run past the end of a buffer of %zu", reach->span,
-                       (ptrdiff_t)offset, bytes);
+    XF_TRY(xf_buffer_check_span(view->buffer, offset, reach->span));
     if (access != XFER_READ && !xf_view_is_plain_bytes(view))
         XF_TRY(xf_check_distinct(view));
     init(lease, view, (xf_range){offset, reach->span}, access);

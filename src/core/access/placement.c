@@ -60,7 +60,7 @@ static xfer_placement place_pair(const xf_caps *caps, const xf_need *need)
 
 xfer_placement xf_placement_for(const xf_caps *caps, const xf_need *need)
 {
-    if (caps->source[XFER_DEVICE] == XF_SOURCE_PAGES)
+    if (!xf_has_driver(caps))
         return placed(XFER_PAGEABLE, XFER_PAGEABLE,
                       "The host is the device, so ordinary memory serves both.");
     if ((caps->info.features & XFER_FEATURE_SHARED_MEMORY) && has_room(caps, XFER_ZERO_COPY, need))

@@ -95,7 +95,7 @@ xfer_status xf_reach_unmap(const xf_lease *lease, xfer_buffer *memory)
 /* Where the host, or the kernels of `device`, can work on the memory itself. */
 static bool is_in_place(const xfer_buffer *memory, const xfer_device *device)
 {
-    if (!device || device->caps.source[XFER_DEVICE] == XF_SOURCE_PAGES)
+    if (!device || !xf_has_driver(&device->caps))
         return xf_buffer_host(memory) != NULL;
     return memory->device == device && xf_buffer_serves_kernels(memory);
 }
@@ -103,7 +103,7 @@ static bool is_in_place(const xfer_buffer *memory, const xfer_device *device)
 static xfer_status point_at(xfer_buffer *memory, size_t offset, xfer_queue *queue, xfer_lease *out)
 {
     XF_TRY(xf_buffer_expose(memory));
-    if (!queue || queue->device->caps.source[XFER_DEVICE] == XF_SOURCE_PAGES) {
+    if (!queue || !xf_has_driver(&queue->device->caps)) {
         out->ptr = xf_buffer_host(memory) + offset;
         return XFER_OK;
     }

@@ -40,7 +40,7 @@ void xf_stamp_finish(xf_stamp *stamp)
 
 void xf_stamp_keep(const xf_stamp *stamp)
 {
-    atomic_fetch_add(&stamp->queue->refs, 1);
+    xf_queue_ref(stamp->queue);
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the stamp holds a reference. */
     xf_mark_share(stamp->mark);
 }

@@ -27,11 +27,6 @@ static inline bool xf_queue_is_here(const xfer_queue *queue)
     return xf_queue_stream_here(queue) == queue->stream;
 }
 
-static inline bool xf_queue_has_failed(const xfer_queue *queue)
-{
-    return atomic_load(&queue->failed) != 0;
-}
-
 /* A release is counted as a submission, but it is the acquire that tells of more work to come: the
  * releases after one kernel all have the same progress. */
 static inline uint64_t xf_queue_progress(const xfer_queue *queue)

@@ -11,10 +11,7 @@
 static xfer_status in_buffer(xfer_buffer *buffer, size_t offset, const xf_reach *reach,
                              xf_operand *out)
 {
-    if (offset > buffer->bytes || reach->span > buffer->bytes - offset)
-        return XF_FAIL(XFER_ERROR_INVALID,
-                       "%zu bytes at offset %td run past the end of a buffer of %zu", reach->span,
-                       (ptrdiff_t)offset, buffer->bytes);
+    XF_TRY(xf_buffer_check_span(buffer, offset, reach->span));
     const xf_caps *caps = &buffer->device->caps;
     char *host = xf_buffer_host(buffer);
     out->buffer = buffer;

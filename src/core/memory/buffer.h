@@ -81,4 +81,14 @@ xfer_status xf_buffer_expose(xfer_buffer *buffer);
 /* Call when work on the buffer is left on a queue. */
 void xf_buffer_note_use(xfer_buffer *buffer, const xfer_queue *queue);
 
+static inline xfer_status xf_buffer_check_span(const xfer_buffer *buffer, size_t offset,
+                                               size_t span)
+{
+    if (offset > buffer->bytes || span > buffer->bytes - offset)
+        return XF_FAIL(XFER_ERROR_INVALID,
+                       "%zu bytes at offset %td run past the end of a buffer of %zu", span,
+                       (ptrdiff_t)offset, buffer->bytes);
+    return XFER_OK;
+}
+
 #endif

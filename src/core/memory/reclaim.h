@@ -10,7 +10,7 @@
 /* The CPU and any device can reach such memory. */
 static inline bool xf_pool_is_host_memory(const xf_pool *pool)
 {
-    return pool->kind != XFER_DEVICE || pool->device->caps.source[XFER_DEVICE] == XF_SOURCE_PAGES;
+    return pool->kind != XFER_DEVICE || !xf_has_driver(&pool->device->caps);
 }
 
 /* The horizon that the pool's unordered blocks wait for. */

@@ -20,7 +20,7 @@ void xf_tuning_open(xfer_device *device)
     xf_workers_insist(config->all_threads);
 
     /* A forced strategy leaves nothing to choose, and the host has one route. */
-    bool has_link = caps->source[XFER_DEVICE] != XF_SOURCE_PAGES;
+    bool has_link = xf_has_driver(caps);
     if (config->fixed_profile || config->forced != XFER_STRATEGY_AUTO || !has_link)
         tuning->due_ns = XF_NO_MORE_PROBES;
     device->profile = (xf_profile){.figures = &tuning->figures[0],

@@ -39,7 +39,7 @@ static xfer_status create(xfer_queue *queue, xfer_fence **out)
         free(fence);
         return status;
     }
-    atomic_fetch_add(&queue->refs, 1);
+    xf_queue_ref(queue);
     *out = fence;
     return XFER_OK;
 }

@@ -49,7 +49,7 @@ void xf_queue_notice_fault(xfer_queue *queue)
 
 xfer_status xf_queue_status(xfer_queue *queue)
 {
-    if (!atomic_load(&queue->failed))
+    if (!xf_queue_has_failed(queue))
         return XFER_OK;
     for (unsigned turns = 0; atomic_load(&queue->failed) != 2;)
         xf_os_spin(&turns);
@@ -262,11 +262,11 @@ xfer_status xf_device_run_ordered(xfer_device *device, xf_stream_work *run, cons
     XF_EACH_QUEUE (queue, device) {
         if (queue->independent || xf_queue_known_idle(queue))
             continue;
-        if (joined || atomic_load(&queue->failed)) {
+        if (joined || xf_queue_has_failed(queue)) {
             status = xf_first_failure(status, xf_queue_drain(queue, NULL));
         } else {
             joined = queue;
-            atomic_fetch_add(&queue->refs, 1);
+            xf_queue_ref(queue);
         }
     }
     /* NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not count the reference just taken. */

@@ -135,6 +135,12 @@ xfer_status xf_queue_await(xfer_queue *queue, xf_event *event);
 xfer_status xf_queue_fail(xfer_queue *queue, xfer_status status);
 /* Fails the queue if it has gated copies on a stream that has died. Does not wait. */
 void xf_queue_notice_fault(xfer_queue *queue);
+
+static inline bool xf_queue_has_failed(const xfer_queue *queue)
+{
+    return atomic_load(&queue->failed) != 0;
+}
+
 /* Repeats the recorded failure, if any. */
 xfer_status xf_queue_status(xfer_queue *queue);
 /* The same after a wait. It also counts a fault on another device whose work the queue followed,
@@ -143,6 +149,11 @@ xfer_status xf_queue_outcome(xfer_queue *queue);
 
 bool xf_queue_capturing(const xfer_queue *queue);
 bool xf_any_independent_queue(void);
+
+static inline void xf_queue_ref(xfer_queue *queue)
+{
+    atomic_fetch_add(&queue->refs, 1);
+}
 
 void xf_queue_unref(xfer_queue *queue);
 

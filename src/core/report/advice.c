@@ -68,7 +68,7 @@ static double batch_saving(const xf_figures *f, const xf_copies *streaks, xf_dir
 
 static void judge_batches(const xf_device_summary *device, xf_advice *advice)
 {
-    if (device->facts.caps.info.backend == XFER_BACKEND_HOST)
+    if (!xf_has_driver(&device->facts.caps))
         return;
     for (xf_direction way = XF_UPLOAD; way < XF_ON_HOST; way++) {
         for (unsigned sort = 0; sort < 4; sort++) {

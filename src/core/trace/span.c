@@ -43,7 +43,7 @@ static xfer_status begin(xfer_queue *queue, const char *name, xfer_span **out)
                         .event = xf_event_starting(XFER_EVENT_SPAN, queue->device, queue)};
     xf_name_copy(span->event.name, name);
     span->range = xf_profiler_start(span->event.name);
-    atomic_fetch_add(&queue->refs, 1);
+    xf_queue_ref(queue);
     if (locked) {
         span->interval = xf_interval_begin(queue);
         (void)xf_queue_end(queue, XFER_OK);
