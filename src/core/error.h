@@ -15,7 +15,7 @@ typedef struct {
 void xf_error_set(const char *format, ...) __attribute__((cold, format(printf, 1, 2)));
 
 /* Puts "context: " before the message. */
-void xf_error_prefix(const char *context) __attribute__((cold));
+void xf_error_prefix(const char *context);
 
 /* Keeps a failure across clean-up that may fail too, or for another thread to report. */
 void xf_error_save(xf_error *out, xfer_status status);

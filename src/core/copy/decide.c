@@ -6,7 +6,7 @@
 
 /* A longer copy does not notice the workers waking. */
 #define FEELS_A_PAUSE (16 * XF_MIB)
-#define WAKING_NS (400 * XF_US) /* Until the last of them is at work. */
+#define WAKING_NS (200 * XF_US) /* Until the last of them is at work. */
 /* A smaller one does not make probes worth their time. */
 #define EARNS_PROBES (64 * XF_KIB)
 /* That many tiny copies gain what making a ring costs. */

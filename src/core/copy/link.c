@@ -191,7 +191,7 @@ xfer_status xf_run_link(xf_run *run, const xf_copy *copy, const xf_plan *plan)
         XF_TRY(xf_run_find_turn(run, copy->layout.bytes));
         stage = run->turn != XF_TURN_NOW;
     } else if (may_gate && driver_reads_early(run, copy)) {
-        /* Not the default stream: other queues keep that busy, and would slow small uploads. */
+        /* Not the default stream, which the driver's own small upload would not follow either. */
         bool idle = false;
         if (run->turn == XF_TURN_UNKNOWN)
             XF_TRY(xf_queue_probe(run->queue, false, 0, &idle));

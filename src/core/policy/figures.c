@@ -49,7 +49,7 @@ static const struct {
     [XF_STAGING_DOWN] = {"staging_down", {2200, 2000, 2000}},
     [XF_JOIN] = {"join_up", {4000, 4000, 4000}},
     [XF_JOIN_DOWN] = {"join_down", {5000, 5000, 5000}},
-    [XF_WAKE] = {"wake", {100000, 100000, 100000}},
+    [XF_WAKE] = {"wake", {55000, 55000, 55000}},
     [XF_LAUNCH] = {"launch", {11000, 12000, 25000}},
     [XF_KERNEL_RATE] = {"kernel_rate", {1200, 20, 2}},
     [XF_KERNEL_RUN] = {"kernel_run", {0.02F, 0.5F, 10}},

@@ -137,6 +137,16 @@ static xf_plan share_out(const xf_profile *profile, xf_direction direction, size
     return plan;
 }
 
+/* 0 leaves it open. Workers that would wake after the copy is over are left asleep. */
+static size_t threads_for(const xf_profile *profile, const xf_request *request, size_t work)
+{
+    const xf_figures *f = profile->figures;
+    if (request->threads || !request->cold || profile->all_threads)
+        return request->threads;
+    float rate = xf_figure_for(f, XF_THREAD_RATE, xf_threads_way(request->direction));
+    return (float)work < rate * f->of[XF_WAKE];
+}
+
 xf_plan xf_plan_threads(const xf_profile *profile, xf_direction direction, size_t bytes,
                         size_t work)
 {
@@ -159,8 +169,8 @@ static xf_plan plan_parcel(const xf_profile *profile, const xf_request *request,
 xf_plan xf_plan_staging(const xf_profile *profile, const xf_request *request)
 {
     size_t work = xf_cost_work(request->layout, xf_host_side_of(request->direction));
-    xf_plan plan =
-        share_out(profile, request->direction, request->layout->bytes, work, request->threads);
+    xf_plan plan = share_out(profile, request->direction, request->layout->bytes, work,
+                             threads_for(profile, request, work));
     if (plan.threads == 1 && !request->threads && request->layout->bytes <= MIN_CHUNK) {
         xf_layout dma = xf_layout_linear(request->layout->bytes);
         return plan_parcel(profile, request, &dma, work);
@@ -174,7 +184,8 @@ static xf_plan plan_on_host(const xf_profile *profile, const xf_request *request
 {
     const xf_layout *layout = request->layout;
     size_t work = xf_max(xf_cost_work(layout, XF_DST), xf_cost_work(layout, XF_SRC));
-    xf_plan plan = share_out(profile, XF_ON_HOST, layout->bytes, work, request->threads);
+    xf_plan plan =
+        share_out(profile, XF_ON_HOST, layout->bytes, work, threads_for(profile, request, work));
     plan.strategy = XF_CPU;
     plan.ns = xf_cost_cpu(profile->figures, request, &plan, work);
     return plan;

@@ -11,6 +11,9 @@
 /* About 20 us on the link. */
 #define LONG_SUBMISSION XF_MIB
 
+/* For an event on an idle stream, which may take a trip to the device. */
+#define EVENT_PATIENCE (8 * XF_US)
+
 uint64_t xf_thread_id(void)
 {
     static _Thread_local uint64_t id;
@@ -146,25 +149,50 @@ bool xf_queue_behind_long(const xfer_queue *queue)
     return queue->last_long > atomic_load(&queue->completed);
 }
 
-xfer_status xf_queue_probe(xfer_queue *queue, bool with_default, uint64_t patience, bool *idle)
+/* Asks about `event`, or with NULL about the stream. */
+static xfer_status poll_for(xfer_queue *queue, xf_event *event, uint64_t patience, bool *done)
 {
     const xf_backend *ops = queue->device->ops;
     xf_context *context = queue->device->context;
-    /* The default stream counts as busy while any stream that it orders with is. */
-    xf_stream *stream = with_default && xf_queue_joins_default(queue)
-                            ? queue->device->default_stream
-                            : queue->stream;
-    if (!ops->stream_poll)
-        XF_TRY(ops->event_record(context, stream, &queue->probe));
-    uint64_t deadline = patience ? xf_os_now() + patience : 0;
     for (uint64_t since = 0;; xf_os_spin_keenly(&since)) {
-        XF_TRY(ops->stream_poll ? ops->stream_poll(context, stream, idle)
-                                : ops->event_poll(context, queue->probe, idle));
-        if (*idle)
-            xf_raise(&queue->completed, atomic_load(&queue->submitted));
-        if (*idle || !patience || xf_os_now() > deadline)
-            return *idle ? check_tail(queue, false) : XFER_OK;
+        XF_TRY(event ? ops->event_poll(context, event, done)
+                     : ops->stream_poll(context, queue->stream, done));
+        if (*done || !patience || (since && xf_os_now() - since > patience))
+            return XFER_OK;
     }
+}
+
+static xfer_status probe_by_event(xfer_queue *queue, uint64_t patience, bool *idle)
+{
+    const xfer_device *device = queue->device;
+    XF_TRY(device->ops->event_record(device->context, queue->stream, &queue->probe));
+    return poll_for(queue, queue->probe, patience, idle);
+}
+
+/* The default stream is the quickest to ask, but counts as busy while any other queue is. An event
+ * takes on only its own work. */
+static xfer_status probe_with_default(xfer_queue *queue, uint64_t patience, bool *idle)
+{
+    const xfer_device *device = queue->device;
+    XF_TRY(device->ops->stream_poll(device->context, device->default_stream, idle));
+    if (*idle)
+        return XFER_OK;
+    XF_TRY(poll_for(queue, NULL, patience, idle));
+    return *idle ? probe_by_event(queue, EVENT_PATIENCE, idle) : XFER_OK;
+}
+
+xfer_status xf_queue_probe(xfer_queue *queue, bool with_default, uint64_t patience, bool *idle)
+{
+    if (!queue->device->ops->stream_poll)
+        XF_TRY(probe_by_event(queue, patience, idle));
+    else if (with_default && xf_queue_joins_default(queue))
+        XF_TRY(probe_with_default(queue, patience, idle));
+    else
+        XF_TRY(poll_for(queue, NULL, patience, idle));
+    if (!*idle)
+        return XFER_OK;
+    xf_raise(&queue->completed, atomic_load(&queue->submitted));
+    return check_tail(queue, false);
 }
 
 static xfer_status wait_helping(xfer_queue *queue, xf_event *event)

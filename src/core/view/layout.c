@@ -2,34 +2,31 @@
 
 #include "core/util.h"
 
-static xfer_status check_shapes(const xfer_view *dst, size_t dst_bytes, const xfer_view *src,
-                                size_t src_bytes)
+static xfer_status check_shapes(const xfer_view *dst, const xfer_view *src)
 {
-    if (!xf_view_is_plain_bytes(dst) && !xf_view_is_plain_bytes(src) && (dst_bytes || src_bytes)) {
-        if (dst->elem_size != src->elem_size)
+    if (dst->elem_size != src->elem_size)
+        return XF_FAIL(XFER_ERROR_INVALID,
+                       "element size mismatch: the destination's has %zu bytes, the source's %zu",
+                       dst->elem_size, src->elem_size);
+    for (size_t axis = 0; axis < XFER_MAX_AXES; axis++)
+        if (xf_view_extent(dst, axis) != xf_view_extent(src, axis))
             return XF_FAIL(
                 XFER_ERROR_INVALID,
-                "element size mismatch: the destination's has %zu bytes, the source's %zu",
-                dst->elem_size, src->elem_size);
-        for (size_t axis = 0; axis < XFER_MAX_AXES; axis++)
-            if (xf_view_extent(dst, axis) != xf_view_extent(src, axis))
-                return XF_FAIL(
-                    XFER_ERROR_INVALID,
-                    "extent mismatch on axis %s: the destination has %zu elements, the source %zu",
-                    xf_axis_name(axis), xf_view_extent(dst, axis), xf_view_extent(src, axis));
-    }
-    if (dst_bytes != src_bytes)
-        return XF_FAIL(XFER_ERROR_INVALID,
-                       "size mismatch: the destination has %zu bytes, the source %zu", dst_bytes,
-                       src_bytes);
+                "extent mismatch on axis %s: the destination has %zu elements, the source %zu",
+                xf_axis_name(axis), xf_view_extent(dst, axis), xf_view_extent(src, axis));
     return XFER_OK;
 }
 
 xfer_status xf_layout_of(const xfer_view *dst, size_t dst_bytes, const xfer_view *src,
                          size_t src_bytes, xf_layout *out)
 {
-    XF_TRY(check_shapes(dst, dst_bytes, src, src_bytes));
     const bool plain[] = {xf_view_is_plain_bytes(dst), xf_view_is_plain_bytes(src)};
+    if (!plain[XF_DST] && !plain[XF_SRC] && (dst_bytes || src_bytes))
+        XF_TRY(check_shapes(dst, src));
+    if (dst_bytes != src_bytes)
+        return XF_FAIL(XFER_ERROR_INVALID,
+                       "size mismatch: the destination has %zu bytes, the source %zu", dst_bytes,
+                       src_bytes);
     out->bytes = out->run = dst_bytes;
     out->axes = 0;
     out->start[XF_DST] = out->start[XF_SRC] = 0;
