@@ -48,12 +48,15 @@ typedef struct {
     /* A fill or a rectangle ends within this much of its window's start, or of its own on the host;
      * 0 for no limit. */
     size_t shaped_reach;
+    /* In a `copy_list`, the CPU puts an upload of up to this many bytes into the command itself. */
+    size_t list_inline_bytes;
     /* A queued upload of up to this many pageable bytes may read its source during the call, and
      * does not wait. With `default_stream_orders`, a pinned one may read ahead of that order. */
     size_t eager_upload_bytes;
     /* A larger one may read during the call too, ahead of earlier work. It, and any download to
      * pageable memory, may also wait in the call for the stream. */
     bool pageable_copies_block;
+    bool hands_over_pageable;   /* Instead it gives them, and rectangles, to a thread of its own. */
     bool default_stream_orders; /* It waits for every stream that is not independent. */
     /* Making or releasing a window is unsafe while any command uses the same memory, so an
      * allocation's own handle has to serve. */

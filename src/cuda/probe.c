@@ -117,6 +117,7 @@ static CUresult describe(int ordinal, xf_caps *caps)
     caps->copies_lists =
         xf_cu.cuMemcpyBatchAsync &&
         attribute(device, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, &result);
+    caps->list_inline_bytes = 24 * (size_t)1024;
 #endif
     caps->max_fill_pattern = sizeof(uint32_t);
     caps->eager_upload_bytes = INLINED_UPLOAD;

@@ -190,6 +190,7 @@ static void describe(xf_opencl_target *device, xf_caps *caps)
     caps->waits_hide_failures = !nvidia;
     /* A launch walks the sub-buffer's siblings with no lock, on the driver's own thread too. */
     caps->windows_race = nvidia;
+    caps->hands_over_pageable = nvidia;
     caps->calls_take_turns = nvidia;
 }
 

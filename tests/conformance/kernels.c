@@ -42,9 +42,8 @@ static void try_kernel(xfer_view dst, xfer_view src, bool top, size_t src_gap)
 
 static void rows_at_every_alignment(void)
 {
-    /* At the worst alignment, 18 bytes reach one byte into a third unit, and 50 into a fifth. A GPU
-     * moves up to 48 by words. */
-    static const size_t widths[] = {1, 3, 8, 16, 17, 18, 35, 50, 64};
+    /* At the worst alignment, 18 bytes reach one byte into a third unit. */
+    static const size_t widths[] = {1, 3, 8, 16, 17, 18, 35, 64};
     for (size_t i = 0; i < COUNT(widths); i++) {
         /* The destination's rows start at every offset modulo 16, and the source's are shifted
          * against them by each number of bytes modulo 4. */

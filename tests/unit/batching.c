@@ -24,6 +24,7 @@ static void build_gpu(machine *m, bool lists)
 {
     build(m,
           (xf_caps){.info.features = DISCRETE | XFER_FEATURE_ZERO_COPY_POINTER,
+                    .list_inline_bytes = 24 * XF_KIB,
                     .copies_lists = lists},
           16, "default");
 }
@@ -42,14 +43,15 @@ static void each_route_is_taken_where_it_is_quickest(void **state)
         {true, XF_UPLOAD, PAGEABLE, 29491, 1, 6, XF_BATCH_SINGLY},
         {true, XF_UPLOAD, PAGEABLE, 100, 1, 2, XF_BATCH_SINGLY},
         {true, XF_ON_DEVICE, IN_REACH, 4096, 1, 2, XF_BATCH_IN_PLACE},
-        {true, XF_UPLOAD, IN_REACH, 12224, 1, 3, XF_BATCH_LISTED},
-        {true, XF_UPLOAD, IN_REACH, 251, 1, 8, XF_BATCH_LISTED},
+        {true, XF_UPLOAD, IN_REACH, 12224, 1, 3, XF_BATCH_SINGLY},
+        {true, XF_UPLOAD, IN_REACH, 40000, 1, 8, XF_BATCH_LISTED},
         {true, XF_DOWNLOAD, IN_REACH, 29959, 1, 5, XF_BATCH_LISTED},
-        {true, XF_UPLOAD, IN_REACH, 28112, 1, 644, XF_BATCH_LISTED},
         {true, XF_UPLOAD, PINNED, 378091, 1, 60, XF_BATCH_LISTED},
         {false, XF_UPLOAD, IN_REACH, 1003792, 1, 3, XF_BATCH_LISTED},
         {true, XF_UPLOAD, IN_REACH, 4, 1, 165, XF_BATCH_IN_PLACE},
         {true, XF_DOWNLOAD, IN_REACH, 16, 1, 146, XF_BATCH_IN_PLACE},
+        {true, XF_UPLOAD, IN_REACH, 11352, 1, 32, XF_BATCH_IN_PLACE},
+        {true, XF_UPLOAD, IN_REACH, 28112, 1, 644, XF_BATCH_IN_PLACE},
         {true, XF_UPLOAD, IN_REACH, 5392, 1, 38, XF_BATCH_IN_PLACE},
         {true, XF_UPLOAD, IN_REACH, 240, 101, 21, XF_BATCH_IN_PLACE},
         {true, XF_ON_DEVICE, IN_REACH, 16, 369, 18, XF_BATCH_IN_PLACE},

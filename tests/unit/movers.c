@@ -67,7 +67,7 @@ static void the_kernels_move_any_layout(void **state)
         trial t = prepare();
         xf_caps caps = {.info.features = round % 3 ? XFER_FEATURE_GPU : 0};
         xf_kernel_call call =
-            xf_call_for_layout(&caps, &t.layout, (xf_address){NULL, (uintptr_t)t.dst},
+            xf_call_for_layout(&caps, XF_DOWNLOAD, &t.layout, (xf_address){NULL, (uintptr_t)t.dst},
                                (xf_address){NULL, (uintptr_t)t.src});
         groups = round % 4 || call.kernel == XF_KERNEL_xf_tiles ? call.groups : 2;
 #define KERNEL_ADDRESS(name) name,
@@ -93,7 +93,8 @@ static xf_kernel_call call_to_transpose(size_t matrices)
     src.stride[1] = 1;
     xf_layout layout;
     assert_int_equal(xf_layout_of(&dst, matrices * 256, &src, matrices * 256, &layout), XFER_OK);
-    return xf_call_for_layout(&(xf_caps){0}, &layout, (xf_address){0}, (xf_address){0});
+    return xf_call_for_layout(&(xf_caps){0}, XF_ON_DEVICE, &layout, (xf_address){0},
+                              (xf_address){0});
 }
 
 static void more_tiles_than_a_grid_holds_go_as_rows(void **state)

@@ -53,6 +53,37 @@ static void a_tiny_download_is_a_parcel_once_a_ring_pays(void **state)
         XF_DIRECT);
 }
 
+static void sleeping_workers_are_woken_only_for_a_copy_that_outlasts_that(void **state)
+{
+    (void)state;
+    machine m;
+    build_usual(&m, DISCRETE, 16);
+    xf_layout brief = xf_layout_linear(256 * XF_KIB), lasting = xf_layout_linear(4 * XF_MIB);
+    xf_request request = {XF_DOWNLOAD, &brief, .pageable = true};
+    assert_true(plan_for(&m, request).threads > 1);
+    request.cold = true;
+    assert_int_equal(plan_for(&m, request).threads, 1);
+    request.layout = &lasting;
+    assert_int_equal(plan_for(&m, request).threads, 8);
+}
+
+static void a_queued_parcel_spares_a_driver_its_thread(void **state)
+{
+    (void)state;
+    xf_layout word = xf_layout_linear(16);
+    for (int hands_over = 0; hands_over < 2; hands_over++) {
+        machine m;
+        build(&m,
+              (xf_caps){.info.features = DISCRETE,
+                        .eager_upload_bytes = XF_KIB,
+                        .hands_over_pageable = hands_over},
+              16, "default");
+        EACH_WAY (way)
+            assert_int_equal(plan_for(&m, (xf_request){way, &word, true, .queued = true}).parcel,
+                             hands_over && way == XF_DOWNLOAD);
+    }
+}
+
 static void pcie_3_with_four_cores_leaves_two_of_them_alone(void **state)
 {
     (void)state;
@@ -177,6 +208,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_fast_link_is_staged_from_modest_sizes_on_many_threads),
         cmocka_unit_test(a_tiny_download_is_a_parcel_once_a_ring_pays),
+        cmocka_unit_test(sleeping_workers_are_woken_only_for_a_copy_that_outlasts_that),
+        cmocka_unit_test(a_queued_parcel_spares_a_driver_its_thread),
         cmocka_unit_test(pcie_3_with_four_cores_leaves_two_of_them_alone),
         cmocka_unit_test(a_driver_that_fills_the_link_is_left_to_it),
         cmocka_unit_test(shared_memory_is_never_staged),

@@ -4,7 +4,7 @@
 #include "core/trace/labels.h"
 
 /* A longer copy gains more by sharing the link's two directions than by sharing a wait. */
-#define CONVOY_NS 25000.0F
+#define CONVOY_NS 60000.0F
 
 static void describe(const xf_copy *copy, const xf_plan *plan, xf_trace_event *event)
 {
@@ -42,7 +42,7 @@ static xfer_status run_blocking(xf_run *run, const xf_copy *copy, const xf_plan 
 {
     xf_direction direction = xf_copy_direction(copy);
     if (plan->strategy == XF_DIRECT || plan->strategy == XF_KERNEL) {
-        XF_TRY(xf_run_commands(run, copy, plan->strategy));
+        XF_TRY(xf_run_commands(run, copy, plan->strategy, NULL));
         xf_run_count(run, direction, plan->strategy, copy->layout.bytes);
         return XFER_OK;
     }

@@ -8,6 +8,7 @@ typedef struct {
     xf_run run;
     const xf_copy *copy;
     xfer_strategy strategy;
+    const xf_host_side *next;
 } commands;
 
 static xfer_status submit(const void *work, xf_stream *stream)
@@ -16,6 +17,18 @@ static xfer_status submit(const void *work, xf_stream *stream)
     xf_run run = c->run;
     run.stream = stream;
     return c->strategy == XF_KERNEL ? xf_run_kernel(&run, c->copy) : xf_run_direct(&run, c->copy);
+}
+
+static xfer_status submit_and_wait(const void *work, xf_stream *stream)
+{
+    const commands *c = work;
+    if (!c->next)
+        return submit(c, stream);
+    commands left = *c;
+    left.run.chained = true;
+    XF_TRY(submit(&left, stream));
+    xf_host_side_prepare(c->next);
+    return c->run.device->ops->stream_wait(c->run.device->context, stream);
 }
 
 /* Whether a stream alone keeps the copy behind earlier work. */
@@ -39,18 +52,19 @@ static bool can_be_left(const xf_copy *copy)
            (xf_copy_direction(copy) == XF_UPLOAD && !copy->layout.axes);
 }
 
-xfer_status xf_run_commands(xf_run *run, const xf_copy *copy, xfer_strategy strategy)
+xfer_status xf_run_commands(xf_run *run, const xf_copy *copy, xfer_strategy strategy,
+                            const xf_host_side *next)
 {
     xfer_device *device = run->device;
     bool in_turn = run->turn == XF_TURN_NOW;
-    commands c = {*run, copy, strategy};
+    commands c = {*run, copy, strategy, next};
     c.run.uncounted = true;
     if (run->in_convoy && can_be_left(copy)) {
         c.run.chained = c.run.lazy = true;
         return xf_convoy_join(device, in_turn, submit, &c);
     }
     if (!in_turn && run->stream == device->default_stream && stream_orders(&c))
-        return xf_device_run_ordered(device, submit, &c);
+        return xf_device_run_ordered(device, submit_and_wait, &c);
     XF_TRY(xf_run_wait_turn(run));
-    return submit(&c, run->stream);
+    return submit_and_wait(&c, run->stream);
 }

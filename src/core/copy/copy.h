@@ -109,8 +109,9 @@ void xf_run_count(xf_run *run, xf_direction direction, xfer_strategy strategy, s
 xfer_status xf_run_direct(xf_run *run, const xf_copy *copy);
 
 /* commands.c: the direct or the kernel strategy for a run with no queue, whose turn may be yet to
- * come. It is done on return, and not counted. */
-xfer_status xf_run_commands(xf_run *run, const xf_copy *copy, xfer_strategy strategy);
+ * come. It is done on return, and not counted. `next` is what the caller will unpack, or NULL. */
+xfer_status xf_run_commands(xf_run *run, const xf_copy *copy, xfer_strategy strategy,
+                            const xf_host_side *next);
 
 /* parcel.c: for a plan that is a parcel, in the run's turn; a blocking download may come earlier.
  * *done is false if there was no ring. */

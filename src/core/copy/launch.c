@@ -61,6 +61,17 @@ static size_t size_tile(xf_launch *p)
     return sides[0] * sides[1];
 }
 
+/* A GPU merges the words of neighbouring threads, but pays for each one's address. The gain is
+ * greatest for writes across the link, where a unit's ragged ends would travel alone. Reads of
+ * single bytes across it gain nothing. */
+size_t xf_words_of_run(const xf_caps *caps, xf_direction direction, size_t run, size_t word)
+{
+    static const size_t most[] = {[XF_UPLOAD] = 256, [XF_DOWNLOAD] = 768, [XF_ON_DEVICE] = 16};
+    bool pays = (caps->info.features & XFER_FEATURE_GPU) && word < xf_min(run, XF_UNIT) &&
+                run <= most[direction] * word && (word > 1 || direction != XF_UPLOAD);
+    return pays ? run / word : 0;
+}
+
 static xf_kernel_call call_for_rows(const xf_layout *layout, xf_address dst, xf_address src)
 {
     xf_kernel_call call = {XF_KERNEL_xf_rows, .dst = dst.window, .src = src.window};
@@ -84,8 +95,8 @@ static xf_kernel_call call_for_rows(const xf_layout *layout, xf_address dst, xf_
     return call;
 }
 
-xf_kernel_call xf_call_for_layout(const xf_caps *caps, const xf_layout *layout, xf_address dst,
-                                  xf_address src)
+xf_kernel_call xf_call_for_layout(const xf_caps *caps, xf_direction direction,
+                                  const xf_layout *layout, xf_address dst, xf_address src)
 {
     xf_kernel_call call = call_for_rows(layout, dst, src);
     xf_launch *p = &call.arguments;
@@ -103,7 +114,7 @@ xf_kernel_call xf_call_for_layout(const xf_caps *caps, const xf_layout *layout, 
         }
     }
 
-    size_t words = xf_words_of_run(caps, layout->run, word);
+    size_t words = xf_words_of_run(caps, direction, layout->run, word);
     if (words) {
         call.kernel = XF_KERNEL_xf_words;
         p->word = word;

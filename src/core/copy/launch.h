@@ -5,19 +5,13 @@
 #include "core/backend.h"
 #include "core/view/layout.h"
 
-/* Short, ragged runs go a word to a thread on a GPU, which merges its neighbours' accesses. Gives
- * the words in a run, or 0 where it goes by units. `word` divides every address and the run. */
-static inline size_t xf_words_of_run(const xf_caps *caps, size_t run, size_t word)
-{
-    const size_t most_words = 48;
-    bool pays = (caps->info.features & XFER_FEATURE_GPU) && word < XF_UNIT && word < run &&
-                run <= most_words * word;
-    return pays ? run / word : 0;
-}
+/* The words in a run that goes a word to a thread, or 0 where it goes by units. `word` divides
+ * every address and the run. */
+size_t xf_words_of_run(const xf_caps *caps, xf_direction direction, size_t run, size_t word);
 
 /* The addresses are the sides' origins; the layout is normalised for the destination. */
-xf_kernel_call xf_call_for_layout(const xf_caps *caps, const xf_layout *layout, xf_address dst,
-                                  xf_address src);
+xf_kernel_call xf_call_for_layout(const xf_caps *caps, xf_direction direction,
+                                  const xf_layout *layout, xf_address dst, xf_address src);
 
 /* Fills the layout's destination. False unless the period divides XF_UNIT and every stride. */
 bool xf_call_for_fill(const xf_layout *layout, xf_address dst, const char *pattern, size_t period,

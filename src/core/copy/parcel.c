@@ -19,7 +19,7 @@ static xfer_status carry(const xf_run *run, const xf_copy *copy, xf_ring *ring)
                   run->turn, .in_convoy = run->in_convoy};
     if (side == XF_SRC)
         xf_host_side_move(&host, packed, 0, host.layout.bytes, XF_CACHED);
-    xfer_status status = xf_run_commands(&dma, &leg, XF_DIRECT);
+    xfer_status status = xf_run_commands(&dma, &leg, XF_DIRECT, side == XF_DST ? &host : NULL);
     if (status != XFER_OK)
         return xf_ring_fail(ring, dma.stream, status);
     if (side == XF_DST)

@@ -51,7 +51,8 @@ xfer_status xf_run_kernel(xf_run *run, const xf_copy *copy)
     xf_address src;
     XF_TRY(xf_operand_address(&copy->side[XF_DST], &dst));
     XF_TRY(xf_operand_address(&copy->side[XF_SRC], &src));
-    xf_kernel_call call = xf_call_for_layout(&run->device->caps, &copy->layout, dst, src);
+    xf_kernel_call call =
+        xf_call_for_layout(&run->device->caps, xf_copy_direction(copy), &copy->layout, dst, src);
     return xf_run_launch(run, &call, copy->layout.bytes);
 }
 

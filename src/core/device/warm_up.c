@@ -75,6 +75,11 @@ static xfer_status warm_up(xfer_device *device, const xfer_warm_up_desc *desc)
     XF_TRY(xf_pool_reserve(&device->pools[XFER_PINNED], desc->pinned_bytes));
     XF_TRY(xf_pool_reserve(&device->pools[XFER_DEVICE], desc->device_bytes));
 
+    /* The first look-up of a plain pointer has to find out which drivers are loaded. */
+    xf_operand unused;
+    xfer_view plain = xfer_view_bytes(&unused, 1);
+    XF_TRY(xf_operand_of(&plain, &unused));
+
     /* All of that has left the code for small calls cold, the driver's too. */
     for (size_t round = 0; round < LAST_ROUNDS; round++)
         XF_TRY(exercise(device, NULL, round % 2 ? XFER_PAGEABLE : XFER_PINNED, XF_PAGE));

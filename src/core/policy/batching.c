@@ -12,9 +12,12 @@
 #define MOST_PACKED XF_MIB
 
 /* In driver calls. */
-#define LIST_CALLS 1.2F
-#define LIST_ENTRY_CALLS 0.2F
-#define BORROW_CALLS 0.6F /* Taking a buffer from a pool, and freeing it in queue order. */
+#define LIST_CALLS 0.2F
+#define LIST_ENTRY_CALLS 0.17F  /* The link idles between entries. */
+#define LIST_UPLOAD_CALLS 0.45F /* Submitting one. */
+#define BORROW_CALLS 0.6F       /* Taking a buffer from a pool, and freeing it in queue order. */
+
+#define INLINE_SHARE 0.45F /* Of a thread's rate, for the uploads that a list carries itself. */
 
 #define PIECE_NS 3.0F   /* Writing it in the table. */
 #define SEGMENT_NS 3.0F /* Likewise. */
@@ -28,6 +31,8 @@
 
 /* The driver's copies are steady, so a kernel has to win clearly. */
 #define DRIVER_EDGE 0.9F
+/* So do threads, for pinned memory that needs none. */
+#define NEEDLESS_THREADS 1.25F
 
 xf_batch_cut xf_batch_cut_up(size_t bytes, size_t runs, size_t sheets)
 {
@@ -99,9 +104,15 @@ static float listed_ns(const xf_profile *profile, const xf_batch_load *load, flo
     const xf_figures *f = profile->figures;
     if (!profile->caps->copies_lists)
         return singly - f->of[XF_CALL];
-    return xf_figure_for(f, XF_LATENCY, load->direction) + LIST_CALLS * f->of[XF_CALL] +
-           xf_greater((float)load->entries * LIST_ENTRY_CALLS * f->of[XF_CALL],
-                      (float)load->bytes / xf_figure_for(f, XF_DMA_RATE, load->direction));
+    float calls = (float)load->entries * f->of[XF_CALL];
+    float bytes = (float)load->bytes;
+    float ns = LIST_ENTRY_CALLS * calls + bytes / xf_figure_for(f, XF_DMA_RATE, load->direction);
+    if (load->direction == XF_UPLOAD) {
+        bool inlined = load->bytes / load->entries <= profile->caps->list_inline_bytes;
+        ns = xf_greater(ns, LIST_UPLOAD_CALLS * calls +
+                                (inlined ? bytes / (INLINE_SHARE * f->of[XF_THREAD_RATE]) : 0));
+    }
+    return xf_figure_for(f, XF_LATENCY, load->direction) + LIST_CALLS * f->of[XF_CALL] + ns;
 }
 
 /* All but the time that its bytes take across the link. */
@@ -116,12 +127,13 @@ static float kernel_ns(const xf_profile *profile, const xf_batch_load *load, siz
            (float)load->runs * f->of[load->ragged ? XF_RAGGED_RUN : XF_KERNEL_RUN];
 }
 
-/* The device caches what it reads, but each byte of a ragged end is written alone. */
+/* The device caches what it reads, but the parts of a ragged end are written alone. */
 static float reaching_ns(const xf_figures *f, const xf_batch_load *load)
 {
     xf_direction way = load->direction;
-    size_t accesses =
-        way == XF_DOWNLOAD && load->ragged ? xf_min(load->bytes, load->runs * XF_UNIT) : load->runs;
+    size_t accesses = way == XF_DOWNLOAD && load->ragged
+                          ? xf_min(load->bytes, load->runs * XF_RAGGED_WRITES)
+                          : load->runs;
     return (way == XF_UPLOAD ? TRIP_SHARE * f->of[XF_LATENCY] : 0) +
            (float)accesses * xf_figure_for(f, XF_LINK_ACCESS, way) +
            (float)load->bytes / (KERNEL_LINK_SHARE * xf_figure_for(f, XF_DMA_RATE, way));
@@ -136,8 +148,9 @@ static float staging_ns(const xf_profile *profile, const xf_batch_load *load)
 {
     xf_layout layout = xf_layout_linear(load->bytes);
     xf_plan plan = xf_batch_staging(profile, load, load->bytes);
-    return xf_cost_staged(profile->figures, &(xf_request){load->direction, &layout, .stale = true},
-                          &plan, host_work(load, load->bytes));
+    xf_request request = {load->direction, &layout, .stale = true};
+    return xf_cost_staged(profile->figures, &request, &plan, host_work(load, load->bytes)) *
+           (load->pageable ? 1 : NEEDLESS_THREADS);
 }
 
 static float ns_with_kernel(const xf_profile *profile, const xf_batch_load *load,

@@ -9,13 +9,15 @@
 #define FIRST_STRETCH (128 * XF_KIB) /* Of the driver's route for pageable memory. */
 #define ROW_BYTES 48.0F              /* What the link carries for each row, beyond the row. */
 #define PARCEL_NS 500.0F             /* Taking a ring, and giving it back. */
+#define HAND_OVER_CALLS 5.0F         /* Waking the driver's own thread. */
 
 /* Shares of what the linear DMA does. */
 #define RECT_SHARE_WITHIN 0.6F
 #define KERNEL_LINK_SHARE 0.9F
+#define BYTES_LINK_SHARE 0.62F /* Of a kernel whose threads move single bytes. */
 #define WORKERS_FRESH_SHARE 0.5F
 
-#define WORD_SHARE 0.1F /* Of a run, for a word that lies next to its neighbour thread's. */
+#define WORD_SHARE 0.17F /* Of a run, for a word that lies next to its neighbour thread's. */
 
 /* A kernel has to wait for the link at least once, and a ragged run once more. */
 #define TRIP_SHARE 0.2F
@@ -59,6 +61,14 @@ static float pageable_flow(const xf_figures *f, const xf_request *request)
            (float)bytes / xf_figure_for(f, XF_PAGEABLE_RATE, way);
 }
 
+static bool is_handed_over(const xf_caps *caps, const xf_request *request)
+{
+    const xf_layout *layout = request->layout;
+    bool eager = request->direction == XF_UPLOAD && !layout->axes &&
+                 layout->bytes <= caps->eager_upload_bytes;
+    return caps->hands_over_pageable && request->queued && request->pageable && !eager;
+}
+
 float xf_cost_direct(const xf_figures *f, const xf_caps *caps, const xf_request *request)
 {
     const xf_layout *layout = request->layout;
@@ -67,6 +77,8 @@ float xf_cost_direct(const xf_figures *f, const xf_caps *caps, const xf_request 
     float rate = xf_figure_for(f, XF_DMA_RATE, way);
     float ns = xf_figure_for(f, XF_LATENCY, way) +
                (request->pageable ? pageable_flow(f, request) : fresh_source(f, request));
+    if (is_handed_over(caps, request))
+        ns += HAND_OVER_CALLS * f->of[XF_CALL];
     if (!layout->axes)
         return request->pageable ? ns : ns + bytes / rate;
 
@@ -134,7 +146,7 @@ static float accesses_apart(const xf_request *request, size_t pieces)
     xf_side host = xf_host_side_of(request->direction);
     float runs = (float)xf_layout_runs(layout);
     if (host == XF_DST && pieces > 1)
-        return runs * (float)pieces;
+        return runs * (float)xf_min(pieces, XF_RAGGED_WRITES);
     size_t step = xf_magnitude(layout->stride[host][0]);
     if (host == XF_DST)
         return step == layout->run ? 0 : runs;
@@ -150,17 +162,18 @@ float xf_cost_kernel(const xf_figures *f, const xf_caps *caps, const xf_request 
     const xf_layout *layout = request->layout;
     xf_direction way = request->direction;
     size_t word = xf_request_word(request);
-    size_t words = xf_words_of_run(caps, layout->run, word);
+    size_t words = xf_words_of_run(caps, way, layout->run, word);
     size_t pieces = words ? 1 : xf_min(layout->run, XF_UNIT) / word;
     bool ragged = pieces > 1;
     float bytes = (float)layout->bytes;
-    float run =
-        ragged ? f->of[XF_RAGGED_RUN] : f->of[XF_KERNEL_RUN] * (1 + WORD_SHARE * (float)words);
+    float run = ragged ? f->of[XF_RAGGED_RUN]
+                       : f->of[XF_KERNEL_RUN] * xf_greater(WORD_SHARE * (float)words, 1);
     float own = (float)xf_layout_runs(layout) * run + bytes / f->of[XF_KERNEL_RATE];
     if (way == XF_ON_DEVICE)
         return f->of[XF_LAUNCH] + own;
 
-    float link = bytes / (KERNEL_LINK_SHARE * xf_figure_for(f, XF_DMA_RATE, way));
+    float share = words && word == 1 ? BYTES_LINK_SHARE : KERNEL_LINK_SHARE;
+    float link = bytes / (share * xf_figure_for(f, XF_DMA_RATE, way));
     float apart = accesses_apart(request, pieces) * xf_figure_for(f, XF_LINK_ACCESS, way);
     float trips =
         (float)((way == XF_UPLOAD) + ragged) * TRIP_SHARE * xf_figure_for(f, XF_LATENCY, way);

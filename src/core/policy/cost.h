@@ -4,6 +4,9 @@
 
 #include "core/policy/plan.h"
 
+/* The writes across the link that a run with ragged ends comes to, at the most. */
+#define XF_RAGGED_WRITES 5
+
 /* The contiguous bytes that one thread could copy in the time it takes to walk a side. */
 size_t xf_cost_work(const xf_layout *layout, xf_side side);
 

@@ -53,7 +53,7 @@ static const struct {
     [XF_LAUNCH] = {"launch", {11000, 12000, 25000}},
     [XF_KERNEL_RATE] = {"kernel_rate", {1200, 20, 2}},
     [XF_KERNEL_RUN] = {"kernel_run", {0.02F, 0.5F, 10}},
-    [XF_RAGGED_RUN] = {"ragged_run", {0.25F, 2, 20}},
+    [XF_RAGGED_RUN] = {"ragged_run", {0.08F, 2, 20}},
     [XF_LINK_ACCESS] = {"link_access_up", {3, 0.1F, 0.1F}},
     [XF_LINK_ACCESS_DOWN] = {"link_access_down", {1.7F, 0.1F, 0.1F}},
     [XF_RELAY] = {"relay", {7500, 10000, 15000}},

@@ -316,11 +316,13 @@ static bool is_quick(const xf_profile *profile, const xf_request *request, const
            (request->direction == XF_ON_DEVICE ? QUICK_WITHIN_NS : QUICK_NS);
 }
 
-/* The driver takes a small upload straight from the caller's memory. */
+/* The driver takes a small upload straight from the caller's memory. And where its pageable copies
+ * do not block, a queued parcel would be the first to make the caller wait. */
 static bool parcel_may_be_quicker(const xf_profile *profile, const xf_request *request)
 {
     return request->pageable && request->direction == XF_DOWNLOAD && !profile->shared &&
-           !request->no_ring_yet;
+           !request->no_ring_yet &&
+           (!request->queued || profile->caps->pageable_copies_block || request->layout->axes);
 }
 
 bool xf_plan_at_a_glance(const xf_profile *profile, const xf_request *request, xf_plan *out)

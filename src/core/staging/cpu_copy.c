@@ -42,10 +42,10 @@ __attribute__((target("avx512f"))) static inline void line_avx512(char *dst, con
 }
 
 /* A line is demoted a few lines later, when its store has left the store buffer. */
-__attribute__((target("avx512f,cldemote"))) static inline void line_demoted(char *dst,
-                                                                            const char *src)
+__attribute__((target("avx512f,cldemote,prfchw"))) static inline void line_demoted(char *dst,
+                                                                                   const char *src)
 {
-    __builtin_prefetch((const void *)((uintptr_t)dst + 8 * (size_t)XF_CACHE_LINE));
+    __builtin_prefetch((const void *)((uintptr_t)dst + 4 * (size_t)XF_CACHE_LINE), 1);
     _mm512_store_si512((void *)dst, _mm512_loadu_si512(src));
     _cldemote((void *)((uintptr_t)dst - 4 * (size_t)XF_CACHE_LINE));
 }
@@ -69,8 +69,8 @@ __attribute__((target("avx2"))) static void copy_avx2(char *dst, const char *src
     stream_lines(dst, src, bytes, line_avx2);
 }
 
-__attribute__((target("avx512f,cldemote"))) static void copy_demoted(char *dst, const char *src,
-                                                                     size_t bytes)
+__attribute__((target("avx512f,cldemote,prfchw"))) static void
+copy_demoted(char *dst, const char *src, size_t bytes)
 {
     stream_lines(dst, src, bytes, line_demoted);
 }
@@ -175,6 +175,15 @@ void xf_cpu_copy(char *dst, const char *src, size_t bytes, xf_stores stores)
         bool cached = stores == XF_MIXED ? (uintptr_t)(dst + done) & STRIPE : stores == XF_CACHED;
         (cached ? copy_portable : kernel->copy)(dst + done, src + done, xf_min(step, bytes - done));
     }
+}
+
+#if defined(__x86_64__)
+__attribute__((target("prfchw")))
+#endif
+void xf_cpu_expect_writes(const char *start, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += XF_CACHE_LINE)
+        __builtin_prefetch(start + at, 1);
 }
 
 void xf_repeat(char *dst, size_t bytes, const char *pattern, size_t pattern_bytes)

@@ -35,6 +35,9 @@ bool xf_cpu_demotes(void);
 /* Needs xf_cpu_fence() afterwards. */
 void xf_cpu_copy(char *dst, const char *src, size_t bytes, xf_stores stores);
 
+/* Brings the lines into this core's cache, ready to be written. It touches no byte. */
+void xf_cpu_expect_writes(const char *start, size_t bytes);
+
 /* Fills `dst` with the pattern; the last repeat may be partial. */
 void xf_repeat(char *dst, size_t bytes, const char *pattern, size_t pattern_bytes);
 

@@ -8,6 +8,8 @@
 /* Short runs are packed into this much first-level cache, and streamed to the ring from there. */
 #define BOUNCE (8 * XF_KIB)
 
+#define PREPARED (64 * XF_KIB) /* About what memory gives a core in the latency of a DMA. */
+
 #define SEGMENTS_AHEAD 6
 #define BYTES_AHEAD 256
 
@@ -44,6 +46,12 @@ static void move(const xf_host_side *host, char *staged, size_t from, size_t byt
         xf_cpu_walk(&host->layout, packed, host->origin, from, bytes, stores);
     else
         xf_cpu_walk(&host->layout, host->origin, packed, from, bytes, stores);
+}
+
+void xf_host_side_prepare(const xf_host_side *host)
+{
+    if (host->side == XF_DST && xf_host_side_linear(host))
+        xf_cpu_expect_writes(xf_host_side_linear(host), xf_min(host->layout.bytes, PREPARED));
 }
 
 void xf_host_side_move(const xf_host_side *host, char *staged, size_t from, size_t bytes,

@@ -26,6 +26,10 @@ static inline char *xf_host_side_linear(const xf_host_side *host)
                                                     : host->origin + host->layout.start[host->side];
 }
 
+/* For a thread that is about to unpack the start of the stream, while it waits for DMA. A
+ * destination that is in no cache would otherwise take it twice as long. */
+void xf_host_side_prepare(const xf_host_side *host);
+
 /* Packs or unpacks `bytes` of the stream from `from`; `staged` holds just those. */
 void xf_host_side_move(const xf_host_side *host, char *staged, size_t from, size_t bytes,
                        xf_stores stores);

@@ -41,6 +41,10 @@ static xfer_status run(pump *p)
     xf_track *track = &p->ring->track;
     if (job->upload)
         publish(p, 1);
+    if (!job->upload && !job->helpers && job->stores == XF_CACHED) {
+        XF_TRY(issue(p, (uint32_t)xf_min(job->window, job->chunks)));
+        xf_host_side_prepare(&job->host);
+    }
     for (uint64_t since = 0;;) {
         xf_track_advance(track);
         /* It stands one below `base` until the first chunk is done. */
