@@ -66,9 +66,9 @@ static void the_kernels_move_any_layout(void **state)
     for (int round = 0; round < 600; round++) {
         trial t = prepare();
         xf_caps caps = {.info.features = round % 3 ? XFER_FEATURE_GPU : 0};
-        xf_kernel_call call =
-            xf_call_for_layout(&caps, XF_DOWNLOAD, &t.layout, (xf_address){NULL, (uintptr_t)t.dst},
-                               (xf_address){NULL, (uintptr_t)t.src});
+        xf_kernel_call call = xf_call_for_layout(&caps, round % 2 ? XF_DOWNLOAD : XF_ON_DEVICE,
+                                                 &t.layout, (xf_address){NULL, (uintptr_t)t.dst},
+                                                 (xf_address){NULL, (uintptr_t)t.src});
         groups = round % 4 || call.kernel == XF_KERNEL_xf_tiles ? call.groups : 2;
 #define KERNEL_ADDRESS(name) name,
         void (*const kernels[])(target, source, source, xf_launch) = {XF_KERNELS(KERNEL_ADDRESS)};
@@ -109,6 +109,18 @@ static void more_tiles_than_a_grid_holds_go_as_rows(void **state)
     assert_int_equal(call.arguments.count, (most + 1) * 256);
 }
 
+static void a_transposed_download_of_odd_elements_goes_by_words(void **state)
+{
+    (void)state;
+    xf_layout layout = {(size_t)3 * 64 * 64, 3, 2, {0, 0}, {64, 64}, {{3, 192}, {192, 3}}};
+    xf_caps gpu = {.info.features = XFER_FEATURE_GPU};
+    xf_address at = {0};
+    assert_int_equal(xf_call_for_layout(&gpu, XF_DOWNLOAD, &layout, at, at).kernel,
+                     XF_KERNEL_xf_words);
+    assert_int_equal(xf_call_for_layout(&gpu, XF_ON_DEVICE, &layout, at, at).kernel,
+                     XF_KERNEL_xf_tiles);
+}
+
 static void packing_and_unpacking_may_stop_anywhere(void **state)
 {
     (void)state;
@@ -145,6 +157,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_kernels_move_any_layout),
         cmocka_unit_test(more_tiles_than_a_grid_holds_go_as_rows),
+        cmocka_unit_test(a_transposed_download_of_odd_elements_goes_by_words),
         cmocka_unit_test(packing_and_unpacking_may_stop_anywhere),
         cmocka_unit_test(tiles_cover_a_host_copy_at_any_depth),
     };

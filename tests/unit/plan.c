@@ -67,6 +67,19 @@ static void sleeping_workers_are_woken_only_for_a_copy_that_outlasts_that(void *
     assert_int_equal(plan_for(&m, request).threads, 8);
 }
 
+static void a_crowd_sends_larger_parcels(void **state)
+{
+    (void)state;
+    machine m;
+    build_usual(&m, DISCRETE, 16);
+    xf_layout most = xf_layout_linear(256 * XF_KIB), more = xf_layout_linear(256 * XF_KIB + 1);
+    EACH_WAY (way) {
+        assert_false(plan_for(&m, (xf_request){way, &most, .pageable = true}).parcel);
+        assert_true(plan_for(&m, (xf_request){way, &most, true, .crowded = true}).parcel);
+        assert_false(plan_for(&m, (xf_request){way, &more, true, .crowded = true}).parcel);
+    }
+}
+
 static void a_queued_parcel_spares_a_driver_its_thread(void **state)
 {
     (void)state;
@@ -209,6 +222,7 @@ int main(void)
         cmocka_unit_test(a_fast_link_is_staged_from_modest_sizes_on_many_threads),
         cmocka_unit_test(a_tiny_download_is_a_parcel_once_a_ring_pays),
         cmocka_unit_test(sleeping_workers_are_woken_only_for_a_copy_that_outlasts_that),
+        cmocka_unit_test(a_crowd_sends_larger_parcels),
         cmocka_unit_test(a_queued_parcel_spares_a_driver_its_thread),
         cmocka_unit_test(pcie_3_with_four_cores_leaves_two_of_them_alone),
         cmocka_unit_test(a_driver_that_fills_the_link_is_left_to_it),

@@ -68,8 +68,7 @@ static xfer_status run_and_learn(xf_run *run, const xf_copy *copy, const xf_deci
 static xfer_status run_seated(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy,
                               xf_seat seat, xf_decision *decision)
 {
-    /* Beside other threads' copies, a copy's time would tell of their routes as much as its own. */
-    XF_TRY(xf_decide(device, desc, copy, !seat.stream, decision));
+    XF_TRY(xf_decide(device, desc, copy, seat.stream ? XF_CROWDED : XF_ALONE, decision));
     xf_run run = {device,
                   NULL,
                   seat.stream ? seat.stream : device->default_stream,
@@ -101,7 +100,7 @@ xfer_status xf_run_queued(const xfer_copy_desc *desc, const xf_copy *copy)
 {
     xfer_queue *queue = desc->queue;
     xf_decision decision;
-    XF_TRY(xf_decide(queue->device, desc, copy, false, &decision));
+    XF_TRY(xf_decide(queue->device, desc, copy, XF_UNSEEN, &decision));
     XF_TRY(xf_queue_begin(queue));
     xf_run run = xf_run_on_queue(queue);
     run.threads = desc->threads;

@@ -43,7 +43,7 @@ static xfer_status plan(const xfer_copy_desc *desc, const xf_copy *copy, xf_plan
         return XF_FAIL(XFER_ERROR_UNSUPPORTED,
                        "a graph capture can take only the direct and kernel strategies");
     xf_decision decision;
-    XF_TRY(xf_decide(device, desc, copy, false, &decision));
+    XF_TRY(xf_decide(device, desc, copy, XF_UNSEEN, &decision));
     *out = decision.plan;
     return XFER_OK;
 }

@@ -150,12 +150,13 @@ static bool is_early_for_a_ring(xf_tuning *tuning)
 }
 
 xfer_status xf_decide(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy,
-                      bool may_time, xf_decision *out)
+                      xf_setting setting, xf_decision *out)
 {
     xf_tuning *tuning = &device->tuning;
     options o;
     begin(&o, device, desc, copy);
     out->record = NULL;
+    o.request.crowded = setting == XF_CROWDED;
     o.request.no_ring_yet = o.request.pageable && is_early_for_a_ring(tuning);
     if (!desc->strategy && xf_plan_at_a_glance(&device->profile, &o.request, &out->plan))
         return XFER_OK;
@@ -169,7 +170,7 @@ xfer_status xf_decide(xfer_device *device, const xfer_copy_desc *desc, const xf_
     XF_TRY(check_forced(&o, desc->strategy));
     xfer_strategy strategy = desc->strategy;
     if (!strategy)
-        strategy = learn_and_pick(&o, may_time && !device->profile.forced, out);
+        strategy = learn_and_pick(&o, setting == XF_ALONE && !device->profile.forced, out);
     out->plan = o.routes.by[strategy];
 
     if (for_workers && finds_workers_waking(device, &out->plan, now) && !o.request.cold &&

@@ -12,9 +12,15 @@ typedef struct {
     float model_ns;    /* What its time is then a multiple of. */
 } xf_decision;
 
-/* Fails only for a forced strategy. A copy that `may_time` may be sent on a route to try it. */
+typedef enum {
+    XF_ALONE,   /* A blocking copy. It may be timed, and sent on a route to try that. */
+    XF_CROWDED, /* One beside other threads', whose routes would show in its time. */
+    XF_UNSEEN   /* The call does not see when it starts and ends. */
+} xf_setting;
+
+/* Fails only for a forced strategy. */
 xfer_status xf_decide(xfer_device *device, const xfer_copy_desc *desc, const xf_copy *copy,
-                      bool may_time, xf_decision *out);
+                      xf_setting setting, xf_decision *out);
 
 /* The quickest of the `allowed` strategies, a mask that has XF_DIRECT or XF_CPU. No driver call. */
 xf_plan xf_decide_among(xfer_device *device, const xf_copy *copy, uint64_t allowed);

@@ -101,8 +101,10 @@ xf_kernel_call xf_call_for_layout(const xf_caps *caps, xf_direction direction,
     xf_kernel_call call = call_for_rows(layout, dst, src);
     xf_launch *p = &call.arguments;
     size_t word = xf_bit(xf_lowest_bit(p->word | layout->run));
+    size_t words = xf_words_of_run(caps, direction, layout->run, word);
     size_t across = fastest_source_axis(layout);
-    if (across && layout->run < TILED_RUNS_BELOW) {
+    /* A tile's threads each write a whole run, whose words would cross the link one by one. */
+    if (across && layout->run < TILED_RUNS_BELOW && !(words && direction == XF_DOWNLOAD)) {
         xf_launch tiled = *p;
         swap_axes(&tiled, 1, across);
         tiled.word = word;
@@ -114,7 +116,6 @@ xf_kernel_call xf_call_for_layout(const xf_caps *caps, xf_direction direction,
         }
     }
 
-    size_t words = xf_words_of_run(caps, direction, layout->run, word);
     if (words) {
         call.kernel = XF_KERNEL_xf_words;
         p->word = word;

@@ -186,6 +186,6 @@ xfer_status xf_run_copy(xf_run *run, const xf_copy *copy)
 {
     xf_decision decision;
     XF_TRY(xf_decide(run->device, &(xfer_copy_desc){run->queue, .threads = run->threads}, copy,
-                     false, &decision));
+                     XF_UNSEEN, &decision));
     return xf_run_planned(run, copy, &decision.plan);
 }

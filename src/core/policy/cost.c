@@ -19,6 +19,10 @@
 
 #define WORD_SHARE 0.17F /* Of a run, for a word that lies next to its neighbour thread's. */
 
+/* Threads that copy at once pack their parcels side by side, while in the driver they take turns.
+ */
+#define CROWDED_SHARE 0.5F
+
 /* A kernel has to wait for the link at least once, and a ragged run once more. */
 #define TRIP_SHARE 0.2F
 
@@ -28,8 +32,13 @@ size_t xf_cost_work(const xf_layout *layout, xf_side side)
         return layout->bytes;
     /* A gap is fetched along with the runs either side of it, until it has lines of its own. */
     size_t gap = xf_max(xf_magnitude(layout->stride[side][0]), layout->run) - layout->run;
-    return layout->bytes +
-           xf_layout_runs(layout) * (gap < XF_CACHE_LINE ? gap + RUN_WORK : XF_FAR_RUN_WORK);
+    size_t runs = xf_layout_runs(layout);
+    size_t work = layout->bytes + runs * (gap < XF_CACHE_LINE ? gap + RUN_WORK : XF_FAR_RUN_WORK);
+    /* In a side that stays in the cache, as a small transpose does, no line is fetched twice. */
+    ptrdiff_t low = 0;
+    size_t span = xf_layout_span(layout, side, &low);
+    return span <= CORE_CACHE ? xf_min(work, xf_max(span, layout->bytes) + runs * 2 * RUN_WORK)
+                              : work;
 }
 
 /* An upload's source is taken to have been written just before. */
@@ -133,7 +142,8 @@ float xf_cost_parcel(const xf_figures *f, const xf_caps *caps, const xf_request 
     xf_direction way = request->direction;
     /* The driver's queued upload would not have been waited for twice. */
     float again = request->queued && way == XF_UPLOAD ? 2 * f->of[XF_CALL] : 0;
-    return PARCEL_NS + again + (float)work / xf_figure_for(f, XF_THREAD_RATE, way) +
+    float own = (float)work / xf_figure_for(f, XF_THREAD_RATE, way);
+    return PARCEL_NS + again + own * (request->crowded ? CROWDED_SHARE : 1) +
            xf_cost_direct(f, caps, &(xf_request){way, .layout = dma});
 }
 

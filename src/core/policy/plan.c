@@ -171,7 +171,11 @@ xf_plan xf_plan_staging(const xf_profile *profile, const xf_request *request)
     size_t work = xf_cost_work(request->layout, xf_host_side_of(request->direction));
     xf_plan plan = share_out(profile, request->direction, request->layout->bytes, work,
                              threads_for(profile, request, work));
-    if (plan.threads == 1 && !request->threads && request->layout->bytes <= MIN_CHUNK) {
+    /* In a crowd, the others' copies keep the link busy, and each driver call is dear. */
+    size_t most = request->crowded && work <= 2 * MAX_PARCEL ? MAX_PARCEL
+                  : plan.threads == 1                        ? MIN_CHUNK
+                                                             : 0;
+    if (!request->threads && request->layout->bytes <= most) {
         xf_layout dma = xf_layout_linear(request->layout->bytes);
         return plan_parcel(profile, request, &dma, work);
     }

@@ -34,6 +34,7 @@ typedef struct {
     bool pageable;           /* The host side. */
     bool in_reach;           /* Kernels can address the host side. */
     bool cold;               /* The workers are asleep. */
+    bool crowded;            /* Other threads are making blocking copies too. */
     bool no_ring_yet;        /* Making one would cost more than tiny copies have gained by it. */
     bool stale;              /* The source is known to be in no core's cache. */
     bool kernels;            /* They may be used. */
