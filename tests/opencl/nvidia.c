@@ -1,7 +1,10 @@
 /* The habits of NVIDIA's driver: that the layer has them, and that libxfer works round them. */
 #include "app_opencl.h"
+#include "model.h"
 #include "subjects.h"
 
+#include <pthread.h>
+#include <stdio.h>
 #include <xfer/opencl.h>
 
 static void the_layer_reads_a_small_pageable_source_at_once(void)
@@ -66,6 +69,103 @@ static void a_small_upload_does_not_wait_for_other_downloads(void)
     assert_ok(xfer_queue_wait(queue));
     assert_holds(device, host->seed);
     assert_noise(host->host + KIB, KIB, device->seed);
+}
+
+typedef struct {
+    test_memory *dst, *src;
+    pthread_t thread;
+    xfer_status status;
+    char message[512];
+} copier;
+
+static void *copy_once(void *argument)
+{
+    copier *c = argument;
+    c->status = xfer_copy(c->dst->view, c->src->view);
+    snprintf(c->message, sizeof c->message, "%s", xfer_last_error());
+    return NULL;
+}
+
+/* Makes the copies meet behind a held queue, so that they and the next ones go in convoys. The
+ * `failing` transfer is refused, unless that is 0. */
+static void copy_together(copier *copiers, size_t count, long failing)
+{
+    hold_queue(new_queue());
+    opencl_layer_fail_transfer(failing);
+    long queues = opencl_layer_get_state().queues;
+    for (copier *c = copiers; c < copiers + count; c++)
+        require(pthread_create(&c->thread, NULL, copy_once, c) == 0);
+    /* Each one that finds another there makes a command queue. */
+    while (opencl_layer_get_state().queues < queues + (long)count - 1 && !hold_is_over())
+        sleep_us(200);
+    hold_release_soon();
+    for (copier *c = copiers; c < copiers + count; c++)
+        pthread_join(c->thread, NULL);
+}
+
+static copier new_download(void)
+{
+    return (copier){new_memory(MEMORY_PINNED, KIB), .src = new_memory(MEMORY_DEVICE, KIB)};
+}
+
+static void a_refused_transfer_in_a_convoy_fails_one_copy(void)
+{
+    copier copiers[5];
+    open_as("nvidia");
+    for (size_t i = 0; i < COUNT(copiers); i++)
+        copiers[i] = new_download();
+    copy_together(copiers, COUNT(copiers), 3);
+    size_t failures = 0;
+    for (copier *c = copiers; c < copiers + COUNT(copiers); c++) {
+        if (c->status == XFER_OK) {
+            assert_string_equal(c->message, "");
+            assert_holds(c->dst, c->src->seed);
+            continue;
+        }
+        failures++;
+        assert_int_equal(c->status, XFER_ERROR_DRIVER);
+        assert_non_null(strstr(c->message, "xfer_copy: clEnqueueReadBuffer"));
+        assert_untouched(c->dst);
+    }
+    assert_int_equal(failures, 1);
+    assert_int_equal(copy_stats().direct.calls, COUNT(copiers) - 1);
+
+    /* A parcel's ring serves again after a refusal. */
+    test_memory *pageable = new_memory(MEMORY_GUARDED, KIB);
+    const xfer_copy_desc staged = {.strategy = XFER_STRATEGY_STAGED};
+    assert_ok(xfer_copy_with(&staged, pageable->view, copiers[0].src->view));
+    opencl_layer_fail_transfer(1);
+    assert_refused(xfer_copy_with(&staged, pageable->view, copiers[1].src->view), XFER_ERROR_DRIVER,
+                   "CL_OUT_OF_RESOURCES");
+    assert_holds(pageable, copiers[0].src->seed);
+    assert_ok(xfer_copy_with(&staged, pageable->view, copiers[1].src->view));
+    assert_holds(pageable, copiers[1].src->seed);
+    assert_int_equal(copy_stats().staged.calls, 2);
+    assert_closes_cleanly();
+}
+
+/* A kernel packs the column into scratch, and a parcel has to come behind it. */
+static void a_relayed_download_keeps_its_order_among_convoys(void)
+{
+    const xfer_dim2 column = {4, 4096};
+    const xfer_copy_desc relayed = {.strategy = XFER_STRATEGY_RELAYED};
+    setenv("XFER_PROFILE", "default", 1);
+    open_as("nvidia");
+    region src = new_region(MEMORY_DEVICE, xfer_view_2d(NULL, 1, column, 64));
+    region dst = new_region(MEMORY_GUARDED, xfer_view_2d(NULL, 1, column, 0));
+    assert_ok(xfer_copy_with(&relayed, dst.view, src.view));
+    copier copiers[] = {new_download(), new_download()};
+    copy_together(copiers, COUNT(copiers), 0);
+
+    memory_scramble(src.memory);
+    expect_copy(dst, src);
+    xfer_stats before = copy_stats();
+    long overtakings = opencl_layer_get_state().overtakings;
+    assert_ok(xfer_copy_with(&relayed, dst.view, src.view));
+    assert_int_equal(opencl_layer_get_state().overtakings, overtakings);
+    assert_int_equal(copy_stats_since(before).kernel.calls, 1);
+    assert_int_equal(copy_stats_since(before).staged.calls, 1);
+    assert_as_expected(dst.memory);
 }
 
 /* Only a few pages of the buffer are ever touched. */
@@ -214,6 +314,8 @@ static const test_case cases[] = {
     TEST(the_layer_reads_a_small_pageable_source_at_once),
     TEST(a_small_upload_waits_for_the_download_that_writes_its_source),
     TEST(a_small_upload_does_not_wait_for_other_downloads),
+    TEST(a_refused_transfer_in_a_convoy_fails_one_copy),
+    TEST(a_relayed_download_keeps_its_order_among_convoys),
     TEST(fills_reach_past_two_gib),
     TEST(rectangles_reach_past_two_gib),
     TEST(a_far_fill_needs_a_kernel_or_scratch),

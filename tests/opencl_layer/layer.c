@@ -16,10 +16,10 @@ static bool discrete, nvidia, integrated, broken;
 
 /* Relaxed throughout, so that watching a call does not order it against other threads. */
 static atomic_long contexts, queues, mems, events, programs, kernels;
-static atomic_long maps, transfers, failing_transfer, builds, sub_buffers_made;
+static atomic_long maps, transfers, failing_transfer, builds, sub_buffers_made, overtakings;
 static atomic_uint build_delay_ms;
 static _Atomic cl_map_flags last_map_flags;
-static _Atomic(cl_command_queue) unflushed;
+static _Atomic(cl_command_queue) unflushed, unfinished;
 static atomic_bool refuse_buffers, refuse_builds;
 
 #define GET(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
@@ -39,6 +39,7 @@ opencl_layer_state opencl_layer_get_state(void)
         .sub_buffers_made = GET(sub_buffers_made),
         .maps = GET(maps),
         .transfers = GET(transfers),
+        .overtakings = GET(overtakings),
         .last_map_flags = GET(last_map_flags),
         .unflushed = GET(unflushed) != NULL,
     };
@@ -241,6 +242,9 @@ static cl_int enqueued(const cl_event *event, cl_int status)
 
 static bool admit_transfer(cl_command_queue queue, cl_bool blocking)
 {
+    cl_command_queue earlier = GET(unfinished);
+    ADD(overtakings, earlier && earlier != queue);
+    SET(unfinished, blocking ? NULL : queue);
     SET(unflushed, blocking ? NULL : queue);
     return ADD(transfers, 1) + 1 != GET(failing_transfer);
 }
@@ -391,6 +395,8 @@ static cl_int flush(cl_command_queue queue)
 
 static cl_int finish(cl_command_queue queue)
 {
+    if (GET(unfinished) == queue)
+        SET(unfinished, NULL);
     return below->clFinish(flushed(queue));
 }
 

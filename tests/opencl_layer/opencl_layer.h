@@ -21,6 +21,9 @@ typedef struct {
     long transfers; /* reads, writes, copies, fills and launches so far */
     long builds;    /* in progress */
     long sub_buffers_made;
+    /* Transfers on another queue than the one before, with no clFinish between. PoCL keeps those
+     * in order if they share a buffer, and a GPU does not. */
+    long overtakings;
     cl_map_flags last_map_flags;
     bool unflushed; /* the latest transfer may never start */
 } opencl_layer_state;

@@ -15,8 +15,9 @@ static xfer_status carry(const xf_run *run, const xf_copy *copy, xf_ring *ring)
     xf_layout_pack(&host.layout, device);
     xf_layout_normalise(&host.layout, device);
 
+    /* A convoy has a stream of its own, which would not follow a chain's earlier steps. */
     xf_run dma = {run->device, NULL, run->queue && !run->chained ? ring->stream : run->stream,
-                  run->turn, .in_convoy = run->in_convoy};
+                  run->turn, .in_convoy = run->in_convoy && !run->chained};
     if (side == XF_SRC)
         xf_host_side_move(&host, packed, 0, host.layout.bytes, XF_CACHED);
     xfer_status status = xf_run_commands(&dma, &leg, XF_DIRECT, side == XF_DST ? &host : NULL);
