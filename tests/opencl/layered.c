@@ -1,5 +1,9 @@
 /* What libxfer makes of each sort of device, and the calls that it makes to them. */
+#include "app_opencl.h"
 #include "subjects.h"
+
+#include <pthread.h>
+#include <xfer/opencl.h>
 
 /* The conformance suite leaves out what a device does not claim, so the claims are pinned here. */
 
@@ -205,10 +209,11 @@ static void the_last_close_balances_a_cpus_objects(void)
     check_last_close("cpu");
 }
 
-/* Once it has the command queue, the application can wait on a callback and never flush. */
+/* Once it has the command queue, the application can wait on a callback and never flush. With
+ * other drivers, the marker after each call flushes anyway. */
 static void queued_work_is_flushed(void)
 {
-    open_as("discrete");
+    open_as("nvidia");
     xfer_view device = xfer_view_of(new_buffer(XFER_DEVICE, MIB));
     xfer_view pinned = xfer_view_of(new_buffer(XFER_PINNED, MIB));
     xfer_queue *queue = new_queue();
@@ -225,6 +230,51 @@ static void queued_work_is_flushed(void)
     xfer_view src[] = {slice(device, 0, KIB), slice(device, 3 * KIB, KIB)};
     assert_ok(xfer_copy_batch(queue, dst, src, COUNT(dst)));
     assert_false(opencl_layer_get_state().unflushed);
+}
+
+static void *fail_soon(void *event)
+{
+    sleep_us(30000);
+    cl_extra.clSetUserEventStatus(event, CL_OUT_OF_RESOURCES);
+    return NULL;
+}
+
+/* The driver cancels whatever is behind the application's failed command, and a wait hides that. */
+static void check_behind_a_failure(memory_sort to, xfer_strategy strategy)
+{
+    open_as("discrete");
+    test_memory *src = new_memory(MEMORY_DEVICE, KIB);
+    test_memory *dst = new_memory(to, KIB);
+    cl_context context = NULL;
+    cl_event marker = NULL;
+    pthread_t thread;
+    assert_ok(xfer_opencl_context(fixture.device, &context));
+    cl_event doomed = cl_extra.clCreateUserEvent(context, NULL);
+    assert_opencl(
+        cl.clEnqueueMarkerWithWaitList(fixture.app->stream_of(new_queue()), 1, &doomed, &marker));
+    require(pthread_create(&thread, NULL, fail_soon, doomed) == 0);
+    xfer_status status =
+        xfer_copy_with(&(xfer_copy_desc){.strategy = strategy}, dst->view, src->view);
+    pthread_join(thread, NULL);
+    if (status == XFER_OK)
+        assert_holds(dst, src->seed);
+    cl.clReleaseEvent(marker);
+    cl.clReleaseEvent(doomed);
+}
+
+static void a_cancelled_parcel_is_no_success(void)
+{
+    check_behind_a_failure(MEMORY_GUARDED, XFER_STRATEGY_STAGED);
+}
+
+static void a_cancelled_pinned_download_is_no_success(void)
+{
+    check_behind_a_failure(MEMORY_PINNED, XFER_STRATEGY_DIRECT);
+}
+
+static void a_cancelled_pageable_download_is_no_success(void)
+{
+    check_behind_a_failure(MEMORY_GUARDED, XFER_STRATEGY_DIRECT);
 }
 
 static void too_large_is_not_out_of_memory(void)
@@ -263,6 +313,9 @@ static const test_case cases[] = {
     TEST(the_last_close_balances_an_integrated_gpus_objects),
     TEST(the_last_close_balances_a_cpus_objects),
     TEST(queued_work_is_flushed),
+    TEST(a_cancelled_parcel_is_no_success),
+    TEST(a_cancelled_pinned_download_is_no_success),
+    TEST(a_cancelled_pageable_download_is_no_success),
     TEST(too_large_is_not_out_of_memory),
 };
 

@@ -290,7 +290,9 @@ xfer_status xf_device_run_ordered(xfer_device *device, xf_stream_work *run, cons
     XF_EACH_QUEUE (queue, device) {
         if (queue->independent || xf_queue_known_idle(queue))
             continue;
-        if (joined || xf_queue_has_failed(queue)) {
+        /* A failed command of the application's would cancel the work, and nothing would tell. */
+        bool hides = device->caps.waits_hide_failures && atomic_load(&queue->exposed);
+        if (joined || hides || xf_queue_has_failed(queue)) {
             status = xf_first_failure(status, xf_queue_drain(queue, NULL));
         } else {
             joined = queue;
