@@ -229,6 +229,15 @@ static void large_pinned_pieces_are_one_list(void)
         }
 }
 
+/* An entry is heavy beyond the first size, and has every check made beyond the second. */
+static void pieces_either_side_of_64_kib_and_1_mib(void)
+{
+    static const size_t sizes[] = {64 * KIB, 64 * KIB + 1, MIB, MIB + 1};
+    for (size_t i = 0; i < COUNT(routes); i++)
+        for (size_t s = 0; s < COUNT(sizes); s++)
+            try_scattered((trial){.timing = QUEUED}, routes[i][0], routes[i][1], 3, sizes[s]);
+}
+
 /* Rows that are packed, spaced, flipped and in slices, and more or longer than a piece holds. */
 static void entries_of_rows_share_a_kernel(void)
 {
@@ -407,6 +416,7 @@ static const test_case cases[] = {
     TEST_IF(has_every_route, dozens_of_pieces_take_one_kernel_and_no_other_copy),
     TEST_IF(has_usual_routes, large_pageable_pieces_are_staged_as_one),
     TEST_IF(has_usual_routes, large_pinned_pieces_are_one_list),
+    TEST_IF(makes_blocks, pieces_either_side_of_64_kib_and_1_mib),
     TEST_IF(uses_kernels, entries_of_rows_share_a_kernel),
     TEST_IF(makes_blocks, more_than_65536_pieces),
     TEST_IF(makes_blocks, large_entries_go_their_own_way),

@@ -88,6 +88,18 @@ static void random_shapes_within_the_device(void)
     }
 }
 
+static void check_one_launch(test_memory *to, test_memory *from, const xfer_view *dst,
+                             const xfer_view *src, size_t count)
+{
+    trial t = {QUEUED, .memory = {to, from}};
+    xfer_stats before = copy_stats();
+    trial_begin(&t);
+    assert_ok(xfer_copy_batch(t.queue, dst, src, count));
+    trial_end(&t);
+    assert_int_equal(copy_stats_since(before).kernel.calls, 1);
+    fixture_clean_up();
+}
+
 static void check_pieces(test_memory *to, test_memory *from)
 {
     enum { PIECES = 40 };
@@ -103,13 +115,7 @@ static void check_pieces(test_memory *to, test_memory *from)
         dst[i] = target.view;
         src[i] = source.view;
     }
-    trial t = {QUEUED, .memory = {to, from}};
-    xfer_stats before = copy_stats();
-    trial_begin(&t);
-    assert_ok(xfer_copy_batch(t.queue, dst, src, PIECES));
-    trial_end(&t);
-    assert_int_equal(copy_stats_since(before).kernel.calls, 1);
-    fixture_clean_up();
+    check_one_launch(to, from, dst, src, PIECES);
 }
 
 static void pieces_at_every_alignment(void)
@@ -124,11 +130,31 @@ static void pieces_to_and_from_the_host(void)
     check_pieces(new_allocation(16 * KIB), new_memory(MEMORY_GUARDED, 16 * KIB));
 }
 
+/* The entries are long enough for four teams each, and the last has several pieces. */
+static void teams_share_ragged_rows(void)
+{
+    enum { ENTRIES = 6, CELL = 6000 };
+    test_memory *to = new_allocation((size_t)ENTRIES * CELL);
+    test_memory *from = new_allocation((size_t)ENTRIES * CELL);
+    xfer_view dst[ENTRIES];
+    xfer_view src[ENTRIES];
+    for (size_t i = 0; i < ENTRIES; i++) {
+        xfer_dim2 size = {35 + i, i + 1 < ENTRIES ? 30 : 101};
+        region target = near_an_end(xfer_view_2d(NULL, 1, size, 49), to, true, i * CELL);
+        region source = near_an_end(xfer_view_2d(NULL, 1, size, -53), from, false, i * CELL);
+        expect_copy(target, source);
+        dst[i] = target.view;
+        src[i] = source.view;
+    }
+    check_one_launch(to, from, dst, src, ENTRIES);
+}
+
 /* A batch comes first because it builds the kernels on the calling thread. Oclgrind's check for
  * uninitialised values crashes on a launch from any other. */
 static const test_case cases[] = {
     TEST_IF(kernels_are_forced, pieces_at_every_alignment),
     TEST_IF(kernels_are_forced, pieces_to_and_from_the_host),
+    TEST_IF(kernels_are_forced, teams_share_ragged_rows),
     TEST_IF(kernels_are_forced, rows_at_every_alignment),
     TEST_IF(kernels_are_forced, short_rows_of_every_word),
     TEST_IF(kernels_are_forced, tiles_of_every_word_with_ragged_edges),

@@ -165,7 +165,7 @@ MUTANTS = [
            "cuda kernel", "kernels"),
     Mutant("edge.kernel_teams", "kernels/kernels.cl",
            "i = team * XF_PIECE_THREADS +", "i = team / 2 * 2 * XF_PIECE_THREADS +",
-           "cuda kernel", "random_mixes_of_*"),
+           "cuda kernel", "kernels"),
     Mutant("edge.kernel_tiles", "core/copy/launch.c",
            "(p->extent[axis] - 1) / sides[axis]", "(p->extent[axis] - 2) / sides[axis]",
            "cuda kernel", "kernels"),
