@@ -46,11 +46,15 @@ static xfer_status run_blocking(xf_run *run, const xf_copy *copy, const xf_plan 
         xf_run_count(run, direction, plan->strategy, copy->layout.bytes);
         return XFER_OK;
     }
-    bool done = false;
-    if (plan->strategy == XF_STAGED && plan->parcel && direction == XF_DOWNLOAD)
+    if (plan->strategy == XF_STAGED && plan->parcel) {
+        bool done = false;
+        XF_TRY(direction == XF_UPLOAD ? xf_run_wait_turn(run) : XFER_OK);
         XF_TRY(xf_run_parcel(run, copy, &done));
-    if (done)
-        return XFER_OK;
+        if (done)
+            return XFER_OK;
+    }
+    /* The convoy's stream would not follow a route's earlier steps. */
+    run->in_convoy = false;
     XF_TRY(xf_run_wait_turn(run));
     return xf_run_planned(run, copy, plan);
 }

@@ -80,8 +80,8 @@ xfer_status xf_run_direct(xf_run *run, const xf_copy *copy)
     xfer_status status = copy_part(run, copy, &copy->layout, urgency_of(run, copy));
     if (status == XFER_OK) {
         xf_run_count(run, xf_copy_direction(copy), XF_DIRECT, copy->layout.bytes);
-    } else if (!run->queue) {
-        /* Earlier calls may still be at work on the caller's memory. */
+    } else if (!run->queue && !run->lazy) {
+        /* Earlier calls may still be at work on the caller's memory. A convoy waits anyway. */
         xf_error failure;
         xf_error_save(&failure, status);
         (void)run->device->ops->stream_wait(run->device->context, run->stream);

@@ -1,6 +1,7 @@
 /* A staged copy that is too small to cut up: the caller packs or unpacks all of it, and the driver
  * makes one copy, of any shape, from or to the ring. */
 #include "core/copy/copy.h"
+#include "core/device/device.h"
 #include "core/staging/ring.h"
 
 static xfer_status carry(const xf_run *run, const xf_copy *copy, xf_ring *ring)
@@ -15,14 +16,13 @@ static xfer_status carry(const xf_run *run, const xf_copy *copy, xf_ring *ring)
     xf_layout_pack(&host.layout, device);
     xf_layout_normalise(&host.layout, device);
 
-    /* A convoy has a stream of its own, which would not follow a chain's earlier steps. */
     xf_run dma = {run->device, NULL, run->queue && !run->chained ? ring->stream : run->stream,
-                  run->turn, .in_convoy = run->in_convoy && !run->chained};
+                  run->turn, .in_convoy = run->in_convoy};
     if (side == XF_SRC)
         xf_host_side_move(&host, packed, 0, host.layout.bytes, XF_CACHED);
     xfer_status status = xf_run_commands(&dma, &leg, XF_DIRECT, side == XF_DST ? &host : NULL);
     if (status != XFER_OK)
-        return xf_ring_fail(ring, dma.stream, status);
+        return xf_ring_fail(ring, dma.in_convoy ? run->device->default_stream : dma.stream, status);
     if (side == XF_DST)
         xf_host_side_move(&host, packed, 0, host.layout.bytes, XF_CACHED);
     return XFER_OK;

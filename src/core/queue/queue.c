@@ -290,9 +290,8 @@ xfer_status xf_device_run_ordered(xfer_device *device, xf_stream_work *run, cons
     XF_EACH_QUEUE (queue, device) {
         if (queue->independent || xf_queue_known_idle(queue))
             continue;
-        /* A failed command of the application's would cancel the work, and nothing would tell. */
-        bool hides = device->caps.waits_hide_failures && atomic_load(&queue->exposed);
-        if (joined || hides || xf_queue_has_failed(queue)) {
+        /* An earlier failure would cancel the work, and such a wait would not tell. */
+        if (joined || device->caps.waits_hide_failures || xf_queue_has_failed(queue)) {
             status = xf_first_failure(status, xf_queue_drain(queue, NULL));
         } else {
             joined = queue;
@@ -304,8 +303,6 @@ xfer_status xf_device_run_ordered(xfer_device *device, xf_stream_work *run, cons
     if (status == XFER_OK)
         status = run(work, joined ? joined->stream : device->default_stream);
     if (joined) {
-        if (status == XFER_OK)
-            status = check_tail(joined, false);
         if (status == XFER_OK)
             xf_raise(&joined->completed, submitted);
         else
