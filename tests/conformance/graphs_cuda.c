@@ -149,7 +149,7 @@ static void a_transpose_is_captured_as_one_kernel(void)
 
 static bool on_cuda_with_kernels(void)
 {
-    return on_cuda() && uses_kernels();
+    return on_cuda() && kernels_cross_the_link();
 }
 
 static void check_memory_is_kept(bool by_drop_in)

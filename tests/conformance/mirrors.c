@@ -383,7 +383,7 @@ static bool holds_with_lasting_pointers(void)
 
 static bool kernels_reach_a_pairs_host_side(void)
 {
-    return is_discrete() && uses_kernels() && has_host_pointer(XFER_ZERO_COPY);
+    return is_discrete() && kernels_cross_the_link() && has_host_pointer(XFER_ZERO_COPY);
 }
 
 static const test_case cases[] = {

@@ -315,6 +315,11 @@ bool uses_kernels(void)
     return has_feature(XFER_FEATURE_KERNELS) && !strategy_is("direct");
 }
 
+bool kernels_cross_the_link(void)
+{
+    return uses_kernels() && !strategy_is("staged");
+}
+
 bool rearranges_quickly(void)
 {
     return !on_accelerator() || uses_kernels();

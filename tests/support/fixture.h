@@ -82,6 +82,7 @@ bool on_nvidia_opencl(void);
 
 /* Whether libxfer's kernels are loaded, and allowed. */
 bool uses_kernels(void);
+bool kernels_cross_the_link(void);
 
 /* Whether a flip or a transpose is less than a driver call for each row or element. */
 bool rearranges_quickly(void);

@@ -310,7 +310,8 @@ static bool may_be_quick(const xf_profile *profile, const xf_request *request)
 {
     const xf_layout *layout = request->layout;
     size_t rows = request->pageable ? QUICK_PAGEABLE_ROWS : QUICK_ROWS;
-    return request->direction != XF_ON_HOST && !request->barred && !profile->forced &&
+    bool forced = profile->forced && (profile->forced != XF_KERNEL || layout->axes);
+    return request->direction != XF_ON_HOST && !request->barred && !forced &&
            (!layout->axes || xf_layout_runs(layout) <= rows);
 }
 
