@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static void open_with_profile(const char *profile)
 {
@@ -224,6 +225,28 @@ static void only_large_copies_bring_probes(void)
     fixture_close();
 }
 
+/* Their time is that of page faults, which would make every untried route look quicker. */
+static void downloads_into_untouched_memory_are_not_timed(void)
+{
+    const size_t bytes = 16 * MIB;
+    open_with_profile("");
+    assert_ok(xfer_device_warm_up(fixture.device, NULL));
+    test_memory *device = new_memory(MEMORY_DEVICE, bytes);
+    for (size_t i = 0; i < 4; i++) {
+        uint8_t *fresh =
+            mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        require(fresh != MAP_FAILED);
+        xfer_view host = xfer_view_bytes(fresh, bytes);
+        assert_ok(xfer_copy(host, device->view));
+        assert_noise(fresh, bytes, device->seed);
+        xfer_plan plan = plan_of(NULL, host, device->view);
+        assert_false(plan.chosen.timed || plan.runners_up[0].timed);
+        munmap(fresh, bytes);
+    }
+    fixture_clean_up();
+    fixture_close();
+}
+
 static bool has_a_driver(void)
 {
     return strcmp(setting("XFER_DEFAULT_DEVICE", ""), "host") != 0;
@@ -234,6 +257,7 @@ static const test_case cases[] = {
     TEST_IF(has_a_driver, a_measured_profile_can_be_fixed),
     TEST(tiny_downloads_get_a_ring_once_they_have_paid_for_it),
     TEST_IF(has_a_driver, only_large_copies_bring_probes),
+    TEST(downloads_into_untouched_memory_are_not_timed),
 };
 
 const test_subject plans_subject = ISOLATED_SUBJECT("plans", cases);

@@ -62,7 +62,7 @@ static void sleeping_workers_are_woken_only_for_a_copy_that_outlasts_that(void *
     xf_request request = {XF_DOWNLOAD, &brief, .pageable = true};
     assert_true(plan_for(&m, request).threads > 1);
     request.cold = true;
-    assert_int_equal(plan_for(&m, request).threads, 1);
+    assert_true(plan_for(&m, request).parcel);
     request.layout = &lasting;
     assert_int_equal(plan_for(&m, request).threads, 8);
 }

@@ -142,6 +142,15 @@ static bool finds_workers_waking(xfer_device *device, const xf_plan *plan, uint6
     return now < tuning->workers_up_at && plan->ns < (float)WAKING_NS;
 }
 
+/* Page faults would be most of its time, and make every route that has not been tried look better.
+ */
+static bool will_fault(const xf_copy *copy)
+{
+    const xf_operand *dst = &copy->side[XF_DST];
+    return !dst->on_device && !dst->pinned &&
+           xf_host_untouched((const char *)dst->span.start, dst->span.bytes);
+}
+
 static bool is_early_for_a_ring(xf_tuning *tuning)
 {
     return tuning->timings && !xf_rings_bytes() &&
@@ -171,6 +180,10 @@ xfer_status xf_decide(xfer_device *device, const xfer_copy_desc *desc, const xf_
     xfer_strategy strategy = desc->strategy;
     if (!strategy)
         strategy = learn_and_pick(&o, setting == XF_ALONE && !device->profile.forced, out);
+    if (out->record && will_fault(copy)) {
+        out->record = NULL;
+        strategy = pick(&o);
+    }
     out->plan = o.routes.by[strategy];
 
     if (for_workers && finds_workers_waking(device, &out->plan, now) && !o.request.cold &&

@@ -166,16 +166,21 @@ static xf_plan plan_parcel(const xf_profile *profile, const xf_request *request,
                      .parcel = true};
 }
 
+/* Chunks overlap the CPU's work with DMA, for more driver calls. Those are dear in a crowd, whose
+ * other copies keep the link busy anyway, and after a pause. */
+static size_t most_for_a_parcel(const xf_request *request, const xf_plan *chunked, size_t work)
+{
+    if (request->crowded && work <= 2 * MAX_PARCEL)
+        return MAX_PARCEL;
+    return chunked->threads > 1 ? 0 : request->cold ? MAX_PARCEL : MIN_CHUNK;
+}
+
 xf_plan xf_plan_staging(const xf_profile *profile, const xf_request *request)
 {
     size_t work = xf_cost_work(request->layout, xf_host_side_of(request->direction));
     xf_plan plan = share_out(profile, request->direction, request->layout->bytes, work,
                              threads_for(profile, request, work));
-    /* In a crowd, the others' copies keep the link busy, and each driver call is dear. */
-    size_t most = request->crowded && work <= 2 * MAX_PARCEL ? MAX_PARCEL
-                  : plan.threads == 1                        ? MIN_CHUNK
-                                                             : 0;
-    if (!request->threads && request->layout->bytes <= most) {
+    if (!request->threads && request->layout->bytes <= most_for_a_parcel(request, &plan, work)) {
         xf_layout dma = xf_layout_linear(request->layout->bytes);
         return plan_parcel(profile, request, &dma, work);
     }
