@@ -18,7 +18,7 @@ MUTANTS = [
            "XF_TRY(xf_run_wait_turn(run));", "run->turn = XF_TURN_NOW;",
            "cuda", "ordering"),
     Mutant("wait.blocking_parcel", "core/copy/call.c",
-           "direction == XF_UPLOAD ? xf_run_wait_turn", "direction == XF_ON_HOST ? xf_run_wait_turn",
+           "XF_UPLOAD ? xf_run_wait_turn", "XF_ON_HOST ? xf_run_wait_turn",
            "cuda staged", "ordering"),
     Mutant("wait.blocking_on_side_stream", "core/copy/commands.c",
            "XF_TRY(xf_run_wait_turn(run));",
