@@ -102,6 +102,21 @@ static void a_chain_through_pageable_memory_needs_no_wait(void)
     }
 }
 
+/* Behind the application's work, the download cannot be made in the call. */
+static void an_upload_follows_a_pending_download_into_its_source(void)
+{
+    test_memory *src = new_memory(MEMORY_DEVICE, 1000);
+    test_memory *between = new_memory(MEMORY_GUARDED, src->bytes);
+    test_memory *dst = new_memory(MEMORY_DEVICE, src->bytes);
+    xfer_queue *queue = new_queue();
+    hold_queue(queue);
+    hold_release_soon();
+    assert_ok(xfer_copy_async(queue, between->view, src->view));
+    assert_ok(xfer_copy_async(queue, dst->view, between->view));
+    assert_ok(xfer_queue_wait(queue));
+    assert_holds(dst, src->seed);
+}
+
 static void a_blocking_copy_waits_for_the_queues(void)
 {
     static const xfer_kind kinds[] = {XFER_PAGEABLE, XFER_PINNED, XFER_DEVICE};
@@ -320,6 +335,7 @@ static const test_case cases[] = {
     TEST_IF(on_accelerator, a_queued_copy_takes_its_turn_among_the_applications_work),
     TEST_IF(on_accelerator, a_queued_fill_takes_its_turn_and_reads_its_pattern_at_once),
     TEST(a_chain_through_pageable_memory_needs_no_wait),
+    TEST_IF(on_accelerator, an_upload_follows_a_pending_download_into_its_source),
     TEST_IF(on_accelerator, a_blocking_copy_waits_for_the_queues),
     TEST_IF(on_accelerator, a_blocking_copy_waits_for_each_of_several_queues),
     TEST_IF(on_accelerator, blocking_copies_that_meet_wait_for_the_queues),
