@@ -1,8 +1,8 @@
 /* When copies read and write: blocking ones after the queues, queued ones in their turn. */
+#include "copier.h"
 #include "model.h"
 #include "subjects.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -138,19 +138,6 @@ static void a_blocking_copy_waits_for_the_queues(void)
     }
 }
 
-typedef struct {
-    pthread_t thread;
-    test_memory *src, *dst;
-    xfer_status status;
-} copier;
-
-static void *copy_once(void *argument)
-{
-    copier *c = argument;
-    c->status = xfer_copy(c->dst->view, c->src->view);
-    return NULL;
-}
-
 /* Copies that meet leave the default stream, whose order they still have to keep. */
 static void blocking_copies_that_meet_wait_for_the_queues(void)
 {
@@ -165,11 +152,9 @@ static void blocking_copies_that_meet_wait_for_the_queues(void)
                 .src = src, .dst = new_memory(n % 2 ? MEMORY_PINNED : MEMORY_GUARDED, sizes[i])};
         hold_queue(queue);
         app_writes(stream, src, right);
-        for (copier *c = copiers; c < copiers + COUNT(copiers); c++)
-            require(pthread_create(&c->thread, NULL, copy_once, c) == 0);
+        copiers_start(copiers, COUNT(copiers));
         hold_release_soon();
-        for (copier *c = copiers; c < copiers + COUNT(copiers); c++)
-            pthread_join(c->thread, NULL);
+        copiers_join(copiers, COUNT(copiers));
         for (copier *c = copiers; c < copiers + COUNT(copiers); c++) {
             assert_int_equal(c->status, XFER_OK);
             assert_holds(c->dst, right->seed);

@@ -1,10 +1,9 @@
 /* The habits of NVIDIA's driver: that the layer has them, and that libxfer works round them. */
 #include "app_opencl.h"
+#include "copier.h"
 #include "model.h"
 #include "subjects.h"
 
-#include <pthread.h>
-#include <stdio.h>
 #include <xfer/opencl.h>
 
 static void the_layer_reads_a_small_pageable_source_at_once(void)
@@ -71,21 +70,6 @@ static void a_small_upload_does_not_wait_for_other_downloads(void)
     assert_noise(host->host + KIB, KIB, device->seed);
 }
 
-typedef struct {
-    test_memory *dst, *src;
-    pthread_t thread;
-    xfer_status status;
-    char message[512];
-} copier;
-
-static void *copy_once(void *argument)
-{
-    copier *c = argument;
-    c->status = xfer_copy(c->dst->view, c->src->view);
-    snprintf(c->message, sizeof c->message, "%s", xfer_last_error());
-    return NULL;
-}
-
 /* Makes the copies meet behind a held queue, so that they and the next ones go in convoys. The
  * `failing` transfer is refused, unless that is 0. */
 static void copy_together(copier *copiers, size_t count, long failing)
@@ -93,14 +77,12 @@ static void copy_together(copier *copiers, size_t count, long failing)
     hold_queue(new_queue());
     opencl_layer_fail_transfer(failing);
     long queues = opencl_layer_get_state().queues;
-    for (copier *c = copiers; c < copiers + count; c++)
-        require(pthread_create(&c->thread, NULL, copy_once, c) == 0);
+    copiers_start(copiers, count);
     /* Each one that finds another there makes a command queue. */
     while (opencl_layer_get_state().queues < queues + (long)count - 1 && !hold_is_over())
         sleep_us(200);
     hold_release_soon();
-    for (copier *c = copiers; c < copiers + count; c++)
-        pthread_join(c->thread, NULL);
+    copiers_join(copiers, count);
 }
 
 static copier new_download(void)

@@ -1,5 +1,5 @@
-add_library(test_support STATIC checks.c dice.c fixture.c hold.c model.c noise.c process.c runner.c
-            shapes.c test_memory.c trial.c workload.c)
+add_library(test_support STATIC checks.c copier.c dice.c fixture.c hold.c model.c noise.c process.c
+            runner.c shapes.c test_memory.c trial.c workload.c)
 if(XFER_HAVE_CUDA)
   target_sources(test_support PRIVATE app_cuda.c test_memory_cuda.c)
 endif()
