@@ -155,8 +155,7 @@ static bool driver_reads_early(const xf_run *run, const xf_copy *copy)
 static bool driver_stalls(const xf_run *run, const xf_copy *copy)
 {
     const xf_caps *caps = &run->device->caps;
-    bool eager = xf_copy_direction(copy) == XF_UPLOAD && !copy->layout.axes &&
-                 copy->layout.bytes <= caps->eager_upload_bytes;
+    bool eager = xf_uploads_eagerly(caps, xf_copy_direction(copy), &copy->layout);
     return run->turn != XF_TURN_NOW && caps->pageable_copies_block && !eager &&
            (xf_queue_joins_default(run->queue) || xf_queue_behind_foreign(run->queue) ||
             xf_queue_behind_long(run->queue));

@@ -72,9 +72,7 @@ static float pageable_flow(const xf_figures *f, const xf_request *request)
 
 static bool is_handed_over(const xf_caps *caps, const xf_request *request)
 {
-    const xf_layout *layout = request->layout;
-    bool eager = request->direction == XF_UPLOAD && !layout->axes &&
-                 layout->bytes <= caps->eager_upload_bytes;
+    bool eager = xf_uploads_eagerly(caps, request->direction, request->layout);
     return caps->hands_over_pageable && request->queued && request->pageable && !eager;
 }
 

@@ -94,6 +94,13 @@ static inline size_t xf_request_max_pitch(const xf_request *request, const xf_ca
     return request->far ? 0 : caps->max_pitch[request->direction];
 }
 
+/* Whether the driver takes all of a queued, pageable source in the call, and does not wait. */
+static inline bool xf_uploads_eagerly(const xf_caps *caps, xf_direction direction,
+                                      const xf_layout *layout)
+{
+    return direction == XF_UPLOAD && !layout->axes && layout->bytes <= caps->eager_upload_bytes;
+}
+
 /* The widest access, up to XF_UNIT, that every run is made of. */
 size_t xf_request_word(const xf_request *request);
 
